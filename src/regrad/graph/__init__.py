@@ -1,0 +1,9 @@
+"""The typed, immutable graph that every front end translates to."""
+
+from regrad.graph.cell import STATE_LOCK, Cell
+from regrad.graph.closed import Graph
+from regrad.graph.errors import GraphError, explain, require
+from regrad.graph.node import Node, Type, argument, constant, items
+from regrad.graph.op import OPS, Example, Op, numerics, op
+from regrad.graph.source import Source, blame, hide_frames_under, user_line
+from regrad.graph.traversal import ancestors, dependents, rewrite

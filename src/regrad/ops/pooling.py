@@ -1,0 +1,157 @@
+"""Pooling. Windows, strides and padding are given for every axis; negative padding crops."""
+
+import functools
+import math
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from regrad.graph import Example, op
+
+Sizes = tuple[int, ...]
+Padding = tuple[tuple[int, int], ...]
+
+# Strided slices beat XLA's own pooling several times over, until there are too many to compile.
+_MOST_SLICES = 32
+_OVERLAPPING = {"window": (1, 3, 2), "strides": (1, 2, 2), "padding": ((0, 0), (1, 1), (0, -1))}
+_WIDE = {"window": (1, 6, 6), "strides": (1, 1, 1), "padding": ((0, 0),) * 3}
+
+
+def _padded(x: Array, padding: Padding, value: float) -> Array:
+    return lax.pad(x, jnp.asarray(value, x.dtype), [(low, high, 0) for low, high in padding])
+
+
+def _taps(x: Array, window: Sizes, strides: Sizes) -> list[Array]:
+    """For each place in the window, the element at that place in every window."""
+    spans = [(n - size) // step * step + 1 for n, size, step in zip(x.shape, window, strides)]
+    return [
+        lax.slice(x, place, [at + span for at, span in zip(place, spans)], strides)
+        for place in np.ndindex(*window)
+    ]
+
+
+def _first_maximum(x: Array, window: Sizes, strides: Sizes) -> tuple[Array, Array]:
+    best, *others = _taps(x, window, strides)
+    winner = jnp.zeros(best.shape, jnp.int32)
+    for index, tap in enumerate(others, 1):
+        best, winner = jnp.maximum(best, tap), jnp.where(tap > best, index, winner)
+    return best, winner
+
+
+def _to_winners(g: Array, winner: Array, window: Sizes, strides: Sizes, shape: Sizes) -> Array:
+    """Send each window's value to its winner.
+
+    Inputs that are equal modulo the stride form a phase, which is a sum of shifted copies of `g`.
+    Interleaving the phases then needs no scatter.
+    """
+    winner, g = lax.optimization_barrier((winner, g))
+    extra = [(size - 1) // step for size, step in zip(window, strides)]
+    grid = [n + more for n, more in zip(g.shape, extra)]
+    phases = {phase: jnp.zeros(grid, g.dtype) for phase in np.ndindex(*strides)}
+    for index, place in enumerate(np.ndindex(*window)):
+        shifts, phase = zip(*map(divmod, place, strides))
+        widths = tuple((shift, more - shift) for shift, more in zip(shifts, extra))
+        phases[phase] += _padded(jnp.where(winner == index, g, 0), widths, 0)
+    parts = list(phases.values())
+    for axis in reversed(range(g.ndim)):
+        step = strides[axis]
+        parts = [jnp.stack(parts[i : i + step], axis + 1) for i in range(0, len(parts), step)]
+    whole = parts[0].reshape([n * step for n, step in zip(grid, strides)])
+    return _padded(whole, tuple((0, want - have) for want, have in zip(shape, whole.shape)), 0)
+
+
+@functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2, 3))
+def _sliced_maximum(x: Array, window: Sizes, strides: Sizes, shape: Sizes) -> Array:
+    return functools.reduce(jnp.maximum, _taps(x, window, strides))
+
+
+def _sliced_forward(x: Array, window: Sizes, strides: Sizes, shape: Sizes) -> tuple[Array, Array]:
+    # The value comes from the function itself, so that higher derivatives break ties alike.
+    return _sliced_maximum(x, window, strides, shape), _first_maximum(x, window, strides)[1]
+
+
+_sliced_maximum.defvjp(
+    _sliced_forward,
+    lambda window, strides, shape, winner, g: (_to_winners(g, winner, window, strides, shape),),
+)
+
+
+@op(Example((2, 5, 5), **_OVERLAPPING), Example((1, 7, 6), **_WIDE))
+def max_pool(x: Array, *, window: Sizes, strides: Sizes, padding: Padding) -> Array:
+    """Padding never wins, and the first of equal elements gets the gradient."""
+    x = _padded(x, padding, -np.inf)
+    strides = tuple(1 if n == size else step for n, size, step in zip(x.shape, window, strides))
+    if max(math.prod(window), math.prod(strides)) <= _MOST_SLICES:
+        return _sliced_maximum(x, window, strides, x.shape)
+    return lax.reduce_window(x, -np.inf, lax.max, window, strides, "VALID")
+
+
+@op(Example((2, 3, 2), (2, 5, 5), **_OVERLAPPING))
+def max_unpool(
+    pooled: Array, x: Array, *, window: Sizes, strides: Sizes, padding: Padding
+) -> Array:
+    """Put each pooled value where the maximum of its window of `x` is, and zero elsewhere.
+
+    An element that wins several windows takes the value of the last.
+    """
+    places = _padded(jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), padding, x.size)
+    padded = _padded(lax.stop_gradient(x), padding, -np.inf)
+    winner = _first_maximum(padded, window, strides)[1]
+    chosen = lax.select_n(winner, *_taps(places, window, strides)).ravel()
+    windows = jnp.arange(chosen.size, dtype=jnp.int32)
+    owner = jnp.full(x.size, -1, jnp.int32).at[chosen].max(windows, mode="drop")
+    return jnp.where(owner < 0, 0, pooled.ravel()[owner]).reshape(x.shape)
+
+
+@op(Example((2, 5, 5), count_padding=False, **_OVERLAPPING), Example((1, 6, 6), **_WIDE))
+def average_pool(
+    x: Array, *, window: Sizes, strides: Sizes, padding: Padding, count_padding: bool = True
+) -> Array:
+    padded = _padded(x, padding, 0)
+    if all(size in (1, n) for n, size in zip(padded.shape, window)):
+        total = padded.sum([axis for axis, size in enumerate(window) if size > 1], keepdims=True)
+        total = lax.slice(total, (0,) * x.ndim, total.shape, strides)
+    else:
+        total = lax.reduce_window(padded, 0.0, lax.add, window, strides, "VALID")
+    counts: np.ndarray = np.array(math.prod(window))
+    if not count_padding:
+        counts = np.array(1)
+        for axis, (low, high) in enumerate(padding):
+            starts = np.arange(total.shape[axis] if low > 0 or high > 0 else 1) * strides[axis] - low
+            inside = np.minimum(starts + window[axis], x.shape[axis]) - np.maximum(starts, 0)
+            counts = counts[..., None] * np.maximum(inside, 1)
+    return total / counts.astype(x.dtype)
+
+
+@op(Example((1, 2, 5, 5), [[[0, 0, 2, 3], [1, 2, 9, 4]]], grid=(2, 2), scale=1.0))
+def region_max_pool(images: Array, boxes: Array, *, grid: Sizes, scale: float) -> Array:
+    """Pool boxes (batch, box, [x1, y1, x2, y2]) of images to (batch, box, channel, *grid).
+
+    Corners are inclusive, and are rounded after scaling. A cell outside the image gives zero.
+    """
+    height, width = images.shape[2:]
+
+    def cells(low: Array, high: Array, count: int, size: int) -> Array:
+        step = jnp.maximum(high - low + 1, 1) / count
+        edges = jnp.arange(count + 1, dtype=jnp.float32)[:, None] * step
+        at = jnp.arange(size, dtype=jnp.float32)
+        return (at >= jnp.floor(edges[:-1]) + low) & (at < jnp.ceil(edges[1:]) + low)
+
+    def winners(image: Array, box: Array) -> Array:
+        box = box.astype(jnp.float32) * scale
+        x1, y1, x2, y2 = jnp.trunc(box + jnp.sign(box) / 2)
+        rows, columns = cells(y1, y2, grid[0], height), cells(x1, x2, grid[1], width)
+        strips = jnp.where(columns, image[:, :, None], -jnp.inf)  # channel, y, column, x
+        across, best = jnp.argmax(strips, -1), jnp.max(strips, -1)
+        down = jnp.argmax(jnp.where(rows[:, :, None], best[:, None], -jnp.inf), 2)
+        flat = down * width + jnp.take_along_axis(across, down, 1)
+        return jnp.where(rows.any(1)[:, None] & columns.any(1), flat, height * width)
+
+    def pool(image: Array, regions: Array) -> Array:
+        found = lax.map(functools.partial(winners, lax.stop_gradient(image)), regions)
+        channels = jnp.arange(len(image))[:, None, None]
+        return image.reshape(len(image), -1).at[channels, found].get(mode="fill", fill_value=0)
+
+    return jax.vmap(pool)(images, lax.stop_gradient(boxes))

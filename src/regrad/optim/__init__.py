@@ -1,0 +1,15 @@
+"""Update rules, as ops without hidden state."""
+
+from regrad.optim.conditioning import add_decay, clip_elements, clip_norm, shrink
+from regrad.optim.rules import (
+    adadelta,
+    adagrad,
+    adam,
+    adamax,
+    fsadagrad,
+    late_rate_momentum,
+    momentum,
+    nesterov,
+    rmsprop,
+    sgd,
+)
