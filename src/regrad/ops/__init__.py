@@ -4,13 +4,91 @@ from regrad.ops.alignment import ctc_loss, edit_distance
 from regrad.ops.callback import callback
 from regrad.ops.control import grad, row_grad, scan
 from regrad.ops.convolution import convolve, convolve_transposed
-from regrad.ops.elementwise import *
-from regrad.ops.indexing import *
+from regrad.ops.elementwise import (
+    absolute,
+    acos,
+    add,
+    asin,
+    asinh,
+    atan,
+    atanh,
+    cast,
+    clip,
+    cos,
+    cosh,
+    divide,
+    elu,
+    equal,
+    exp,
+    floor,
+    floor_divide,
+    floored_log,
+    floored_sqrt,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    log_add_exp,
+    logical_and,
+    logical_or,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    not_equal,
+    power_or_zero,
+    reciprocal_or_zero,
+    relu,
+    sigmoid,
+    sin,
+    sinh,
+    stop_gradient,
+    straight_through_sign,
+    subtract,
+    tan,
+    tanh,
+    where,
+)
+from regrad.ops.indexing import (
+    add_rows,
+    densify,
+    merge_rows,
+    one_hot,
+    set_rows,
+    take,
+    take_along,
+    top_k,
+)
 from regrad.ops.linear import contract
 from regrad.ops.normalization import batch_norm, normalize, track_statistics
 from regrad.ops.pooling import average_pool, max_pool, max_unpool, region_max_pool
 from regrad.ops.random import choose, draw, expected_picks
 from regrad.ops.ranking import cosine_similarity, lambda_rank, ndcg_at_1
-from regrad.ops.reduce import *
-from regrad.ops.sequence import length_mask, put_steps, shift, take_steps
-from regrad.ops.shape import *
+from regrad.ops.reduce import (
+    argmax,
+    argmin,
+    hardmax,
+    log_softmax,
+    log_sum_exp,
+    reduce_all,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+    softmax,
+)
+from regrad.ops.sequence import length_mask, put_steps, shift, take_steps, true_positions
+from regrad.ops.shape import (
+    broadcast,
+    concatenate,
+    expand_dims,
+    flip,
+    full,
+    iota,
+    pad,
+    reshape,
+    slice_axis,
+    transpose,
+    unstack,
+)

@@ -82,7 +82,9 @@ def grad(
         fix = "Give each target a seed of its own shape and type."
         raise _refuse("The seeds do not match the targets.", [*targets, *seeds], fix)
     attributes = {"targets": len(targets), "seeds": len(seeds or ())}
-    return items(Node("grad", (*targets, *(seeds or ()), *wrt), attributes, [x.single for x in wrt]))
+    return items(
+        Node("grad", (*targets, *(seeds or ()), *wrt), attributes, [x.single for x in wrt])
+    )
 
 
 def row_grad(

@@ -119,7 +119,9 @@ def average_pool(
     if not count_padding:
         counts = np.array(1)
         for axis, (low, high) in enumerate(padding):
-            starts = np.arange(total.shape[axis] if low > 0 or high > 0 else 1) * strides[axis] - low
+            starts = (
+                np.arange(total.shape[axis] if low > 0 or high > 0 else 1) * strides[axis] - low
+            )
             inside = np.minimum(starts + window[axis], x.shape[axis]) - np.maximum(starts, 0)
             counts = counts[..., None] * np.maximum(inside, 1)
     return total / counts.astype(x.dtype)

@@ -35,3 +35,9 @@ def put_steps(x: Array, steps: Array, *, length: int) -> Array:
     """The transpose of `take_steps`: add each step of `x` at its place in a new array."""
     empty = jnp.zeros((length, *x.shape[steps.ndim - 1 :]), x.dtype)
     return empty.at[steps, _columns(steps)].add(x, mode="drop")
+
+
+@op(Example([[False, True], [True, False], [True, True]]))
+def true_positions(flags: Array) -> Array:
+    """For each sequence, the steps at which the flag holds, followed by the others."""
+    return jnp.argsort(~flags, axis=0, stable=True).astype(jnp.int32)

@@ -59,7 +59,9 @@ class Program:
         if repeated:
             results = rewrite(
                 results,
-                lambda x, new: reads[x.attributes["cell"]] if x.op == "read" else x.with_inputs(new),
+                lambda x, new: (
+                    reads[x.attributes["cell"]] if x.op == "read" else x.with_inputs(new)
+                ),
             )
         # Written cells come first, in the order of their new values, so each reuses its own buffer.
         self._written = list(updates)

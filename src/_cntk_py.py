@@ -1,0 +1,3 @@
+"""The names that programs take from CNTK's compiled module."""
+
+from cntk.cntk_py import *  # noqa: F403

@@ -1,0 +1,113 @@
+"""From a graph to the dictionary of a version 2 model file."""
+
+from typing import Any
+
+from cntk._format import op_ids
+from cntk._format.codec import Dimensions, Size
+from cntk._graph import state
+from cntk._graph.attributes import settled_attributes
+from cntk._graph.infer import infer_graph
+from cntk._graph.primitive import SWAPPED, Primitive, primitives
+from cntk.ops.functions import Function
+from cntk.variables import Kind, Stored, Variable
+
+_COMPOSITE_VERSION, _PRIMITIVE_VERSION = Size(3), Size(24)
+
+
+def model_dictionary(function: Function) -> dict[str, Any]:
+    root = function._primitive
+    infer_graph([root])
+    writer = _Writer()
+    functions = [writer.function(p) for p in primitives(root, inside_blocks=True)]
+    result = writer.composite(root, function.name)
+    return result | {"inputs": list(writer.inputs.values()), "primitive_functions": functions}
+
+
+def _named(entries: dict[str, Any], name: str) -> dict[str, Any]:
+    return entries | {"name": name} if name else entries
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.inputs: dict[Variable, dict[str, Any]] = {}
+        self._written: set[Primitive] = set()
+        self._uids: dict[Primitive | Variable, str] = {}
+        self._taken: set[str] = set()
+
+    def _uid(self, item: Primitive | Variable) -> str:
+        """Models that were loaded from separate files may repeat each other's uids."""
+        if isinstance(item, Variable) and item._producer:
+            return f"{self._uid(item._producer)}_Output_{item._producer.outputs.index(item)}"
+        if item not in self._uids:
+            uid = item.uid
+            while uid in self._taken:
+                uid = state.new_uid(item.uid.rstrip("0123456789"))
+            self._uids[item] = uid
+            self._taken.add(uid)
+        return self._uids[item]
+
+    def _reference(self, variable: Variable) -> str:
+        # An output that is used before its function is listed gets a placeholder with its uid.
+        if variable._producer not in self._written and variable not in self.inputs:
+            entries = {
+                "version": Size(1),
+                "type": "Variable",
+                "uid": self._uid(variable),
+                "kind": Size(Kind.Placeholder if variable.is_output else variable._kind),
+                "data_type": Size(variable.get_data_type()),
+                "shape": Dimensions(variable.shape),
+                "dynamic_axis": list(reversed(variable.dynamic_axes)),
+                "is_sparse": variable.is_sparse,
+                "needs_gradient": variable.needs_gradient,
+            }
+            if isinstance(variable, Stored):
+                entries["value"] = variable.value
+            self.inputs[variable] = _named(entries, variable.name)
+        return self._uid(variable)
+
+    def composite(self, root: Primitive, name: str) -> dict[str, Any]:
+        uid = state.new_uid("CompositeFunction")
+        entries = {"version": _COMPOSITE_VERSION, "type": "CompositeFunction", "uid": uid}
+        return _named(entries | {"root": self._uid(root)}, name)
+
+    def function(self, p: Primitive) -> dict[str, Any]:
+        operands = p.inputs[::-1] if p.op in SWAPPED else p.inputs
+        entries: dict[str, Any] = {
+            "uid": self._uid(p),
+            "inputs": list(map(self._reference, operands)),
+        }
+        entries |= _user_entries(p) if p.op == "User" else _builtin_entries(p)
+        if p.body:
+            entries |= {
+                "block_function_op_name": p.block_op,
+                "block_function_composite": self.composite(p.body, p.body.name),
+                "block_function_composite_arguments_map_keys": list(map(self._reference, p.holes)),
+                "block_function_composite_arguments_map_values": list(map(self._uid, p.arguments)),
+            }
+        self._written.add(p)
+        return _named(entries, p.name)
+
+
+def _builtin_entries(p: Primitive) -> dict[str, Any]:
+    attributes = op_ids.to_file(settled_attributes(p))
+    if p.custom:
+        attributes["customAttributes"] = p.custom
+    return {
+        "version": _PRIMITIVE_VERSION,
+        "type": "PrimitiveFunction",
+        "op": Size(op_ids.OP_IDS[p.op]),
+        "attributes": attributes,
+    }
+
+
+def _user_entries(p: Primitive) -> dict[str, Any]:
+    function = p.function
+    description = {
+        "class": type(function).__name__,
+        "module": type(function).__module__,
+        "op_name": function.op_name,
+        "state": function.serialize(),
+        "version": 1,
+    }
+    kind = {"version": Size(0), "type": "UserDefinedFunction", "native": False}
+    return kind | {"user_defined_state": description}

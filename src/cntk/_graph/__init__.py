@@ -1,0 +1,1 @@
+"""CNTK's own graph: mutable, possibly cyclic, and with sizes that may not be known yet."""

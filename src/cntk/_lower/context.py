@@ -1,0 +1,159 @@
+"""The state of one translation, and the table of rules."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cntk._graph.primitive import Primitive
+from cntk._lower.flatten import FlatGraph, fixed_number
+from cntk._lower.tensor import Layout, Tensor, broadcast, cast, with_steps
+from cntk.variables import Stored, Variable
+from regrad import ops
+from regrad.graph import Cell, Node, argument, blame, constant, explain
+from regrad.runtime import Check
+
+Rule = Callable[..., Tensor | list[Tensor]]
+RULES: dict[str, Rule] = {}
+_TAKE_SPARSE: set[str] = set()
+_MIXED_TYPES = ("BatchNormalization", "Cast", "User")
+
+
+def rule(*names: str, sparse: bool = False) -> Callable[[Rule], Rule]:
+    """Register `function(context, primitive, *operands)`. Unless `sparse`, operands are dense."""
+
+    def register(function: Rule) -> Rule:
+        RULES.update(dict.fromkeys(names, function))
+        _TAKE_SPARSE.update(names if sparse else ())
+        return function
+
+    return register
+
+
+@dataclass
+class Pass:
+    """What one pass over a minibatch knows besides its feeds. A backward pass reuses it."""
+
+    token: int = 0
+    streams: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
+    history: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
+
+    def stream(self, p: Primitive) -> NDArray[Any]:
+        if p not in self.streams:
+            seed, offset = p.attributes.get("rngSeed", 0), p.attributes.get("rngOffset", 0)
+            p.attributes["rngOffset"] = offset + 1
+            self.streams[p] = np.array([seed >> 32, seed % 2**32, offset % 2**32], np.uint32)
+        return self.streams[p]
+
+
+class Context:
+    """Collects the engine graph for one signature, with its effects and its extra arguments."""
+
+    def __init__(self, graph: FlatGraph, training: bool, differentiating: bool) -> None:
+        self.graph, self.training, self.differentiating = graph, training, differentiating
+        self.tensors: dict[Variable, Tensor] = {}
+        self.layouts: dict[tuple[Any, ...], Layout] = {}  # by dynamic axes
+        self.extras: list[tuple[Node, Callable[[Pass], NDArray[Any]]]] = []
+        self.statistics: dict[Cell, Node] = {}
+        self.assignments: dict[Cell, Node] = {}
+        self.checks: list[Check] = []
+        self.tails: dict[Primitive, Node] = {}  # what a later minibatch needs to go on
+        self.sparse_tables: set[Node] = set()
+
+    def tensor(self, variable: Variable) -> Tensor:
+        if variable not in self.tensors:
+            assert isinstance(variable, Stored)
+            fixed = fixed_number(variable) is not None
+            with blame(variable._source):
+                node = constant(variable.value) if fixed else variable._cell.read()
+            self.tensors[variable] = Tensor(node)
+        return self.tensors[variable]
+
+    def apply(self, p: Primitive, operands: Sequence[Tensor]) -> list[Tensor]:
+        if p.op not in RULES:
+            raise p.error(
+                NotImplementedError,
+                "regrad cannot evaluate this op.",
+                "Replace it with a UserFunction, using clone() with a substitution.",
+            )
+        with blame(p.source):
+            if p.op not in _TAKE_SPARSE:
+                operands = [x.dense() for x in operands]
+            if p.op not in _MIXED_TYPES:
+                operands = [self.converted(p, x) for x in operands]
+            results = RULES[p.op](self, p, *operands)
+        return results if isinstance(results, list) else [results]
+
+    def converted(self, p: Primitive, x: Tensor) -> Tensor:
+        dtype = p.outputs[0].dtype
+        if x.node.dtype == dtype:
+            return x
+        if (x.node.dtype, dtype) == (np.float64, np.float32) and x.node.op in ("read", "constant"):
+            fix = "Create the constant with dtype=np.float32."
+            raise p.error(ValueError, "A float64 constant meets float32 values.", fix)
+        return replace(x, node=cast(x.node, dtype))
+
+    def extra(self, shape: Sequence[int], dtype: Any, supply: Callable[[Pass], Any]) -> Node:
+        """An argument whose value each pass supplies."""
+        self.extras.append((argument(shape, dtype), supply))
+        return self.extras[-1][0]
+
+    def stream(self, p: Primitive, layout: Layout) -> Node:
+        stream = self.extra((3,), np.uint32, lambda now: now.stream(p))
+        if layout.step is None:
+            return stream
+        return ops.concatenate(
+            stream, cast(ops.reshape(layout.step, shape=(1,)), np.uint32), axis=0
+        )
+
+    def check(
+        self, p: Primitive, holds: Node, kind: type[Exception], problem: str, fix: str
+    ) -> None:
+        message = explain(f"{p.op}: {problem}", p.source, fix=fix)
+        self.checks.append(Check(holds, kind, message))
+
+    def merge(self, p: Primitive, layouts: Sequence[Layout]) -> Layout:
+        """The layout of a result, once its operands are known to have the same sizes."""
+        top = max(layouts, key=lambda x: (x.level, x.group is not None))
+        for other in layouts:
+            if other is top or not other.level:
+                continue
+            first, second = top.batch, other.batch
+            both_fed = first.group is not None and second.group is not None
+            if first is not second and (both_fed or first.dims != second.dims):
+                fix = "Feed every input the same number of samples or sequences."
+                raise p.error(ValueError, "The operands differ in their batch size.", fix)
+            if other.level == 2:
+                problem = "The operands' sequences differ in length."
+                fix = "Give inputs whose lengths differ their own sequence_axis."
+                if other.group is not None:
+                    raise p.error(ValueError, problem, fix)
+                self.check(p, ops.equal(top.lengths, other.lengths), ValueError, problem, fix)
+        return top
+
+    def fit(self, x: Tensor, layout: Layout, rank: int) -> Node:
+        """The node of `x`, ready to broadcast against `layout` with `rank` static axes."""
+        if x.layout.level == layout.level:
+            return with_steps(x.node, layout.dims[0]) if len(layout.dims) == 2 else x.node
+        if self.differentiating and x.node.op != "constant":
+            # Otherwise NaN from a dead position would enter the gradient that is summed for `x`.
+            return layout.masked(x.node, rank=rank)
+        return x.node
+
+    def spread(self, x: Tensor, layout: Layout) -> Tensor:
+        """`x` repeated over the dynamic axes that it lacks."""
+        return Tensor(broadcast(self.fit(x, layout, len(x.shape)), layout.dims + x.shape), layout)
+
+    def align(self, p: Primitive, operands: Sequence[Tensor]) -> tuple[Layout, list[Node]]:
+        """Nodes that broadcast against each other as the variables do."""
+        layout = self.merge(p, [x.layout for x in operands])
+        rank = max(len(x.shape) for x in operands)
+        return layout, [self.fit(x.ranked(rank) if x.lead else x, layout, rank) for x in operands]
+
+    def guarded(self, x: Tensor) -> Tensor:
+        """Zero the dead positions around an op whose gradient combines positions."""
+        return x.like(x.layout.masked(x.node)) if self.differentiating else x

@@ -1,0 +1,160 @@
+"""A graph without blocks, in an order that can be run, with each cycle as one unit."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from cntk._graph import axes
+from cntk._graph.primitive import DELAYS, Primitive, postorder, primitives
+from cntk.variables import Constant, Stored, Variable
+
+_COMPARISONS = ("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "Hardmax")
+_NEUTRAL = {"Sum": 0.0, "Max": -math.inf, "Min": math.inf, "Prod": 1.0, "LogSum": -math.inf}
+
+
+@dataclass(eq=False)
+class Loop:
+    """The primitives of a cycle, ordered for one step, and the delays that close it."""
+
+    body: list[Primitive]
+    delays: list[Primitive]
+
+
+Unit = Primitive | Loop
+
+
+def members(unit: Unit) -> list[Primitive]:
+    return unit.delays + unit.body if isinstance(unit, Loop) else [unit]
+
+
+def fixed_number(variable: Variable) -> float | None:
+    """The value of a one-element constant that has never been set. It is compiled in."""
+    if isinstance(variable, Constant) and not variable._version and set(variable.shape) <= {1}:
+        variable._compiled_in = True
+        return float(variable.value.item())
+    return None
+
+
+class FlatGraph:
+    """The part of the graph under `root` that the `wanted` variables need."""
+
+    def __init__(self, root: Primitive, wanted: Sequence[Variable]) -> None:
+        self._alias: dict[Variable, Variable] = {}
+        known = {x for p in self._open_blocks(root) for x in (*p.inputs, *p.outputs)}
+        for variable in wanted:
+            if variable not in known:
+                raise ValueError(f"{variable} is not part of this function's graph.")
+        self.operands: dict[Primitive, list[Variable]] = {}
+        self.wanted = [self.resolve(x) for x in wanted]
+        self.order, cyclic = postorder(_producers(self.wanted), self._below)
+        self.units: list[Unit] = self._with_loops() if cyclic else list(self.order)
+        self.users: dict[Variable, list[Primitive]] = {x: [] for x in self.wanted}
+        for p in self.order:
+            for operand in self.operands[p]:
+                self.users.setdefault(operand, []).append(p)
+            for written in _written(p, self.operands[p]):
+                if isinstance(written, Stored) and not written._version:
+                    written.record_value_update()
+        self.inputs = [x for x in self.users if not x._producer and not isinstance(x, Stored)]
+
+    def _open_blocks(self, root: Primitive) -> list[Primitive]:
+        found = primitives(root, inside_blocks=True)
+        for p in found:
+            if p.body:
+                self._alias.update(zip(p.holes, p.arguments))
+                self._alias.update(zip(p.outputs, p.body.outputs))
+        return found
+
+    def resolve(self, variable: Variable) -> Variable:
+        """The leaf or the output of a plain primitive that a variable stands for."""
+        passed = set()
+        while variable not in passed:
+            passed.add(variable)
+            producer = variable._producer
+            if variable not in self._alias and producer and producer.op == "OptimizedRNNStack":
+                from cntk._rnn_stack import expand  # it is written with the public operators
+
+                expanded = expand(producer)._primitive
+                self._open_blocks(expanded)
+                self._alias[variable] = expanded.outputs[0]
+            if variable not in self._alias:
+                return variable
+            variable = self._alias[variable]
+        raise ValueError(f"{variable} is defined as itself. Put a past_value into the cycle.")
+
+    def _below(self, p: Primitive) -> list[Primitive]:
+        if p not in self.operands:
+            self.operands[p] = [self.resolve(x) for x in p.inputs]
+        return _producers(self.operands[p])
+
+    def _with_loops(self) -> list[Unit]:
+        from scipy.sparse.csgraph import connected_components
+
+        place = {p: index for index, p in enumerate(self.order)}
+        edges = np.array([(place[p], place[q]) for p in self.order for q in self._below(p)])
+        matrix = sparse.csr_matrix((np.ones(len(edges)), edges.T), (len(place),) * 2)
+        label = dict(zip(place, connected_components(matrix, connection="strong")[1].tolist()))
+        groups: dict[int, list[Primitive]] = {}
+        for p in self.order:
+            groups.setdefault(label[p], []).append(p)
+        order = postorder(groups, lambda g: [label[q] for p in groups[g] for q in self._below(p)])[
+            0
+        ]
+        return [
+            self._loop(group) if len(group) > 1 or group[0] in self._below(group[0]) else group[0]
+            for group in map(groups.__getitem__, order)
+        ]
+
+    def _loop(self, group: list[Primitive]) -> Loop:
+        delays = [p for p in group if p.op in DELAYS]
+        inside = dict.fromkeys(p for p in group if p.op not in DELAYS)
+        body, cyclic = postorder(inside, lambda p: [q for q in self._below(p) if q in inside])
+        if cyclic or any(self.operands[p][1]._producer in group for p in delays):
+            fix = "Every cycle must pass through the first operand of past_value or future_value."
+            raise group[-1].error(RuntimeError, "A value depends on itself at the same step.", fix)
+        if len({p.op for p in delays}) > 1:
+            fix = "Use two separate recurrences, one for each direction."
+            raise delays[0].error(ValueError, "One cycle looks both back and ahead.", fix)
+        return Loop(body, delays)
+
+    def is_flag(self, variable: Variable, depth: int = 8) -> bool:
+        """Whether the variable can be seen to hold only zeros and ones."""
+        p = variable._producer
+        if p is None or not depth:
+            return fixed_number(variable) in (0, 1)
+        operands = self.operands[p]
+        if p.op == "Minus" and fixed_number(operands[0]) == 1:
+            operands = operands[1:]
+        elif p.op in ("ReconcileDynamicAxis", "NoOp", "Reshape", "Slice", "StopGradient"):
+            operands = operands[:1]
+        elif p.op not in (*DELAYS, "ElementTimes"):
+            return p.op in _COMPARISONS
+        return all(self.is_flag(x, depth - 1) for x in operands)
+
+    def shows_padding(self, p: Primitive) -> bool:
+        """Whether the number of padded steps can reach a result through this primitive."""
+        if p.op != "UnpackSequenceOp":
+            return False
+        padding, rank = p.attributes["sequenceUnpackPaddingValue"], len(p.outputs[0].shape)
+        return any(x in self.users for x in p.outputs[1:]) or (
+            p.outputs[0] in self.wanted
+            or not all(
+                q.op == "ReduceElements"
+                and 0 in axes.reduced_positions(q.attributes, rank)
+                and _NEUTRAL.get(q.attributes["reductionOpName"]) == padding
+                for q in self.users[p.outputs[0]]
+            )
+        )
+
+
+def _producers(variables: Sequence[Variable]) -> list[Primitive]:
+    return [x._producer for x in variables if x._producer]
+
+
+def _written(p: Primitive, operands: list[Variable]) -> list[Variable]:
+    return (
+        operands[:1] if p.op == "Assign" else operands[3:] if p.op == "BatchNormalization" else []
+    )

@@ -1,0 +1,212 @@
+"""Rules for convolution, pooling, cropping and batch normalisation."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from cntk._graph import shapes, windows
+from cntk._graph.primitive import Primitive
+from cntk._lower.context import Context, rule
+from cntk._lower.shapes import folded
+from cntk._lower.tensor import Tensor, cast
+from cntk.variables import Stored, Variable
+from regrad import ops
+from regrad.graph import GraphError, Node, constant, items
+
+
+@contextmanager
+def _explained(p: Primitive) -> Iterator[None]:
+    """Free sizes are only checked now that they are known."""
+    try:
+        yield
+    except ValueError as error:
+        raise error if isinstance(error, GraphError) else p.error(ValueError, *error.args) from None
+
+
+def _per_sample(x: Tensor, function: Callable[[Node], Node]) -> Tensor:
+    result = function(folded(x).node)
+    return x.like(
+        result if x.lead == 1 else ops.reshape(result, shape=x.layout.dims + result.shape[1:])
+    )
+
+
+def _geometry(found: Sequence[windows.Window], lengths: Sequence[int]) -> dict[str, Any]:
+    return {
+        "strides": tuple(window.stride for window in found),
+        "padding": tuple(window.padding(n) for window, n in zip(found, lengths)),
+        "dilation": tuple(window.dilation for window in found),
+    }
+
+
+@rule("Convolution")
+def _convolution(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> Tensor:
+    if kernel.lead or not all(p.attributes.get("sharing", ())):
+        fix = "Use a parameter or constant with sharing=True, or write the product with times()."
+        raise p.error(NotImplementedError, "The kernel must be the same everywhere.", fix)
+    weights, x = kernel.ranked(len(x.shape) + 1).node, context.guarded(x)
+    with _explained(p):
+        if p.attributes.get("transpose"):
+            shape, space = shapes.transposed_geometry(p, x.shape)
+            function, settings = ops.convolve_transposed, _geometry(space, shape[1:])
+        else:
+            channels, *space = windows.convolution_windows(kernel.shape, x.shape, p.attributes)
+            if channels.size != x.shape[0] or channels.count(x.shape[0]) != 1:
+                raise p.error(
+                    RuntimeError,
+                    "The kernel must cover the channel axis exactly once.",
+                    "Give it all the channels, and pass auto_padding=[False, True, ...].",
+                )
+            settings = _geometry(space, x.shape[1:]) | {"groups": p.attributes.get("groups", 1)}
+            function = ops.convolve
+    return context.guarded(_per_sample(x, lambda images: function(images, weights, **settings)))
+
+
+@rule("ConvolutionSequenceShape", sparse=True)
+def _convolved_lengths(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> Tensor:
+    steps = x.layout.dims[0]
+    time = windows.convolution_windows(
+        kernel.shape, (x.shape[0], steps, *x.shape[1:]), p.attributes
+    )[1]
+    room = ops.add(x.layout.lengths, time.stride - (1 if time.padded else time.span))
+    lengths = cast(ops.floor_divide(room, time.stride), p.outputs[0].dtype)
+    return Tensor(lengths, x.layout.batch).reshaped((1,))
+
+
+def _pooling_geometry(p: Primitive, x: Tensor) -> dict[str, Any]:
+    with _explained(p):
+        found = [windows.Window(1), *windows.pooling_windows(x.shape, p.attributes)]
+        settings = _geometry(found, (1, *x.shape))
+    del settings["dilation"]
+    return settings | {"window": tuple(window.size for window in found)}
+
+
+@rule("Pooling")
+def _pooling(context: Context, p: Primitive, x: Tensor) -> Tensor:
+    settings, function = _pooling_geometry(p, x), ops.max_pool
+    if p.attributes["poolingType"]:
+        settings["count_padding"] = bool(p.attributes.get("includePad"))
+        function = ops.average_pool
+    return _per_sample(x, lambda images: function(images, **settings))
+
+
+@rule("Unpooling")
+def _unpooling(context: Context, p: Primitive, pooled: Tensor, x: Tensor) -> Tensor:
+    layout = context.merge(p, [pooled.layout, x.layout])
+    values, settings = folded(context.spread(pooled, layout)).node, _pooling_geometry(p, x)
+    return _per_sample(
+        context.spread(x, layout), lambda old: ops.max_unpool(values, old, **settings)
+    )
+
+
+@rule("ROIPooling")
+def _roi_pooling(context: Context, p: Primitive, x: Tensor, boxes: Tensor) -> Tensor:
+    layout = context.merge(p, [x.layout, boxes.layout])
+    corners = folded(context.spread(boxes, layout).reshaped((-1, 4))).node
+    grid, scale = tuple(p.attributes["roiOutputShape"]), p.attributes["spatialScale"]
+    return _per_sample(
+        context.spread(x, layout),
+        lambda images: ops.region_max_pool(images, corners, grid=grid, scale=scale),
+    )
+
+
+@rule("Crop")
+def _crop(context: Context, p: Primitive, x: Tensor, like: Tensor, *_: Tensor) -> Tensor:
+    offsets = p.attributes["offset"][::-1] if "offset" in p.attributes else _offsets(context, p)
+    node = x.node
+    for axis, start in zip((-2, -1), offsets):
+        stop = start + like.shape[axis]
+        if not 0 <= start < stop <= x.shape[axis]:
+            raise p.error(RuntimeError, f"A crop at {tuple(offsets)} leaves the image.")
+        node = ops.slice_axis(node, axis=node.ndim + axis, start=start, stop=stop)
+    return x.like(node)
+
+
+Mapping = tuple[tuple[float, float], ...]  # (scale, shift) for the height and for the width
+
+
+def _offsets(context: Context, p: Primitive) -> list[int]:
+    """Where the referent's corner lies in the input, by way of an ancestor that they share."""
+    source, like, *ancestors = context.graph.operands[p]
+    first, second = _mappings(context, source), _mappings(context, like)
+    shared = [tuple(ancestors)] if ancestors else [(x, x) for x in first if x in second]
+    if not shared or shared[0][0] not in first or shared[0][1] not in second:
+        fix = "Name corresponding ancestors with crop_automatic_with_ancestors, or use crop_manual."
+        raise p.error(RuntimeError, "The operands have no common ancestor.", fix)
+    pairs = zip(first[shared[0][0]], second[shared[0][1]])
+    return [round((other - shift) / scale) for (scale, shift), (_, other) in pairs]
+
+
+def _mappings(context: Context, start: Variable) -> dict[Variable, Mapping]:
+    """For each ancestor, nearest first, how pixels of `start` map to its own."""
+    found: dict[Variable, Mapping] = {start: ((1.0, 0.0),) * 2}
+    queue = [start]
+    for variable in queue:
+        if (p := variable._producer) is None or p not in context.graph.operands:
+            continue
+        operands = context.graph.operands[p]
+        for operand in (
+            operands[1:] if p.op == "Convolution" else operands[:1] if p.op == "Crop" else operands
+        ):
+            if operand in found or isinstance(operand, Stored) or len(operand.shape) < 2:
+                continue
+            steps = zip(found[variable], _step(context, p, context.tensor(operand).shape))
+            found[operand] = tuple((a * c, b * c + d) for (a, b), (c, d) in steps)
+            queue.append(operand)
+    return found
+
+
+def _step(context: Context, p: Primitive, shape: tuple[int, ...]) -> Mapping:
+    if p.op == "Crop":
+        offsets = p.attributes["offset"][::-1] if "offset" in p.attributes else _offsets(context, p)
+        return tuple((1.0, offset) for offset in offsets)
+    backwards = p.op == "Convolution" and p.attributes.get("transpose")
+    if backwards:
+        shape, found = shapes.transposed_geometry(p, shape)
+    elif p.op == "Convolution":
+        found = windows.convolution_windows(p.inputs[0].shape, shape, p.attributes)
+    elif p.op == "Pooling":
+        found = windows.pooling_windows(shape, p.attributes)
+    else:
+        return ((1.0, 0.0),) * 2
+    centres = [
+        (w.stride, (w.span - 1) / 2 - w.padding(n)[0]) for w, n in zip(found[-2:], shape[-2:])
+    ]
+    return tuple((1 / a, -b / a) if backwards else (a, b) for a, b in centres)
+
+
+@rule("BatchNormalization")
+def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Tensor) -> Tensor:
+    settings = p.attributes
+    for operand in context.graph.operands[p][1:3]:
+        if isinstance(operand, Stored) and settings.get("disableRegularization"):
+            operand._regularised = False
+    features = x.shape if settings["spatial"] and x.shape else (math.prod(x.shape),)
+    rows = folded(context.guarded(x).reshaped(features))
+    wide = max(x.node.dtype, others[0].node.dtype)
+    scale, bias, mean, variance = (cast(v.reshaped((-1,)).node, wide) for v in others[:4])
+    options = {"axis": 1, "epsilon": settings["epsilon"]}
+    if context.training and x.lead:
+        mask = [] if rows.layout.mask is None else [rows.layout.mask]
+        y, *statistics = items(ops.batch_norm(rows.node, scale, bias, *mask, **options))
+        _track(context, p, statistics, rows.layout.count(wide), math.prod(features[1:]))
+    else:
+        y = ops.normalize(rows.node, scale, bias, mean, variance, **options)
+    shape = x.layout.dims + x.shape
+    return context.guarded(x.like(y if y.shape == shape else ops.reshape(y, shape=shape)))
+
+
+def _track(context: Context, p: Primitive, batch: list[Node], samples: Node, pixels: int) -> None:
+    kept = context.graph.operands[p][3:]
+    if not all(isinstance(x, Stored) for x in kept):
+        raise p.error(ValueError, "The running statistics must be constants.")
+    cells = [x._stored()._cell for x in kept]
+    # A layer that is applied twice takes both batches into account, one after the other.
+    old = [context.statistics.get(cell) or cell.read() for cell in cells]
+    flat = [cast(ops.reshape(x, shape=(-1,)), samples.dtype) for x in old]
+    if len(flat) < 3:  # the oldest files keep no count
+        flat.append(constant([1], samples.dtype))
+    constant_time = p.attributes["normalizationTimeConstant"]
+    new = ops.track_statistics(*flat, *batch, samples, pixels=pixels, time_constant=constant_time)
+    for cell, value in zip(cells, items(new)):
+        context.statistics[cell] = cast(ops.reshape(value, shape=cell.type.shape), cell.type.dtype)

@@ -1,0 +1,143 @@
+"""Cycles become scans. Whatever is not on the cycle itself has been computed before it."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from cntk._graph import shapes
+from cntk._lower.context import Context
+from cntk._lower.flatten import Loop, Unit, members
+from cntk._lower.sequences import edge
+from cntk._lower.tensor import Layout, Tensor, broadcast, trailing
+from cntk.variables import Variable
+from regrad import ops
+from regrad.graph import Node, blame
+from regrad.runtime import Check
+
+Shapes = list[tuple[int, ...]]
+_ACROSS_STEPS = (
+    *("Where", "PackedIndex", "GatherPacked", "ScatterPacked", "ToSequenceOp", "ToSequenceLikeOp"),
+    *("UnpackSequenceOp", "BatchNormalization", "CosDistanceWithNegativeSamples"),
+    *shapes.WHOLE_MINIBATCH,
+)
+
+
+def translate(context: Context, units: Iterable[Unit]) -> None:
+    """Add the tensors of these units to the context."""
+    for unit in units:
+        if isinstance(unit, Loop):
+            with blame(unit.delays[0].source):
+                _Scan(context, unit).build()
+        else:
+            operands = [context.tensor(x) for x in context.graph.operands[unit]]
+            context.tensors.update(zip(unit.outputs, context.apply(unit, operands)))
+        for output in (x for p in members(unit) for x in p.outputs):
+            context.layouts.setdefault(output.dynamic_axes, context.tensors[output].layout)
+
+
+class _Grew(Exception):
+    """The state turned out larger than it was taken to be, because a size was free."""
+
+
+class _Scan:
+    def __init__(self, context: Context, loop: Loop) -> None:
+        self.context, self.loop, graph = context, loop, context.graph
+        inside = set(members(loop))
+        for p in inside:
+            mixes = p.op in _ACROSS_STEPS and (p.op != "BatchNormalization" or context.training)
+            if mixes or not all(x.has_sequence_axis() for x in p.outputs):
+                fix = "Move it out of the recurrence."
+                raise p.error(
+                    RuntimeError, "This op needs whole sequences, but is in a cycle.", fix
+                )
+        outer = [x for p in loop.body for x in graph.operands[p] if x._producer not in inside]
+        self.sequences = [x for x in dict.fromkeys(outer) if context.tensor(x).layout.level == 2]
+        self.results = [
+            x
+            for p in members(loop)
+            for x in p.outputs
+            if x in graph.wanted or any(q not in inside for q in graph.users.get(x, ()))
+        ]
+        first = loop.delays[0]
+        layouts = [context.tensor(x).layout for x in self.sequences]
+        if not layouts and first.outputs[0].dynamic_axes not in context.layouts:
+            fix = "Tie it to an input with sequence.broadcast_as."
+            raise first.error(ValueError, "Nothing tells how long this recurrence runs.", fix)
+        self.layout = context.merge(
+            first, layouts or [context.layouts[first.outputs[0].dynamic_axes]]
+        )
+        self.shapes: Shapes = [tuple(max(n, 1) for n in p.outputs[0].shape) for p in loop.delays]
+        self.checks: list[Check] = []
+
+    def build(self) -> None:
+        context, layout, delays = self.context, self.layout, self.loop.delays
+        starts = [
+            context.converted(p, context.tensor(context.graph.operands[p][1])) for p in delays
+        ]
+        self.shapes = [np.broadcast_shapes(a, x.shape) for a, x in zip(self.shapes, starts)]
+        inputs = [ops.iota(size=layout.dims[0]), *([layout.mask] if layout.mask else [])]
+        for tensor in map(context.tensor, self.sequences):
+            parts = (tensor.node, tensor.indices) if tensor.indices else (tensor.node,)
+            inputs += [context.fit(tensor.like(x), layout, len(tensor.shape)) for x in parts]
+        extras, checks = len(context.extras), len(context.checks)
+        while True:
+            initial = [
+                edge(context, p, x, layout, s) for p, x, s in zip(delays, starts, self.shapes)
+            ]
+            try:
+                last, stacked = ops.scan(
+                    self._step, initial, inputs, reverse=delays[0].op == "FutureValue"
+                )
+                break
+            except _Grew:
+                del context.extras[extras:], context.checks[checks:]
+        verdicts = stacked[len(self.results) :]
+        context.checks += [check._replace(holds=x) for check, x in zip(self.checks, verdicts)]
+        context.tensors.update((x, Tensor(y, layout)) for x, y in zip(self.results, stacked))
+        for p in members(self.loop):  # values that never leave the loop only tell their layout
+            for output in p.outputs:
+                context.tensors.setdefault(output, Tensor(inputs[0], layout))
+        if delays[0].op == "PastValue":
+            context.tails.update(zip(delays, last))
+
+    def _step(self, state: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
+        context, delays, parts = self.context, self.loop.delays, iter(slices)
+        step, live = next(parts), self.layout.mask and next(parts)
+        now = Layout(2, self.layout.dims[1:], live, self.layout.batch, step=step)
+        values: dict[Variable, Tensor] = {}
+        for variable in self.sequences:
+            whole = context.tensor(variable)
+            values[variable] = Tensor(next(parts), now, whole.indices and next(parts), whole.size)
+        # Each state is a queue of the `offset` steps to come, oldest first.
+        backwards = delays[0].op == "FutureValue"
+        for p, queue in zip(delays, state):
+            place = queue.shape[0] - 1 if backwards else 0
+            head = ops.slice_axis(queue, axis=0, start=place, stop=place + 1)
+            values[p.outputs[0]] = context.guarded(
+                Tensor(ops.reshape(head, shape=queue.shape[1:]), now)
+            )
+        before = len(context.checks)
+        for p in self.loop.body:
+            operands = [values.get(x) or context.tensor(x) for x in context.graph.operands[p]]
+            values.update(zip(p.outputs, context.apply(p, operands)))
+        self.checks, context.checks[before:] = context.checks[before:], []
+
+        fed = [values[context.graph.operands[p][0]].dense() for p in delays]
+        grown = [np.broadcast_shapes(shape, x.shape) for shape, x in zip(self.shapes, fed)]
+        if grown != self.shapes:
+            self.shapes = grown
+            raise _Grew
+        new_state = [self._pushed(queue, x, live, backwards) for queue, x in zip(state, fed)]
+        outputs = [values[x].dense().node for x in self.results]
+        return new_state, outputs + [check.holds for check in self.checks]
+
+    @staticmethod
+    def _pushed(queue: Node, x: Tensor, live: Node | None, backwards: bool) -> Node:
+        length, rank = queue.shape[0], queue.ndim - 2
+        new = broadcast(x.ranked(rank).node, (1, *queue.shape[1:]))
+        if length > 1:
+            start = 0 if backwards else 1
+            rest = ops.slice_axis(queue, axis=0, start=start, stop=start + length - 1)
+            new = ops.concatenate(*((new, rest) if backwards else (rest, new)), axis=0)
+        # Dead steps leave the state alone, so going backwards starts at each sequence's own end.
+        return new if live is None else ops.where(trailing(live, rank), new, queue)

@@ -1,0 +1,184 @@
+"""Rules for ops along the sequence axis, outside cycles."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cntk._graph.primitive import DELAYS, Primitive
+from cntk._lower.context import Context, Pass, rule
+from cntk._lower.flatten import fixed_number
+from cntk._lower.tensor import (
+    INDEX,
+    Layout,
+    Tensor,
+    broadcast,
+    cast,
+    sequence_layout,
+    swap_first,
+    trailing,
+    with_steps,
+)
+from regrad import ops
+from regrad.graph import Node
+
+
+def _moved(x: Tensor, layout: Layout, move: Callable[[Node], Node]) -> Tensor:
+    """Rearrange positions, which sparse data survives."""
+    return Tensor(move(x.node), layout, x.indices and move(x.indices), x.size)
+
+
+def _steps(count: int) -> Node:
+    return trailing(ops.iota(size=count), 1)
+
+
+def edge(
+    context: Context, p: Primitive, initial: Tensor, layout: Layout, shape: tuple[int, ...]
+) -> Node:
+    """The `offset` steps that lie before each sequence, or after it for a future value."""
+    offset, initial = p.attributes["offset"], initial.dense().ranked(len(shape))
+    context.merge(p, [layout.batch, initial.layout.batch])
+    full = (offset, *layout.batch.dims, *shape)
+    if initial.layout.level < 2:
+        result = broadcast(context.fit(initial, layout.batch, len(shape)), full)
+    elif p.op == "PastValue":
+        places = ops.add(_steps(offset), ops.subtract(initial.layout.lengths, offset))
+        result = broadcast(ops.take_steps(initial.node, places), full)
+    else:
+        result = broadcast(with_steps(initial.layout.masked(initial.node), offset), full)
+    if layout.fresh is None:
+        return result
+    if p.op != "PastValue":
+        fix = "Feed whole sequences to a model that looks ahead."
+        if not context.graph.is_flag(p.outputs[0]):
+            raise p.error(ValueError, "A future value cannot go on from an earlier minibatch.", fix)
+        return result
+    dtype = result.dtype
+
+    def history(now: Pass) -> NDArray[Any]:
+        kept = now.history.get(p)
+        if kept is None or kept.shape[2:] != shape:
+            fix = "Mark every sequence of the first minibatch as starting."
+            raise p.error(ValueError, "A sequence goes on, but there is no earlier part.", fix)
+        array = np.zeros(full, dtype)
+        array[:, : kept.shape[1]] = kept[:, : full[1]]
+        return array
+
+    return ops.where(
+        trailing(layout.fresh, len(shape)), result, context.extra(full, dtype, history)
+    )
+
+
+@rule(*DELAYS, sparse=True)
+def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor:
+    layout, offset = x.layout, p.attributes["offset"]
+    if layout.level < 2:
+        raise p.error(RuntimeError, "The operand is not a sequence.")
+    steps = layout.dims[0]
+    if (
+        x.indices is not None
+        and fixed_number(context.graph.operands[p][1]) == 0
+        and not layout.carried
+    ):
+        signed = offset if p.op == "PastValue" else -offset
+        values = ops.shift(layout.masked(x.node), offset=signed)
+        indices = ops.where(ops.equal(values, 0), x.size, ops.shift(x.indices, offset=signed))
+        return Tensor(values, layout, indices, x.size)
+    shape = np.broadcast_shapes(x.shape, initial.shape)
+    data = broadcast(x.dense().ranked(len(shape)).node, layout.dims + shape)
+    outside = edge(context, p, initial, layout, shape)
+    if p.op == "PastValue":
+        joined = ops.concatenate(outside, data, axis=0)
+        context.tails[p] = ops.take_steps(joined, ops.add(_steps(offset), layout.lengths))
+        return context.guarded(x.like(with_steps(joined, steps)))
+    beyond = ops.subtract(ops.add(_steps(steps), offset), layout.lengths)
+    ending = outside if offset == 1 else ops.take_steps(outside, beyond)
+    inside = trailing(ops.less(beyond, 0), len(shape))
+    return context.guarded(x.like(ops.where(inside, ops.shift(data, offset=-offset), ending)))
+
+
+@rule("ReconcileDynamicAxis", sparse=True)
+def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tensor:
+    if x.layout.level > like.layout.level:
+        fix = "Reduce the first operand, for example with sequence.last."
+        raise p.error(ValueError, "The first operand has more dynamic axes than the second.", fix)
+    layout = context.merge(p, [like.layout, x.layout])
+    return _moved(x, layout, lambda node: context.spread(x.like(node), layout).node)
+
+
+@rule("Where")
+def _where(context: Context, p: Primitive, condition: Tensor) -> Tensor:
+    """Only for conditions of zeros and ones. Others can lengthen a sequence, and cut the program."""
+    layout, dtype = condition.layout, condition.node.dtype
+    chosen = layout.masked(ops.not_equal(condition.reshaped(()).node, 0), False)
+    counts = ops.reduce_sum(cast(chosen, INDEX), axes=(0,))
+    if p.outputs[0].has_sequence_axis():
+        places = cast(ops.true_positions(chosen), dtype)
+        return Tensor(places, sequence_layout(layout.batch, layout.dims[0], counts))
+    source = context.graph.operands[p][0]._producer
+    if layout.group is None or source is None or source.op not in DELAYS:
+        single = layout.batch.masked(ops.equal(counts, 1), True)
+        fix = "Make sure that every sequence is long enough."
+        context.check(p, single, RuntimeError, "A sequence lacks the step that is asked for.", fix)
+    return Tensor(cast(ops.argmax(chosen, axes=(0,)), dtype), layout.batch)
+
+
+@rule("PackedIndex", sparse=True)
+def _packed_index(context: Context, p: Primitive, source: Tensor, places: Tensor) -> Tensor:
+    return places
+
+
+def _places(context: Context, p: Primitive, places: Tensor, source: Layout) -> Node:
+    context.merge(p, [places.layout.batch, source.batch])
+    if source.level < 2:
+        raise p.error(ValueError, "The operand is not a sequence.")
+    return places.layout.masked(cast(places.reshaped(()).node, INDEX), source.dims[0])
+
+
+@rule("GatherPacked", sparse=True)
+def _gather(context: Context, p: Primitive, x: Tensor, places: Tensor) -> Tensor:
+    steps = _places(context, p, places, x.layout)
+    return _moved(x, places.layout, lambda node: ops.take_steps(node, steps))
+
+
+@rule("ScatterPacked")
+def _scatter(context: Context, p: Primitive, x: Tensor, places: Tensor, like: Tensor) -> Tensor:
+    context.merge(p, [x.layout, places.layout])
+    steps, data = _places(context, p, places, like.layout), context.spread(x, places.layout).node
+    return like.like(ops.put_steps(data, steps, length=like.layout.dims[0]))
+
+
+@rule("ToSequenceOp", "ToSequenceLikeOp", sparse=True)
+def _to_sequence(context: Context, p: Primitive, x: Tensor, other: Tensor | None = None) -> Tensor:
+    x = x.dense() if len(x.shape) == 1 else x
+    available = x.shape[0]
+    if other is None:
+        layout = sequence_layout(x.layout, available, None)
+    else:
+        context.merge(p, [x.layout, other.layout.batch])
+        if p.op == "ToSequenceOp":
+            given = context.spread(other.dense().reshaped(()), x.layout).node
+            layout = sequence_layout(x.layout, available, cast(given, INDEX))
+        else:
+            layout = other.layout
+        if p.op == "ToSequenceOp" or available < layout.dims[0]:
+            lengths = layout.lengths
+            fits = ops.logical_and(
+                ops.greater_equal(lengths, 0), ops.less_equal(lengths, available)
+            )
+            problem = f"A sequence length is outside the {available} steps of the operand."
+            context.check(p, fits, ValueError, problem, "Pad the operand to the longest sequence.")
+    return _moved(x, layout, lambda node: with_steps(swap_first(node), layout.dims[0]))
+
+
+@rule("UnpackSequenceOp", sparse=True)
+def _unpack(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
+    layout, padding = x.layout, p.attributes["sequenceUnpackPaddingValue"]
+    x = x.dense() if padding else x
+    indices = x.indices and swap_first(layout.masked(x.indices, x.size))
+    ones = ops.full(shape=layout.dims, value=1, dtype=x.node.dtype)
+    return [
+        Tensor(swap_first(layout.masked(x.node, padding)), layout.batch, indices, x.size),
+        Tensor(swap_first(layout.masked(ones)), layout.batch),
+    ]

@@ -1,0 +1,147 @@
+"""How a CNTK variable is held in an engine graph."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from regrad import ops
+from regrad.graph import Node, constant
+
+INDEX = np.dtype(np.int32)
+
+
+@dataclass(eq=False)
+class Layout:
+    """The leading dimensions that stand for dynamic axes, and which positions in them are live.
+
+    `level` counts the dynamic axes, and `dims` is (), (batch,) or (time, batch). Inside a loop a
+    sequence shows one step, so its level is 2 and its dims are (batch,). Dead positions may hold
+    anything, NaN included. `group` is set when the sizes come from a feed.
+    """
+
+    level: int
+    dims: tuple[int, ...]
+    mask: Node | None = None
+    parent: Layout | None = None
+    given_lengths: Node | None = None
+    fresh: Node | None = None  # which sequences start in this minibatch, unless all do
+    carried: bool = False  # whether the feed says where sequences start
+    group: int | None = None
+    step: Node | None = None
+
+    @property
+    def batch(self) -> Layout:
+        return self.parent or self
+
+    @cached_property
+    def lengths(self) -> Node:
+        if self.given_lengths is not None:
+            return self.given_lengths
+        return ops.full(shape=self.dims[1:], value=self.dims[0], dtype=INDEX)
+
+    def count(self, dtype: np.dtype) -> Node:
+        """The number of live positions."""
+        if self.mask is None:
+            return constant(math.prod(self.dims), dtype)
+        axes = tuple(range(len(self.dims)))
+        return ops.cast(ops.reduce_sum(ops.cast(self.mask, dtype=INDEX), axes=axes), dtype=dtype)
+
+    def masked(self, node: Node, fill: float = 0, rank: int | None = None) -> Node:
+        """Fill the dead positions. `rank` is the number of static axes."""
+        if self.mask is None:
+            return node
+        rank = node.ndim - len(self.dims) if rank is None else rank
+        return ops.where(trailing(self.mask, rank), node, fill)
+
+
+STATIC = Layout(0, ())
+
+
+def sequence_layout(batch: Layout, steps: int, lengths: Node | None) -> Layout:
+    """Sequences of the given lengths, or all of `steps` steps."""
+    if batch.mask is not None:
+        full = constant(steps, INDEX) if lengths is None else lengths
+        lengths = ops.where(batch.mask, full, 0)
+    mask = None if lengths is None else ops.length_mask(lengths, steps=steps)
+    return Layout(2, (steps, *batch.dims), mask, batch, lengths)
+
+
+@dataclass(frozen=True)
+class Tensor:
+    """A node under a layout. A sparse one holds entries and their `indices` into an axis of `size`."""
+
+    node: Node
+    layout: Layout = STATIC
+    indices: Node | None = None
+    size: int = 0
+
+    @property
+    def lead(self) -> int:
+        return len(self.layout.dims)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        shape = self.node.shape[self.lead :]
+        return shape if self.indices is None else (*shape[:-1], self.size)
+
+    @property
+    def static_axes(self) -> tuple[int, ...]:
+        return tuple(range(self.lead, self.node.ndim))
+
+    def like(self, node: Node) -> Tensor:
+        return Tensor(node, self.layout)
+
+    def dense(self) -> Tensor:
+        if self.indices is None:
+            return self
+        return self.like(ops.densify(self.indices, self.node, size=self.size))
+
+    def reshaped(self, shape: tuple[int, ...]) -> Tensor:
+        if shape == self.shape:
+            return self
+        if self.indices is None or shape[-1:] != (self.size,):
+            return self.like(ops.reshape(self.dense().node, shape=shape, keep=self.lead))
+        stored = (*shape[:-1], self.node.shape[-1])
+        node, indices = (
+            ops.reshape(x, shape=stored, keep=self.lead) for x in (self.node, self.indices)
+        )
+        return Tensor(node, self.layout, indices, self.size)
+
+    def ranked(self, rank: int) -> Tensor:
+        """With static axes of size 1 added in front."""
+        missing = rank - len(self.shape)
+        if not missing:
+            return self
+        axes = tuple(range(self.lead, self.lead + missing))
+        return self.like(ops.expand_dims(self.dense().node, axes=axes))
+
+
+def trailing(node: Node, count: int) -> Node:
+    """Append axes of size 1."""
+    if not count:
+        return node
+    return ops.expand_dims(node, axes=tuple(range(node.ndim, node.ndim + count)))
+
+
+def swap_first(node: Node) -> Node:
+    """From batch-major to time-major, or back."""
+    return ops.transpose(node, order=(1, 0, *range(2, node.ndim)))
+
+
+def with_steps(node: Node, steps: int) -> Node:
+    """Cut or pad the first axis."""
+    if steps <= node.shape[0]:
+        return node if steps == node.shape[0] else ops.slice_axis(node, axis=0, start=0, stop=steps)
+    return ops.pad(node, widths=((0, steps - node.shape[0]),) + ((0, 0),) * (node.ndim - 1))
+
+
+def broadcast(node: Node, shape: tuple[int, ...]) -> Node:
+    return node if node.shape == shape else ops.broadcast(node, shape=shape)
+
+
+def cast(node: Node, dtype: np.dtype | type) -> Node:
+    return node if node.dtype == dtype else ops.cast(node, dtype=np.dtype(dtype))

@@ -1,0 +1,1 @@
+"""Running CNTK graphs: feeds in, compiled programs, results out."""

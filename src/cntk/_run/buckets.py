@@ -1,0 +1,68 @@
+"""Choosing padded sizes, so that minibatches of many shapes share few programs."""
+
+import math
+from collections.abc import Sequence
+
+Sizes = tuple[int, ...]
+Choice = tuple[tuple[int, bool], ...]  # for each dimension: its size, and whether it is padded
+
+_EXACT_SIZES = 2  # a full minibatch and a short last one
+_STEADY_CALLS = 30
+
+
+def _round_up(size: int) -> int:
+    """8, 16, 32, 48, 64, 96, 128, 192, ..."""
+    power = max(8, 1 << (size - 1).bit_length())
+    return power * 3 // 4 if power > 32 and size <= power * 3 // 4 else power
+
+
+class Buckets:
+    """A dimension is exact until it has taken several sizes, or its sequences differ in length.
+
+    The choice depends only on the sizes seen so far, so a program repeats its results exactly.
+    """
+
+    def __init__(self) -> None:
+        self._exact: set[Sizes] = set()
+        self._padded: list[Choice] = []
+        self._seen: dict[int, set[int]] = {}
+        self._last: Sizes = ()
+        self._repeats = 0
+
+    def fit(self, sizes: Sizes, ragged: Sequence[bool], pinned: Sequence[bool]) -> Choice:
+        """`pinned` dimensions keep their size, because results depend on it."""
+        self._repeats = self._repeats + 1 if sizes == self._last else 0
+        self._last = sizes
+        if not any(ragged) and (sizes in self._exact or self._repeats >= _STEADY_CALLS):
+            self._exact.add(sizes)
+            return tuple((size, False) for size in sizes)
+        choice = []
+        for place, size in enumerate(sizes):
+            seen = self._seen.setdefault(place, set())
+            if len(seen) <= _EXACT_SIZES:
+                seen.add(size)
+            loose = not pinned[place] and (ragged[place] or len(seen) > _EXACT_SIZES)
+            choice.append((_round_up(size), True) if loose else (size, ragged[place]))
+        if not any(padded for _, padded in choice):
+            self._exact.add(sizes)
+            return tuple(choice)
+        return self._reused(tuple(choice), sizes, ragged, pinned)
+
+    def _reused(
+        self, fresh: Choice, sizes: Sizes, ragged: Sequence[bool], pinned: Sequence[bool]
+    ) -> Choice:
+        def holds(choice: Choice) -> bool:
+            return len(choice) == len(sizes) and all(
+                (room == size and (padded or not uneven)) or (room > size and padded and not fixed)
+                for (room, padded), size, uneven, fixed in zip(choice, sizes, ragged, pinned)
+            )
+
+        def volume(choice: Choice) -> int:
+            return math.prod(room for room, _ in choice)
+
+        # The more programs there are, the more padding is worth saving another compilation.
+        best = min(filter(holds, self._padded), key=volume, default=None)
+        if best and volume(best) <= volume(fresh) * 1.2 ** len(self._padded):
+            return best
+        self._padded.append(fresh)
+        return fresh

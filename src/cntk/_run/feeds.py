@@ -1,0 +1,248 @@
+"""Between the many forms of data that CNTK accepts and the one form that programs take."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from cntk._graph.types import UNKNOWN_SHAPE, Shape
+from cntk.core import NDArrayView, Value, dense_array
+from cntk.variables import Variable
+
+
+class Minibatch(NamedTuple):
+    """Data with exactly its variable's dynamic axes in front, the batch first.
+
+    If it is sparse, `array` and `indices` hold the same number of entries for each vector along
+    the last axis, which has `size` elements. The index `size` marks an unused entry.
+    """
+
+    array: NDArray[Any]
+    lengths: NDArray[Any] | None = None
+    starts: NDArray[Any] | None = None
+    indices: NDArray[Any] | None = None
+    size: int = 0
+
+    def dense(self) -> "Minibatch":
+        if self.indices is None:
+            return self
+        return Minibatch(self.view()._dense(), self.lengths, self.starts)
+
+    def view(self) -> NDArrayView:
+        if self.indices is None:
+            return NDArrayView._of(self.array)
+        indices = self.indices.reshape(-1, self.indices.shape[-1])
+        used = indices < self.size
+        values = self.array.reshape(used.shape)[used]
+        values = values.astype(np.promote_types(values.dtype, np.float32))
+        parts = (values, indices[used], np.append(0, used.sum(1).cumsum()))
+        matrix = sparse.csr_matrix(parts, (len(used), self.size))
+        return NDArrayView._of(matrix, (*self.array.shape[:-1], self.size))
+
+
+def _misfit(variable: Variable, shape: Shape) -> ValueError:
+    names = ["batch", "steps"][: len(variable.dynamic_axes)]
+    expected = ", ".join(names + [str(size) if size >= 0 else "any" for size in variable.shape])
+    return ValueError(
+        f"Data of shape {tuple(shape)} does not fit {variable}, made at {variable._source}.\n"
+        f"Feed it an array of shape ({expected})"
+        + (", or a list with one array for each sequence." if variable.has_sequence_axis() else ".")
+    )
+
+
+def _split(variable: Variable, shape: Shape) -> tuple[Shape, Shape]:
+    """Tell the dynamic sizes from the sample's shape."""
+    sample, cut = variable.shape, len(shape) - len(variable.shape)
+    if sample == UNKNOWN_SHAPE:
+        cut = len(variable.dynamic_axes)
+        return shape[:cut], shape[cut:]
+    if cut >= 0 and all(want < 0 or want == have for want, have in zip(sample, shape[cut:])):
+        return shape[:cut], shape[cut:]
+    if shape and set(sample) == {1} and len(shape) <= len(variable.dynamic_axes):
+        return shape, sample
+    raise _misfit(variable, shape)
+
+
+def _item(data: Any, dtype: Any) -> tuple[Any, Shape]:
+    if isinstance(data, NDArrayView):
+        return data._array, data._shape
+    array = data.tocsr() if sparse.issparse(data) else dense_array(data, dtype)
+    return array, array.shape
+
+
+def as_value(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Value:
+    """Wrap what a user feeds, without copying where that can be avoided."""
+    if hasattr(data, "end_of_sweep"):
+        data = data.data
+    if isinstance(data, Value):
+        if starts is not None:
+            raise ValueError("A Value carries its own sequence starts. Pass them to Value.create.")
+        return data
+    if isinstance(data, np.ndarray) and (data.dtype == object or starts is not None):
+        data = list(data)
+    if not isinstance(data, list | tuple) or not variable.dynamic_axes:
+        if isinstance(data, list | tuple) and any(sparse.issparse(item) for item in data):
+            raise ValueError(f"{variable} has no dynamic axes, so it takes no list of matrices.")
+        return Value(NDArrayView._of(*_item(data, variable.dtype)), starts)
+    if not data or (starts is not None and len(starts) != len(data)):
+        wanted = "at least one entry" if starts is None else f"{len(starts)} entries, one per flag"
+        raise ValueError(f"The list fed to {variable} has {len(data)} entries. It needs {wanted}.")
+    if variable.shape and type(data[0]) in (int, float):
+        return Value(NDArrayView._of(*_item(data, variable.dtype)))
+    return _from_list(variable, [_item(item, variable.dtype) for item in data], starts)
+
+
+def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) -> Value:
+    splits = {shape: _split(variable, shape) for _, shape in items}
+    samples = {sample for _, sample in splits.values()}
+    if len(samples) > 1:
+        raise ValueError(
+            f"The samples fed to {variable} have the shapes {sorted(samples)}. "
+            "Within one minibatch they must be equal."
+        )
+    for shape, (lead, _) in splits.items():
+        if math.prod(lead[:-1]) > 1:
+            raise _misfit(variable, (len(items), *shape))
+    sample, lengths = samples.pop(), [math.prod(splits[shape][0]) for _, shape in items]
+    if any(not isinstance(array, np.ndarray) for array, _ in items):
+        rows = [
+            sparse.csr_matrix(x.reshape(-1, sample[-1])) if isinstance(x, np.ndarray) else x
+            for x, _ in items
+        ]
+        counts = np.concatenate([[0], *(np.diff(x.indptr) for x in rows)])
+        data, indices = (np.concatenate([getattr(x, k) for x in rows]) for k in ("data", "indices"))
+        steps = sparse.csr_matrix((data, indices, counts.cumsum()), (len(counts) - 1, sample[-1]))
+        dtype = np.promote_types(variable.dtype, np.float32)
+        return Value._of_sequences(steps, lengths, sample, starts, dtype)
+    steps = np.concatenate([array.reshape(-1, *sample) for array, _ in items])
+    return Value._of_sequences(steps, lengths, sample, starts, variable.dtype)
+
+
+def bind(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Minibatch:
+    """Check data against a variable and bring it into the form that programs take."""
+    shape, dtype, axes, _ = variable._type
+    if type(data) is np.ndarray and len(axes) == 1 and data.shape[1:] == shape and starts is None:
+        if data.dtype != object and data.ndim and len(data):
+            return Minibatch(np.asarray(data, dtype))
+    if isinstance(data, tuple) and len(data) == 2 and _are_flags(data[1]):
+        data, starts = data
+    value = as_value(variable, data, starts)
+    view, rank = value.data, len(axes)
+    if (
+        value._sequences
+        and math.prod(view._shape[2:]) == math.prod(shape)
+        and min(shape, default=1) > 0
+    ):
+        lead, sample = view._shape[:2], shape  # readers deliver flat samples
+    else:
+        lead, sample = _split(variable, view._shape)
+    if rank == 1 and len(lead) == 2 and lead[1] == 1:
+        lead = lead[:1]
+    elif rank == 1 and value._lengths is not None and len(value._lengths) > 1 and len(lead) == 2:
+        raise ValueError(
+            f"{variable} has no sequence axis, but is fed sequences of up to {lead[1]} steps. "
+            "Declare it with C.sequence.input_variable."
+        )
+    if math.prod(lead[: max(len(lead) - rank, 0)]) != 1:
+        raise _misfit(variable, view._shape)
+    lead = ((1, 1, *lead))[2 + len(lead) - rank :]
+    if 0 in lead[:1]:
+        raise ValueError(f"The minibatch fed to {variable} is empty.")
+    lengths = None
+    if rank == 2:
+        lengths = np.full(lead[0], lead[1], np.int32) if value._lengths is None else value._lengths
+    flags = value._starts if rank == 2 else None
+    if not view.is_sparse or sample[-1:] != view._shape[-1:]:
+        return Minibatch(np.asarray(view._dense(), dtype).reshape(lead + sample), lengths, flags)
+    values, indices = _padded_rows(view._array, dtype)
+    final = (*lead, *sample[:-1], values.shape[-1])
+    return Minibatch(values.reshape(final), lengths, flags, indices.reshape(final), sample[-1])
+
+
+def _are_flags(data: Any) -> bool:
+    listed = isinstance(data, list | tuple | np.ndarray) and np.ndim(data[:1]) == 1
+    return listed and len(data) > 0 and all(isinstance(x, bool | np.bool_) for x in data)
+
+
+def _padded_rows(matrix: Any, dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+    counts = matrix.indptr[1:] - matrix.indptr[:-1]
+    most = int(counts.max(initial=1))
+    width = 1 << (most - 1).bit_length()  # few widths, so few compilations
+    if width * len(counts) == len(matrix.data):
+        values, indices = matrix.data.astype(dtype), matrix.indices.astype(np.int32)
+        return values.reshape(-1, width), indices.reshape(-1, width)
+    used = np.arange(width) < counts[:, None]
+    values, indices = np.zeros(used.shape, dtype), np.full(used.shape, matrix.shape[1], np.int32)
+    values[used], indices[used] = matrix.data, matrix.indices
+    return values, indices
+
+
+def bind_all(
+    arguments: Sequence[Variable], needed: Sequence[Variable], given: Any
+) -> dict[Variable, Minibatch]:
+    """Feeds by variable, by name, or bare for a single argument; perhaps with sequence starts."""
+    starts = None
+    if (
+        isinstance(given, tuple)
+        and len(given) == 2
+        and (isinstance(given[0], Mapping) or _are_flags(given[1]))
+    ):
+        given, starts = given
+    if given is None:
+        given = {}
+    elif not isinstance(given, dict | Mapping):
+        if len(arguments) != 1:
+            raise ValueError(
+                f"This function has {len(arguments)} arguments: {list(arguments)}. "
+                "Pass a dictionary from each variable, or its name, to its data."
+            )
+        given = {arguments[0]: given}
+    if any(type(key) is not Variable for key in given):
+        given = {_argument(arguments, key): data for key, data in given.items()}
+    try:
+        data = [given[variable] for variable in needed]
+    except KeyError:
+        missing = ", ".join(f"{x} (made at {x._source})" for x in needed if x not in given)
+        raise ValueError(f"No data was given for {missing}. Add it to the dictionary.") from None
+    return {
+        variable: bind(variable, item, starts if variable.has_sequence_axis() else None)
+        if starts is not None
+        else bind(variable, item)
+        for variable, item in zip(needed, data)
+    }
+
+
+def _argument(arguments: Sequence[Variable], key: Any) -> Variable:
+    if not isinstance(key, str):
+        return key if isinstance(key, Variable) else key.output
+    found = [x for x in arguments if x.name == key]
+    if len(found) != 1:
+        names = [x.name for x in arguments]
+        raise ValueError(f"{len(found)} arguments are called {key!r}. The names are {names}.")
+    return found[0]
+
+
+def to_value(variable: Variable, data: Minibatch) -> Value:
+    if data.lengths is not None and data.indices is None:
+        live = np.arange(data.array.shape[1]) < data.lengths[:, None]
+        spread = live.reshape(live.shape + (1,) * (data.array.ndim - 2))
+        data = data._replace(array=np.where(spread, data.array, 0))
+    value = Value(data.view(), data.starts)  # type: ignore[arg-type]
+    value._lengths, value._variable = data.lengths, variable
+    value._sequences = data.lengths is not None
+    return value
+
+
+def to_user(variable: Variable, data: Minibatch, as_numpy: bool = True) -> Any:
+    """A result as CNTK returns it: an array, or a list of arrays along a sequence axis."""
+    if not as_numpy:
+        return to_value(variable, data)
+    if data.indices is not None:
+        value = to_value(variable, data)
+        return value.asarray() if data.lengths is None else value.as_sequences(variable)
+    if data.lengths is None:
+        return data.array
+    return [row[:length] for row, length in zip(data.array, data.lengths.tolist())]

@@ -1,0 +1,129 @@
+"""The names that programs take from CNTK's C++ binding."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from cntk import variables
+from cntk._format import codec, files
+from cntk._format.schema import ValueMessage
+from cntk._graph.state import reset_random_seed as reset_random_seed
+from cntk._graph.state import set_fixed_random_seed as set_fixed_random_seed
+from cntk._graph.types import UNKNOWN_SHAPE, as_shape
+from cntk.axis import Axis as Axis
+from cntk.core import NDArrayView as NDArrayView
+from cntk.core import Value as Value
+from cntk.device import DeviceDescriptor as DeviceDescriptor
+from cntk.device import DeviceKind
+from cntk.initializer import constant_initializer as constant_initializer
+from cntk.io._config import MinibatchSourceConfig as MinibatchSourceConfig
+from cntk.io._config import to_dictionary as to_dictionary
+from cntk.learners._base import Learner as Learner
+from cntk.learners._base import universal_learner as universal_learner
+from cntk.learners._schedules import Schedule
+from cntk.logging._writer import ProgressWriter as ProgressWriter
+from cntk.ops._native import (
+    is_native_user_function_registered as is_native_user_function_registered,
+)
+from cntk.ops.functions import Function as Function
+from cntk.variables import Constant as Constant
+from cntk.variables import Variable as Variable
+
+DataType_Unknown, DataType_Float, DataType_Double = 0, 1, 2
+DataType_Float16, DataType_Int8, DataType_Int16 = 4, 5, 6
+DeviceKind_CPU, DeviceKind_GPU = DeviceKind.CPU, DeviceKind.GPU
+StorageFormat_Dense, StorageFormat_SparseCSC = 0, 1
+training_double_parameter_schedule = Schedule
+
+
+class _ParameterType(type):
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, variables.Parameter)
+
+    def __call__(cls, shape: Any, dtype: Any, init: Any, device: Any = None, name: str = "") -> Any:
+        return variables.Parameter(shape, init, dtype, device, name)
+
+
+class Parameter(metaclass=_ParameterType):
+    """`cntk.Parameter`, with the data type as its second argument."""
+
+
+class NDShape(tuple[int, ...]):
+    """A shape."""
+
+    def __new__(cls, sizes: Any = ()) -> NDShape:
+        return super().__new__(cls, as_shape(sizes))
+
+    @staticmethod
+    def unknown() -> NDShape:
+        """The shape of a placeholder that has none yet."""
+        return NDShape(UNKNOWN_SHAPE)
+
+    def dimensions(self) -> tuple[int, ...]:
+        """The sizes."""
+        return tuple(self)
+
+
+class Dictionary(dict[str, Any]):
+    """A dictionary that is saved in the format of model files."""
+
+    def save(self, filename: Any) -> None:
+        """Write it to a file."""
+        files.write_dictionary(filename, self)
+
+    @staticmethod
+    def load(filename: Any) -> Dictionary:
+        """Read a dictionary, a model or a checkpoint."""
+        return Dictionary(files.read_dictionary(filename))
+
+
+class DictionaryValue(codec.Wrapped):
+    """One value that is saved in the format of model files."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DictionaryValue) and np.array_equal(self.value, other.value)
+
+    def save(self, filename: Any) -> None:
+        """Write it to a file."""
+        message = ValueMessage()
+        codec.encode(self.value, message)
+        with files.replacing(filename) as stream:
+            stream.write(message.SerializeToString())
+
+    @staticmethod
+    def load(filename: Any) -> DictionaryValue:
+        """Read a value."""
+        return DictionaryValue(codec.decode(ValueMessage.FromString(files.read_bytes(filename))))
+
+
+def allow_renaming_functions() -> None:
+    """Let a function that has a name be given another."""
+    Function._renaming_allowed = True
+
+
+def always_allow_setting_default_device() -> None:
+    """The default device can be set at any time, so there is nothing to allow."""
+
+
+def force_deterministic_algorithms() -> None:
+    """Programs on a CPU always repeat exactly, so there is nothing to force."""
+
+
+def should_force_deterministic_algorithms() -> bool:
+    """True, as programs on a CPU always repeat exactly."""
+    return True
+
+
+def set_max_num_cpu_threads(count: int) -> None:
+    """A hint. XLA uses the cores that the process may run on."""
+
+
+def use_sparse_gradient_aggregation_in_data_parallel_sgd(enable: bool) -> None:
+    """A hint for the exchange between workers, of which there is one."""
+
+
+def are_equal(first: Any, second: Any, relative: float = 0, absolute: float = 0) -> bool:
+    """Whether two views or values hold the same numbers."""
+    return first.shape == second.shape and np.allclose(first, second, relative, absolute)

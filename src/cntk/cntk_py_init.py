@@ -1,0 +1,1 @@
+"""CNTK checked the operating system here. regrad has nothing to check."""

@@ -1,0 +1,71 @@
+"""Defaults for layers and inputs that hold within a `with` block."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+_scopes: ContextVar[tuple[tuple[Any, dict[str, Any]], ...]] = ContextVar("scopes", default=())
+_global: dict[str, Any] = {}
+
+
+class default_override_or:
+    """A default argument that `default_options` can override."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+    def __repr__(self) -> str:
+        return f"default_override_or({self.value!r})"
+
+
+@contextmanager
+def _scope(functions: Any, options: dict[str, Any]) -> Iterator[None]:
+    token = _scopes.set((*_scopes.get(), (functions, options)))
+    try:
+        yield
+    finally:
+        _scopes.reset(token)
+
+
+def default_options(**kwargs: Any) -> AbstractContextManager[None]:
+    """Override the defaults of arguments with these names.
+
+    >>> with C.default_options(dtype=np.float64):
+    ...     C.input_variable(3).dtype is np.float64
+    True
+    """
+    return _scope(None, kwargs)
+
+
+def default_options_for(functions: Any, **kwargs: Any) -> AbstractContextManager[None]:
+    """Like `default_options`, but only for one function or a list of them."""
+    return _scope(list(functions) if isinstance(functions, list | tuple) else [functions], kwargs)
+
+
+def is_default_override(value: Any) -> bool:
+    """Whether the caller left an argument at its overridable default."""
+    return isinstance(value, default_override_or)
+
+
+def get_default_override(function_or_class: Any, **kwargs: Any) -> Any:
+    """The value in force for the one argument given by keyword."""
+    if len(kwargs) != 1:
+        raise TypeError("get_default_override takes exactly one argument by keyword.")
+    ((key, value),) = kwargs.items()
+    if not is_default_override(value):
+        return value
+    for functions, options in reversed(_scopes.get()):
+        if key in options and (functions is None or function_or_class in functions):
+            return options[key]
+    return value.value
+
+
+def set_global_option(key: str, value: Any) -> None:
+    """Store a setting for the whole process."""
+    _global[key] = value
+
+
+def get_global_option(key: str, default_value: Any) -> Any:
+    """A setting stored by `set_global_option`."""
+    return _global.get(key, default_value)

@@ -1,0 +1,7 @@
+"""Measuring a metric over minibatches."""
+
+from cntk._legacy import make_callable
+from cntk.eval import evaluator
+from cntk.eval.evaluator import Evaluator
+
+make_callable(__name__)

@@ -1,0 +1,74 @@
+"""Measuring a metric over minibatches."""
+
+from typing import Any
+
+from cntk._graph.primitive import Primitive
+from cntk._run.measure import as_writers, counted_variable
+from cntk._run.plan import Executor
+from cntk._run.segment import Job
+from cntk.ops import as_composite, combine
+from cntk.ops.functions import Function
+from cntk.variables import Variable
+
+
+def as_function(given: Any) -> Function:
+    if isinstance(given, Variable):
+        owner = given.owner
+        return as_composite(owner) if owner and len(owner.outputs) == 1 else combine([given])
+    if not isinstance(given, Function):
+        raise TypeError(f"Expected a function or a variable, not {given!r}.")
+    return given
+
+
+class Evaluator:
+    """Averages a metric over minibatches, and reports to progress writers."""
+
+    def __init__(self, eval_function: Any, progress_writers: Any = None) -> None:
+        self._metric = None if eval_function is None else as_function(eval_function)
+        self._writers = as_writers(progress_writers)
+        self._measuring: Executor | None = None
+        self._counted: tuple[Variable, ...] = ()
+
+    @property
+    def evaluation_function(self) -> Function | None:
+        """The metric."""
+        return self._metric
+
+    def progress_writers(self) -> tuple[Any, ...]:
+        """The writers that this reports to."""
+        return tuple(self._writers)
+
+    def _root(self) -> Primitive:
+        assert self._metric is not None
+        return self._metric._primitive
+
+    def _measure(self, arguments: Any) -> tuple[float, int]:
+        if self._metric is None:
+            raise ValueError("There is no metric to test. Pass one as the criterion's second part.")
+        if self._measuring is None:
+            self._measuring = Executor(self._root())
+        metric = self._metric.output
+        self._counted = self._counted or (
+            counted_variable(self._measuring.flat((metric,)), metric),
+        )
+        plan, feeds = self._measuring.prepare((metric, *self._counted), arguments)
+        results = plan.run(Job(totals=(metric,), counts=self._counted), feeds)
+        for writer in self._writers:
+            writer.update_test(results.counts[0], results.totals[0])
+        return results.totals[0], results.counts[0]
+
+    def test_minibatch(
+        self, arguments: Any, device: Any = None, distributed: bool = False
+    ) -> float:
+        """The metric's average over one minibatch. One process is all there is to `distributed`."""
+        total, samples = self._measure(arguments)
+        return total / samples
+
+    def summarize_test_progress(self) -> None:
+        """Have the writers sum up the tests since the last summary."""
+        for writer in self._writers:
+            writer.write_test_summary()
+
+    def print_node_timing(self) -> None:
+        """Not supported: a compiled program has no separate nodes to time."""
+        raise NotImplementedError("Nodes are fused, so they have no times. Use start_profiler.")

@@ -1,0 +1,127 @@
+"""What deserializers give to a source: chunks of sequences, with a column for each stream."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from cntk.io._streams import StreamInformation
+
+Indices = NDArray[Any]
+CHUNK_BYTES = 32 << 20
+
+
+class Column(Protocol):
+    """The sequences of one stream in one chunk."""
+
+    @property
+    def lengths(self) -> Indices: ...
+
+    def take(self, rows: Indices, seed: Sequence[int]) -> Any:
+        """The steps of these sequences, back to back: an array, or the rows of a CSR matrix."""
+
+
+def ranges(starts: Indices, counts: Indices) -> Indices:
+    """All of `range(start, start + count)`, one after the other."""
+    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+
+
+def joined(parts: Sequence[Any]) -> Any:
+    if len(parts) == 1:
+        return parts[0]
+    return sparse.vstack(parts, "csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+
+class Stored:
+    """A column in memory. A sparse step takes `rows_per_step` rows."""
+
+    def __init__(self, steps: Any, lengths: Any, rows_per_step: int = 1) -> None:
+        self.steps, self.lengths = steps, np.asarray(lengths, np.int64)
+        self._counts = self.lengths * rows_per_step
+        self._starts = self._counts.cumsum() - self._counts
+
+    def take(self, rows: Indices, seed: Sequence[int]) -> Any:
+        return self.steps[ranges(self._starts[rows], self._counts[rows])]
+
+
+class Picked:
+    """Some sequences of other columns, in a new order. Each is a (column, row) pair."""
+
+    def __init__(self, columns: Sequence[Column], which: Indices, rows: Indices) -> None:
+        self._columns, self._which, self._rows = columns, which, rows
+        self.lengths = np.zeros(len(rows), np.int64)
+        for index, column in enumerate(columns):
+            self.lengths[which == index] = column.lengths[rows[which == index]]
+
+    def take(self, rows: Indices, seed: Sequence[int]) -> Any:
+        runs = np.split(rows, np.flatnonzero(np.diff(self._which[rows])) + 1)
+        return joined(
+            [self._columns[self._which[run[0]]].take(self._rows[run], seed) for run in runs]
+        )
+
+
+class Chunk(NamedTuple):
+    """`keys` names the sequences, by which those of several deserializers are matched."""
+
+    columns: dict[str, Column]
+    keys: Callable[[], Sequence[str]] | None = None
+
+    @property
+    def size(self) -> int:
+        return len(next(iter(self.columns.values())).lengths)
+
+
+@dataclass
+class Settings:
+    """What a source tells its deserializers."""
+
+    max_errors: int = 0
+    frame_mode: bool = False
+    quiet: bool = False
+    _errors: set[str] = field(default_factory=set)
+
+    def warn(self, message: str) -> None:
+        if not self.quiet:
+            warnings.warn(message, stacklevel=2)
+
+    def bad_data(self, message: str) -> None:
+        """Raise, unless the source may still skip a faulty sequence."""
+        if message not in self._errors:
+            if len(self._errors) >= self.max_errors:
+                raise RuntimeError(
+                    f"{message}\nMend the data, or let max_errors skip such sequences."
+                )
+            self._errors.add(message)
+            self.warn(f"{message} The sequence is skipped.")
+
+
+class Reader(Protocol):
+    """An opened deserializer."""
+
+    streams: list[StreamInformation]
+    chunk_count: int
+
+    def load(self, index: int) -> Chunk: ...
+
+
+class Deserializer(dict[str, Any]):
+    """The settings of a built-in deserializer. No file is opened until a source is made."""
+
+    def __init__(self, opener: Callable[[Settings], Reader], **settings: Any) -> None:
+        super().__init__(settings)
+        self.open = opener
+
+
+def check_stream_options(kind: str, streams: Any, allowed: Sequence[str] = ()) -> None:
+    if not streams:
+        raise ValueError(f"{kind} needs streams. Describe them with StreamDefs and StreamDef.")
+    for name, stream in streams.items():
+        for option in {"transforms", "context", "scp", "mlf", "broadcast"} - set(allowed):
+            if stream.get(option):
+                raise ValueError(f"The stream {name!r} has {option}, which {kind} cannot use.")

@@ -1,0 +1,243 @@
+"""Minibatches from deserializers."""
+
+from __future__ import annotations
+
+import copy
+import math
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cntk._format.codec import Size
+from cntk.core import Value
+from cntk.io._chunks import Deserializer, Settings, joined
+from cntk.io._config import MinibatchSourceConfig
+from cntk.io._join import Joined
+from cntk.io._streams import (
+    DEFAULT_RANDOMIZATION_WINDOW_IN_CHUNKS,
+    FULL_DATA_SWEEP,
+    INFINITELY_REPEAT,
+    HasStreams,
+    MinibatchData,
+    StreamInformation,
+)
+from cntk.io._timeline import Cursor, Timeline, gather
+from cntk.io._user import UserDeserializer, UserReader
+from cntk.logging._writer import TraceLevel, get_trace_level
+
+Data = dict[StreamInformation, MinibatchData]
+_WORTH_A_THREAD = 1e-3  # seconds; quicker minibatches are made when they are asked for
+
+
+class MinibatchSource(HasStreams):
+    """Minibatches of whole sequences, read in bounded memory and prepared while a step runs.
+
+    It ends after `max_samples` or `max_sweeps`. Each sweep is shuffled within a window of chunks
+    (of about 32 MB each) or of samples. `frame_mode` delivers the frames of utterances singly.
+    `truncation_length` cuts sequences into pieces, over which recurrences go on. Up to
+    `max_errors` faulty sequences are skipped with a warning.
+    """
+
+    def __init__(
+        self,
+        deserializers: Any,
+        max_samples: int = INFINITELY_REPEAT,
+        max_sweeps: int = INFINITELY_REPEAT,
+        randomization_window_in_chunks: int = DEFAULT_RANDOMIZATION_WINDOW_IN_CHUNKS,
+        randomization_window_in_samples: int = 0,
+        randomization_seed: int = 0,
+        trace_level: Any = TraceLevel.Warning,
+        multithreaded_deserializer: bool | None = None,
+        frame_mode: bool = False,
+        truncation_length: int = 0,
+        randomize: bool = True,
+        max_errors: int = 0,
+    ) -> None:
+        config = self._config = MinibatchSourceConfig(_listed(deserializers), False)
+        if max_samples == FULL_DATA_SWEEP:
+            max_samples, max_sweeps = INFINITELY_REPEAT, min(max_sweeps, 1)
+        config.max_samples, config.max_sweeps = max_samples, max_sweeps
+        config.is_frame_mode_enabled, config.truncation_length = frame_mode, truncation_length
+        if randomize:
+            default = randomization_window_in_chunks == DEFAULT_RANDOMIZATION_WINDOW_IN_CHUNKS
+            if not (default and randomization_window_in_samples):
+                config.randomization_window_in_chunks = randomization_window_in_chunks
+            config.randomization_window_in_samples = randomization_window_in_samples
+        config.check()
+        settings = Settings(
+            max_errors, frame_mode, TraceLevel.Error in (trace_level, get_trace_level())
+        )
+        readers = [
+            UserReader(x) if isinstance(x, UserDeserializer) else x.open(settings)
+            for x in config.deserializers
+        ]
+        reader = Joined(readers, settings)
+        self._streams = [copy.copy(stream) for stream in reader.streams]
+        for index, stream in enumerate(self._streams):
+            stream.m_id = index
+        if len({x.name for x in self._streams}) < len(self._streams):
+            raise ValueError(f"Two streams have the same name: {self._streams}.")
+        windows = config.randomization_window_in_chunks, config.randomization_window_in_samples
+        self._timeline = Timeline(reader, *windows, randomization_seed)
+        self._cursor = Cursor()
+        self._slots: list[list[Any] | None] = []  # with truncation, the rest of each sequence
+        self._worker: ThreadPoolExecutor | None = None
+        self._ahead: tuple[Any, Future[tuple[Data, Cursor, float]]] | None = None
+
+    def stream_infos(self) -> list[StreamInformation]:
+        return list(self._streams)
+
+    def is_infinite(self) -> bool:
+        """Whether the source never runs out."""
+        return self._config.max_samples == self._config.max_sweeps == INFINITELY_REPEAT
+
+    def next_minibatch(
+        self,
+        minibatch_size_in_samples: int,
+        input_map: Mapping[Any, StreamInformation] | None = None,
+        device: Any = None,
+        num_data_partitions: int | None = None,
+        partition_index: int | None = None,
+    ) -> dict[Any, MinibatchData]:
+        """A dict from each stream, or each key of `input_map`, to its data. It is empty at the end.
+
+        A sequence that is longer than the minibatch comes alone. With partitions, only every
+        so-manyth sequence of the minibatch is returned.
+        """
+        size, part = (
+            int(minibatch_size_in_samples),
+            (num_data_partitions or 1, partition_index or 0),
+        )
+        if size < 1 or not 0 <= part[1] < part[0]:
+            raise ValueError(
+                "The size must be positive, and partition_index under num_data_partitions."
+            )
+        for stream in (input_map or {}).values():
+            if stream not in self._streams:
+                raise ValueError(
+                    f"{stream!r} is not one of this source's streams, {self._streams}."
+                )
+        if self._config.truncation_length:
+            if part != (1, 0):
+                raise NotImplementedError(
+                    "Truncated sequences cannot be partitioned. Use one worker."
+                )
+            data = self._next_truncated(size)
+        else:
+            data = self._next_whole(size, part)
+        return (
+            {key: data[stream] for key, stream in input_map.items()} if input_map and data else data
+        )
+
+    def _settle(self) -> None:
+        """Wait for the worker, after which the timeline is free to use."""
+        if self._ahead:
+            self._ahead[1].exception()
+            self._ahead = None
+
+    def _next_whole(self, size: int, part: tuple[int, int]) -> Data:
+        request = self._cursor, size, part
+        prepared = self._ahead[1] if self._ahead and self._ahead[0] == request else None
+        self._settle()
+        data, self._cursor, seconds = prepared.result() if prepared else self._read(*request)
+        if data and seconds > _WORTH_A_THREAD:
+            self._worker = self._worker or ThreadPoolExecutor(1, "regrad-reader")
+            request = self._cursor, size, part
+            self._ahead = request, self._worker.submit(self._read, *request)
+        return data
+
+    def _read(self, cursor: Cursor, size: int, part: tuple[int, int]) -> tuple[Data, Cursor, float]:
+        started = time.perf_counter()
+        room = min(size, self._config.max_samples - cursor.samples)
+        pieces, after = self._timeline.read(cursor, room, self._config.max_sweeps)
+        if part[0] > 1:
+            firsts = np.cumsum([0] + [len(piece.rows) for piece in pieces])
+            pieces = [
+                p._replace(rows=p.rows[(part[1] - n) % part[0] :: part[0]])
+                for p, n in zip(pieces, firsts)
+            ]
+            pieces = [piece for piece in pieces if len(piece.rows)]
+        ended = after.sweep > cursor.sweep
+        data = {x: _packed(x, *gather(pieces, x), ended) for x in self._streams} if pieces else {}
+        return data, after, time.perf_counter() - started
+
+    def _next_truncated(self, size: int) -> Data:
+        """Each slot follows one sequence to its end, and then takes the next."""
+        length, sweep = self._config.truncation_length, self._cursor.sweep
+        wanted = max(size // length, 1)
+        self._slots += [None] * (wanted - len(self._slots))
+        starts = [slot is None for slot in self._slots]
+        for index in range(wanted):
+            if starts[index] and self._cursor.samples < self._config.max_samples:
+                pieces, self._cursor = self._timeline.read(self._cursor, 1, self._config.max_sweeps)
+                found = [gather(pieces, x) for x in self._streams] if pieces else []
+                if len({int(lengths[0]) for _, lengths in found}) > 1:
+                    raise RuntimeError("Truncation needs streams whose sequences are equally long.")
+                self._slots[index] = (
+                    [int(found[0][1][0]), *(steps for steps, _ in found)] if found else None
+                )
+        while self._slots and self._slots[-1] is None:
+            self._slots.pop()
+        lengths = np.array([min(slot[0], length) if slot else 0 for slot in self._slots])
+        data = {}
+        for place, stream in enumerate(self._streams if self._slots else (), 1):
+            parts = []
+            for slot in filter(None, self._slots):
+                rows = length * (
+                    math.prod(stream.sample_shape[:-1]) if sparse.issparse(slot[place]) else 1
+                )
+                parts.append(slot[place][:rows])
+                slot[place] = slot[place][rows:]
+            data[stream] = _packed(
+                stream, joined(parts), lengths, self._cursor.sweep > sweep, starts[: len(lengths)]
+            )
+        self._slots = [
+            [slot[0] - length, *slot[1:]] if slot and slot[0] > length else None
+            for slot in self._slots
+        ]
+        return data
+
+    def get_checkpoint_state(self) -> dict[str, Any]:
+        """The position in the data. The unread ends of truncated sequences are not part of it."""
+        return {"minibatchSourcePosition": Size(self._cursor.samples), "cursor": list(self._cursor)}
+
+    def restore_from_checkpoint(self, checkpoint: Mapping[str, Any]) -> None:
+        """Go to a position that `get_checkpoint_state` gave."""
+        self._settle()
+        samples, cursor = int(checkpoint["minibatchSourcePosition"]), checkpoint.get("cursor")
+        exact = cursor is not None and cursor[0] == samples
+        self._cursor = (
+            Cursor(*map(int, cursor or ()))
+            if exact
+            else self._timeline.find(samples, self._config.max_sweeps)
+        )
+        self._slots = []
+
+    @property
+    def current_position(self) -> dict[str, Any]:
+        """The checkpoint state. Assigning to it restores one."""
+        return self.get_checkpoint_state()
+
+    @current_position.setter
+    def current_position(self, position: Mapping[str, Any]) -> None:
+        self.restore_from_checkpoint(position)
+
+
+def _listed(deserializers: Any) -> list[Any]:
+    if isinstance(deserializers, list | tuple):
+        return [item for part in deserializers for item in _listed(part)]
+    if not isinstance(deserializers, Deserializer | UserDeserializer):
+        raise TypeError(f"Expected a deserializer such as CTFDeserializer, not {deserializers!r}.")
+    return [deserializers]
+
+
+def _packed(
+    stream: StreamInformation, steps: Any, lengths: Any, sweep_end: bool, starts: Any = None
+) -> MinibatchData:
+    sample = stream.sample_shape if sparse.issparse(steps) else steps.shape[1:]
+    value = Value._of_sequences(steps, lengths, sample, starts)
+    return MinibatchData(value, np.count_nonzero(lengths), lengths.sum(), sweep_end)

@@ -1,0 +1,65 @@
+"""Text files, however an editor has saved them."""
+
+import codecs
+import os
+import tempfile
+import weakref
+from typing import Any
+
+from cntk._format.files import label
+
+
+def existing(path: Any) -> str:
+    if not os.path.isfile(path):
+        raise RuntimeError(f"There is no file {label(path)}. The working folder is {os.getcwd()}.")
+    return os.path.abspath(path)
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return {(False, True): "utf-16-le", (True, False): "utf-16-be"}.get(
+        tuple(byte == 0 for byte in head[:2])
+    )  # type: ignore[arg-type]
+
+
+class TextFile:
+    """Random access to a file as UTF-8. One in UTF-16 is first converted to a temporary file."""
+
+    def __init__(self, path: Any) -> None:
+        self.name, self.path = os.fspath(path), existing(path)
+        with open(self.path, "rb") as stream:
+            head = stream.read(3)
+        self.start = 3 if head == codecs.BOM_UTF8 else 0
+        if encoding := _wide_encoding(head):
+            handle, converted = tempfile.mkstemp(suffix=".txt")
+            weakref.finalize(self, os.remove, converted)
+            try:
+                with open(self.path, encoding=encoding) as source, open(handle, "wb") as target:
+                    while text := source.read(1 << 20):
+                        target.write(text.encode())
+            except UnicodeError as error:
+                raise RuntimeError(f"{self.name} is not a text file: {error}.") from None
+            self.path = converted
+        self.size = os.path.getsize(self.path)
+
+    def read(self, start: int, end: int) -> bytes:
+        with open(self.path, "rb") as stream:
+            stream.seek(start)
+            return stream.read(end - start)
+
+    def lines(self) -> list[tuple[int, str]]:
+        """The lines that are not blank, with their numbers."""
+        data = self.read(self.start, self.size)
+        try:
+            text = data.decode()
+        except UnicodeDecodeError:
+            text = data.decode("cp1252", "replace")
+        rows = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        return [(number, line.strip()) for number, line in enumerate(rows, 1) if line.strip()]
+
+    def beside(self, path: str) -> str:
+        """A path from the file, where a leading ... stands for the file's own folder."""
+        if path.startswith("..."):
+            path = os.path.dirname(os.path.abspath(self.name)) + path[3:]
+        return path if os.sep == "\\" or os.path.exists(path) else path.replace("\\", "/")

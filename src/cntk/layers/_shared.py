@@ -1,0 +1,49 @@
+"""What the layers have in common."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from cntk import ops
+from cntk._graph.types import InferredDimension
+from cntk.default_options import get_default_override
+from cntk.initializer import initializer_with_rank
+from cntk.ops.functions import Function
+
+INFERRED = (InferredDimension,)
+identity = Function(lambda keep: keep)
+
+
+def options(layer: Callable[..., Any], **arguments: Any) -> list[Any]:
+    """The arguments, with the defaults that are in force filled in."""
+    return [get_default_override(layer, **{key: value}) for key, value in arguments.items()]
+
+
+def activated(activation: Any, x: Any) -> Any:
+    return x if activation is None or activation is identity else activation(x)
+
+
+def ranked(init: Any, **ranks: int) -> Any:
+    """Tell an initializer which axes are which. Numbers and arrays need no telling."""
+    if init is None:
+        raise ValueError("init is None. Pass a number, an array or an initializer.")
+    return initializer_with_rank(init, **ranks) if isinstance(init, dict) else init  # type: ignore[arg-type]
+
+
+def per_axis(setting: Any, rank: int, what: str) -> tuple[Any, ...]:
+    """One entry for each of the filter's axes, from one entry or from as many."""
+    entries = tuple(np.ravel(setting).tolist())
+    if len(entries) not in (1, rank):
+        raise ValueError(
+            f"{what} is {setting}. Give one value, or one for each of the {rank} axes."
+        )
+    return entries * (rank // len(entries))
+
+
+def named(function: Function, name: str) -> Function:
+    """The function with a name on its first output."""
+    if not name:
+        return function
+    first, *others = function.outputs
+    return ops.combine(ops.alias(first, name), others) if others else ops.alias(first, name)

@@ -1,0 +1,4 @@
+"""Ready-made parts of models."""
+
+from cntk.layers.models import attention
+from cntk.layers.models.attention import AttentionModel

@@ -1,0 +1,5 @@
+"""An older name for `cntk.learners`."""
+
+from cntk._legacy import moved
+
+__getattr__ = moved(__name__, "cntk.learners")

@@ -1,0 +1,36 @@
+"""Connecting a minibatch source, or plain arrays, to the arguments of a criterion."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cntk._graph.signatures import type_of
+from cntk.io import INFINITELY_REPEAT, MinibatchSource, MinibatchSourceFromData, UserMinibatchSource
+from cntk.ops.functions import Function
+
+
+def source_and_map(
+    criterion: Function, source: Any, streams: Any, mapping: Any, sweeps: int | None = None
+) -> tuple[Any, Mapping[Any, Any]]:
+    """Arrays become a source that ends after `sweeps` passes, or never."""
+    if streams is not None and mapping is not None:
+        raise ValueError("Pass streams or model_inputs_to_streams, but not both.")
+    if isinstance(source, MinibatchSource | UserMinibatchSource):
+        if streams is None and mapping is None:
+            raise ValueError("Say which stream feeds which argument, with streams=(...).")
+        listed = streams if isinstance(streams, list | tuple) else [streams]
+        return source, mapping or criterion.argument_map(*listed)
+    if streams is not None or mapping is not None:
+        raise ValueError("Arrays are matched to the arguments in order, and take no streams.")
+    arrays = criterion.argument_map(*(source if isinstance(source, tuple) else (source,)))
+    data = {f"stream_{i}": (array, type_of(x)) for i, (x, array) in enumerate(arrays.items())}
+    made = MinibatchSourceFromData(data, INFINITELY_REPEAT)
+    if sweeps:
+        made._max_samples = sweeps * made._sweep_size
+    return made, {x: made[name] for x, name in zip(arrays, data)}
+
+
+def next_feeds(source: Any, size: int, streams: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The next minibatch by input variable, or nothing at the end of the data."""
+    user = isinstance(source, UserMinibatchSource)
+    data = source.next_minibatch(int(size), 1, 0) if user else source.next_minibatch(int(size))
+    return {variable: data[stream] for variable, stream in streams.items()} if data else {}
