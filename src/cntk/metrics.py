@@ -54,7 +54,7 @@ def edit_distance_error(
     tokensToIgnore: Sequence[int] = [],
     name: str = "",
 ) -> Function:
-    """The edits per token of `input_a` that give `input_b`, times the number of frames.
+    """The edits that turn `input_a` into `input_b`, per token of the latter, times the number of frames.
 
     A frame's token is the index of its largest element. `squashInputs` merges repeated tokens,
     and the penalties choose among the possible alignments.

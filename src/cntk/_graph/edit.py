@@ -1,7 +1,7 @@
 """Copying graphs, wrapping them in blocks, and filling their placeholders."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 from cntk._graph.infer import infer_graph, infer_new
@@ -37,27 +37,50 @@ def clone(root: Primitive, method: str, substitutions: Mapping[Variable, Variabl
     """Copy the graph down to the substituted variables. Other inputs become new variables."""
     made: set[Primitive] = set()
     with blame(user_line()):
-        twin = _copy(root, method, dict(substitutions), made)
+        new = dict(substitutions)
+        for p in _above(root, new):
+            for leaf in (x for x in p.inputs if not x._producer and x not in new):
+                new[leaf] = _copy_leaf(leaf, method)
+        if copies := {x: y for x, y in new.items() if x is not y and x not in substitutions}:
+            new |= _moved_onto(copies, substitutions, made)
+        twin = _copy(root, new, made)
     infer_graph([twin], only=made)
     return twin
 
 
-def _copy(root: Primitive, method: str, new: Mapped, made: set[Primitive]) -> Primitive:
+def _above(root: Primitive, cut: Container[Variable]) -> list[Primitive]:
+    """The primitives under the root, down to the variables in `cut`."""
+    if root.op != "Combine" and all(x in cut for x in root.outputs):
+        return []
+    return postorder(
+        [root], lambda p: [x._producer for x in p.inputs if x._producer and x not in cut]
+    )[0]
+
+
+def _moved_onto(
+    copies: Mapped, substitutions: Mapping[Variable, Variable], made: set[Primitive]
+) -> Mapped:
+    """Substitutes that use leaves of the copied graph are to use the copies of those."""
+    together = Primitive("Combine", list(substitutions.values()))
+    order, affected, count = _above(together, ()), set(copies), 0
+    while count != len(affected):  # more than one round only where there are cycles
+        count = len(affected)
+        for p in order:
+            if not affected.isdisjoint(p.inputs):
+                affected.update(p._outputs)
+    kept = {x: x for p in order for x in p.inputs if x not in affected}
+    return dict(zip(substitutions, _copy(together, kept | copies, made).inputs))
+
+
+def _copy(root: Primitive, new: Mapped, made: set[Primitive]) -> Primitive:
     if root.op != "Combine" and any(x in new for x in root.outputs):
         if len(root.outputs) == 1 and (owner := new[root.outputs[0]]._producer):
             if len(owner.outputs) == 1:
                 return owner
         root = Primitive("Combine", root.outputs, name=root.name)
 
-    def below(p: Primitive) -> list[Primitive]:
-        return [x._producer for x in p.inputs if x._producer and x not in new]
-
-    order = postorder([root], below)[0]
     twins: dict[Primitive, Primitive] = {}
-    for old in order:
-        for variable in old.inputs:
-            if not variable._producer and variable not in new:
-                new[variable] = _copy_leaf(variable, method)
+    for old in _above(root, new):
         # In a cycle some inputs have no copy yet, so all are connected afterwards.
         twin = twins[old] = _copy_primitive(old, [new.get(x, x) for x in old.inputs])
         for before, after in zip(old._outputs, twin._outputs):
@@ -104,7 +127,7 @@ def _copy_body(old: Primitive, twin: Primitive, outer: Mapped) -> None:
             inner[variable] = fresh_like(variable, Kind.Placeholder)
             twin.holes.append(inner[variable])
             arguments.append(outer[variable])
-    twin.body = _copy(old.body, "share", inner, set())
+    twin.body = _copy(old.body, inner, set())
     twin.inputs = [*stored_leaves(twin.body), *arguments]
 
 

@@ -1,6 +1,7 @@
 """Giving types to the outputs of primitives, through blocks and around cycles."""
 
 from collections.abc import Iterable
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,18 @@ Axes = tuple[Axis, ...]
 _MOST_PASSES = 100
 
 
+class Guess(IntEnum):
+    """What constants may decide while other operands are unknown."""
+
+    NOTHING = 0
+    TYPES = 1
+    SINGLE_VALUES = 2  # shapes of one element, but not those of initial states
+    SHAPES = 3
+
+
 def infer_new(primitive: Primitive) -> Primitive:
     """Type a primitive that has just been made."""
-    _infer(primitive, guess=True)
+    _infer(primitive, Guess.TYPES)
     primitive.settled = _locally_settled(primitive) and all(p.settled for p in producers(primitive))
     return primitive
 
@@ -29,7 +39,7 @@ def infer_graph(roots: Iterable[Primitive], only: set[Primitive] | None = None) 
         return [p for p in found if (not p.settled if only is None else p in only)]
 
     order, cyclic = postorder(unsettled(roots), lambda p: unsettled(producers(p)))
-    _solve(order, cyclic, guess=True)
+    _solve(order, cyclic, Guess.TYPES)
     members = set(order)
     if all(
         _locally_settled(p) and all(q.settled or q in members for q in producers(p)) for p in order
@@ -44,7 +54,7 @@ def _locally_settled(primitive: Primitive) -> bool:
     )
 
 
-def _solve(order: list[Primitive], cyclic: bool, guess: bool) -> None:
+def _solve(order: list[Primitive], cyclic: bool, guess: Guess) -> None:
     if not cyclic:
         for primitive in order:
             _infer(primitive, guess)
@@ -53,7 +63,7 @@ def _solve(order: list[Primitive], cyclic: bool, guess: bool) -> None:
         for output in primitive._outputs:
             output._type = VariableType()
     # What comes from outside the cycle spreads first. Constants decide only what is then left.
-    for guessing in (False, True) if guess else (False,):
+    for guessing in (Guess.NOTHING, Guess.SINGLE_VALUES, Guess.SHAPES) if guess else (Guess.NOTHING,):
         for _ in range(_MOST_PASSES):
             if not sum(_infer(primitive, guessing) for primitive in order):
                 break
@@ -61,7 +71,7 @@ def _solve(order: list[Primitive], cyclic: bool, guess: bool) -> None:
             raise order[-1].error(RuntimeError, "The shapes in this cycle keep growing.")
 
 
-def _infer(p: Primitive, guess: bool) -> bool:
+def _infer(p: Primitive, guess: Guess) -> bool:
     """Returns whether anything changed."""
     if p.op == "Combine":
         return False
@@ -83,11 +93,11 @@ def _infer(p: Primitive, guess: bool) -> bool:
     return changed
 
 
-def _block_outputs(p: Primitive, guess: bool) -> list[tuple[VariableType, bool]]:
+def _block_outputs(p: Primitive, guess: Guess) -> list[tuple[VariableType, bool]]:
     assert p.body is not None
     for hole, argument in zip(p.holes, p.arguments):
         hole._type, hole._needs_gradient = argument._type, argument._needs_gradient
-        hole._behind = argument
+        hole._behind, hole._name = argument, argument.name
     _solve(*postorder([p.body], producers), guess)
     return [(x._type, x._needs_gradient) for x in p.body.outputs]
 
@@ -114,7 +124,7 @@ def output_count(p: Primitive) -> int:
     return 2 if p.op == "TopK" else 1
 
 
-def _builtin_types(p: Primitive, guess: bool) -> list[VariableType]:
+def _builtin_types(p: Primitive, guess: Guess) -> list[VariableType]:
     dtype, dynamic, count = _dtype(p, guess), _dynamic_axes(p), output_count(p)
     unknown = [x.shape == UNKNOWN_SHAPE for x in p.inputs]
     found: Shape | list[Shape] = UNKNOWN_SHAPE
@@ -126,22 +136,25 @@ def _builtin_types(p: Primitive, guess: bool) -> list[VariableType]:
     return [VariableType(shape, dtype, dynamic) for shape in sizes]
 
 
-def _partly_known_shape(p: Primitive, guess: bool) -> Shape:
-    if p.op in shapes.BROADCASTING:
-        shape = shapes.broadcast(p)
-        scalar_data = any(x.shape == () and x.dynamic_axes for x in p.inputs)
-        lone_initial_state = p.op in DELAYS and p.inputs[0].shape == UNKNOWN_SHAPE
-        if lone_initial_state and shape in ((1,), UNKNOWN_SHAPE):
-            return p.inputs[1].shape if guess and p.inputs[0]._producer else UNKNOWN_SHAPE
-        return () if shape == UNKNOWN_SHAPE and scalar_data else shape
+def _partly_known_shape(p: Primitive, guess: Guess) -> Shape:
     if p.op == "ReconcileDynamicAxis":
         return p.inputs[0].shape
-    if p.op == "Times" and p.inputs[1].shape != UNKNOWN_SHAPE and guess:
-        return p.inputs[1].shape[-p.attributes.get("outputRank", 1) :]
+    if p.op in shapes.BROADCASTING:
+        # A single number says nothing about the operands that it will be broadcast against.
+        telling = any(size != 1 for x in p.inputs if x.shape != UNKNOWN_SHAPE for size in x.shape)
+        usable = p.op not in DELAYS and any(x.shape not in ((), UNKNOWN_SHAPE) for x in p.inputs)
+        trusted = Guess.SINGLE_VALUES if usable else Guess.SHAPES
+        return shapes.broadcast(p) if telling or guess >= trusted else UNKNOWN_SHAPE
+    if p.op == "Times" and p.inputs[1].shape != UNKNOWN_SHAPE:
+        return (
+            p.inputs[1].shape[-p.attributes.get("outputRank", 1) :]
+            if guess is Guess.SHAPES
+            else UNKNOWN_SHAPE
+        )
     return UNKNOWN_SHAPE
 
 
-def _dtype(p: Primitive, guess: bool) -> Any:
+def _dtype(p: Primitive, guess: Guess) -> Any:
     if "newDataType" in p.attributes:
         return DATA_TYPES[p.attributes["newDataType"]]
     operands = p.inputs

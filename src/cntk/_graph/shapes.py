@@ -80,8 +80,6 @@ def broadcast(p: Primitive) -> Shape:
     """In a cycle some operands have no shape at first, and the others decide."""
     known = [x for x in p.inputs if x.shape != UNKNOWN_SHAPE]
     rank = max(len(x.shape) for x in known)
-    if not rank and len(known) < len(p.inputs):
-        return UNKNOWN_SHAPE
     shape = tuple(_common_size(sizes, known) for sizes in zip(*_aligned(known, rank)))
     for operand in known:
         resolve(operand, shape)
@@ -331,6 +329,11 @@ def transposed_geometry(p: Primitive, operand: Shape) -> tuple[Shape, list[windo
 
 def _transposed_convolution(p: Primitive) -> Shape:
     kernel, operand = p.inputs[0], p.inputs[1].shape
+    if not 0 <= len(kernel.shape) - len(operand) <= 1:
+        raise ValueError(
+            "The kernel and the operand differ in their number of spatial axes.",
+            "Give the kernel the shape (channels, filters, ...).",
+        )
     resolve(kernel, operand[:1] + kernel.shape[1:])
     channels = kernel.shape[0] if len(kernel.shape) > len(operand) else 1
     if operand and 0 <= operand[0] != channels:

@@ -42,11 +42,11 @@ class Pass:
     streams: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
     history: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
 
-    def stream(self, p: Primitive) -> NDArray[Any]:
+    def stream(self, p: Primitive, count: int) -> NDArray[Any]:
         if p not in self.streams:
             seed, offset = p.attributes.get("rngSeed", 0), p.attributes.get("rngOffset", 0)
-            p.attributes["rngOffset"] = offset + 1
-            self.streams[p] = np.array([seed >> 32, seed % 2**32, offset % 2**32], np.uint32)
+            p.attributes["rngOffset"] = offset + count
+            self.streams[p] = np.array([seed, offset], np.uint64)
         return self.streams[p]
 
 
@@ -102,13 +102,10 @@ class Context:
         self.extras.append((argument(shape, dtype), supply))
         return self.extras[-1][0]
 
-    def stream(self, p: Primitive, layout: Layout) -> Node:
-        stream = self.extra((3,), np.uint32, lambda now: now.stream(p))
-        if layout.step is None:
-            return stream
-        return ops.concatenate(
-            stream, cast(ops.reshape(layout.step, shape=(1,)), np.uint32), axis=0
-        )
+    def stream(self, p: Primitive, layout: Layout, count: int) -> Node:
+        """The primitive's random stream, which each pass advances by `count`."""
+        stream = self.extra((2,), np.uint64, lambda now: now.stream(p, count))
+        return stream if layout.step is None else ops.substream(stream, layout.step)
 
     def check(
         self, p: Primitive, holds: Node, kind: type[Exception], problem: str, fix: str

@@ -25,7 +25,7 @@ _FUNCTIONS = {
     "Reciprocal": ops.reciprocal_or_zero,
     "Sin": ops.sin,
     "Cos": ops.cos,
-    "Tan": ops.tan,
+    "Tan": ops.tan_sloped_at_result,
     "Asin": ops.asin,
     "Acos": ops.acos,
     "Atan": ops.atan,
@@ -132,7 +132,9 @@ def _dropout(context: Context, p: Primitive, x: Tensor) -> Tensor:
     rate = p.attributes["dropoutRate"]
     if not (context.training and rate):
         return x
-    stream = context.stream(p, x.layout)
+    if not 0 < rate < 1:
+        raise p.error(ValueError, f"The rate is {rate}.", "Set one from 0 up to 1.")
+    stream = context.stream(p, x.layout, math.prod(x.node.shape))
     noise = ops.draw(stream, kind="uniform", shape=x.node.shape, dtype=np.dtype(np.float32))
     return x.like(ops.where(ops.less(noise, rate), 0, ops.multiply(x.node, 1 / (1 - rate))))
 
@@ -143,7 +145,9 @@ def _random(context: Context, p: Primitive, like: Tensor | None = None) -> Tenso
     layout, dtype = like.layout if like else STATIC, np.dtype(p.outputs[0].dtype)
     shape = layout.dims + (like.shape if like else p.outputs[0].shape)
     standard = "uniform" if kind == "bernoulli" else kind
-    noise = ops.draw(context.stream(p, layout), kind=standard, shape=shape, dtype=dtype)
+    noise = ops.draw(
+        context.stream(p, layout, math.prod(shape)), kind=standard, shape=shape, dtype=dtype
+    )
     if kind == "bernoulli":
         return Tensor(cast(ops.less(noise, settings[0]), dtype), layout)
     scale = settings[1] - settings[0] if kind == "uniform" else settings[1]
@@ -162,6 +166,11 @@ def _sample(context: Context, p: Primitive, weights: Tensor) -> Tensor:
     if p.op != "RandomSample":
         expected = ops.expected_picks(flat, count=count, replace=replace)
         return Tensor(expected).reshaped(weights.shape)
-    picks = ops.choose(context.stream(p, STATIC), flat, count=count, replace=replace)
+    picks = ops.choose(
+        context.stream(p, STATIC, count if replace else flat.shape[0]),
+        flat,
+        count=count,
+        replace=replace,
+    )
     ones = ops.full(shape=(count, 1), value=1, dtype=flat.dtype)
     return Tensor(ones, STATIC, ops.reshape(picks, shape=(count, 1)), flat.shape[0])

@@ -170,7 +170,7 @@ def _step(context: Context, p: Primitive, shape: tuple[int, ...]) -> Mapping:
     else:
         return ((1.0, 0.0),) * 2
     centres = [
-        (w.stride, (w.span - 1) / 2 - w.padding(n)[0]) for w, n in zip(found[-2:], shape[-2:])
+        (w.stride, (w.span - 1) // 2 - w.padding(n)[0]) for w, n in zip(found[-2:], shape[-2:])
     ]
     return tuple((1 / a, -b / a) if backwards else (a, b) for a, b in centres)
 

@@ -44,9 +44,10 @@ def edge(
         result = broadcast(context.fit(initial, layout.batch, len(shape)), full)
     elif p.op == "PastValue":
         places = ops.add(_steps(offset), ops.subtract(initial.layout.lengths, offset))
-        result = broadcast(ops.take_steps(initial.node, places), full)
+        result = broadcast(ops.take_steps(initial.node, ops.maximum(places, 0)), full)
     else:
-        result = broadcast(with_steps(initial.layout.masked(initial.node), offset), full)
+        places = ops.minimum(_steps(offset), ops.subtract(initial.layout.lengths, 1))
+        result = broadcast(ops.take_steps(initial.node, places), full)
     if layout.fresh is None:
         return result
     if p.op != "PastValue":

@@ -47,12 +47,10 @@ class _Session:
         if phase != self.phase:
             self.phase = phase
             self.say(f"\n{f' {phase} ':=^70}\n")
-        if self.until and not self.until(phase, data, node):
-            return
-        self.until = None
-        self.say(
-            f"{node} with uid '{node.uid}' shape={node.outputs[0].shape if isinstance(node, Function) else node.shape}\n"
-        )
+        shape = (node.outputs[0] if isinstance(node, Function) else node).shape
+        self.say(f"{node} with uid '{node.uid}' shape={shape}\n")
+        if self.until and self.until(phase, data, node):
+            self.until = None
         while self.until is None:
             self.say(prompt)
             self._obey(self.source.readline() or "c", data)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cntk._graph.primitive import Primitive
-from cntk._run.measure import as_writers, counted_variable
+from cntk._run.measure import as_writers
 from cntk._run.plan import Executor
 from cntk._run.segment import Job
 from cntk.ops import as_composite, combine
@@ -27,7 +27,6 @@ class Evaluator:
         self._metric = None if eval_function is None else as_function(eval_function)
         self._writers = as_writers(progress_writers)
         self._measuring: Executor | None = None
-        self._counted: tuple[Variable, ...] = ()
 
     @property
     def evaluation_function(self) -> Function | None:
@@ -48,11 +47,15 @@ class Evaluator:
         if self._measuring is None:
             self._measuring = Executor(self._root())
         metric = self._metric.output
-        self._counted = self._counted or (
-            counted_variable(self._measuring.flat((metric,)), metric),
+        # A metric that is already reduced counts the samples of its first operand, if that has any.
+        root = metric._producer
+        counted = (
+            root.inputs[-len(root.holes)]
+            if root and root.inputs and not metric.dynamic_axes
+            else metric
         )
-        plan, feeds = self._measuring.prepare((metric, *self._counted), arguments)
-        results = plan.run(Job(totals=(metric,), counts=self._counted), feeds)
+        plan, feeds = self._measuring.prepare((metric, counted), arguments)
+        results = plan.run(Job(totals=(metric,), counts=(counted,)), feeds)
         for writer in self._writers:
             writer.update_test(results.counts[0], results.totals[0])
         return results.totals[0], results.counts[0]

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterable
+from types import FunctionType, MethodType
 from typing import Any
 
 from cntk.layers._shared import identity, named
@@ -37,7 +38,7 @@ def Sequential(layers: Any, name: str = "") -> Function:
 
 def For(what_range: Iterable[Any], constructor: Callable[..., Any], name: str = "") -> Function:
     """A `Sequential` of layers made by `constructor`, which may take the item of the range."""
-    if isinstance(constructor, Function) or not callable(constructor):
+    if not isinstance(constructor, FunctionType | MethodType | functools.partial):
         raise ValueError(
             "For needs a Python function that makes a layer, such as lambda: Dense(5)."
         )

@@ -99,7 +99,7 @@ class CompiledLearner(Learner):
         if self._minibatch_size == IGNORE:
             rate, scale, weight = rate * samples, 1 / samples, 1
         common = [scale, options.clipping * weight, options.l2 * weight, rate * options.l1 * weight]
-        noise = [self._current(self._noise), self._seed % 2**32, self._minibatches % 2**32]
+        noise = [self._current(self._noise), self._seed % 2**32, self._minibatches * 2**32]
         return np.array(common + noise + self._rule_settings(rate, samples), np.float64)
 
     def _advance(self, samples: int, sweep_end: bool) -> None:
@@ -133,12 +133,10 @@ class CompiledLearner(Learner):
                     continue
                 zeros = ops.full(shape=parameter.shape, value=0, dtype=gradient.rows.dtype)
                 gradient = ops.add_rows(zeros, gradient.indices, gradient.rows)
-            seeds = (
-                cast(ops.slice_axis(settings, axis=0, start=5, stop=7), np.uint32)
-                if self._is_noisy()
-                else None
-            )
-            stream = seeds and ops.concatenate(seeds, constant([index], np.uint32), axis=0)
+            stream = None
+            if self._is_noisy():
+                position = ops.slice_axis(settings, axis=0, start=5, stop=7)
+                stream = ops.substream(cast(position, np.uint64), index)
             updates |= self._dense_updates(parameter, cast(gradient, dtype), scalars[dtype], stream)
         return updates
 

@@ -75,16 +75,12 @@ class FsAdagrad(_WithVariance):
         beta = self._per_step(self._variance, samples)
         return [
             *super()._rule_settings(rate, samples),
-            *_averaging(beta),
+            beta,
             math.sqrt(self._next_count(samples)),
         ]
 
     def _rule(self, w: Node, g: Node, state: list[Node], settings: list[Node]) -> Node:
         return optim.fsadagrad(w, g, *state, *settings)
-
-
-def _averaging(beta: float) -> list[float]:
-    return [beta, 1 - beta]
 
 
 class Adam(_WithVariance):
@@ -100,7 +96,7 @@ class Adam(_WithVariance):
         rate /= 1 - beta**step
         if self._adamax:
             return [rate, beta, gain, beta2]
-        return [rate * math.sqrt(1 - beta2**step), beta, gain, *_averaging(beta2)]
+        return [rate * math.sqrt(1 - beta2**step), beta, gain, beta2]
 
     def _rule(self, w: Node, g: Node, state: list[Node], settings: list[Node]) -> Node:
         rule = optim.adamax if self._adamax else optim.adam

@@ -13,7 +13,7 @@ from cntk.variables import Variable
 def depth_first_search(root: Any, visitor: Callable[[Any], Any], depth: int = 0) -> list[Any]:
     """The nodes and leaves for which `visitor` is true, from the root down, left to right.
 
-    It enters `depth` levels of blocks, or all of them for -1.
+    It enters `depth` blocks on any one path, or all of them for -1.
     """
     start = root if isinstance(root, Variable) else root._primitive
     pending = collections.deque([(start, depth)])
@@ -28,7 +28,7 @@ def depth_first_search(root: Any, visitor: Callable[[Any], Any], depth: int = 0)
         if isinstance(item, Primitive):
             if item.body and levels:
                 seen.update(item.holes)
-                pending.extend([*((x, levels) for x in item.arguments), (item.body, levels - 1)])
+                pending.extend((x, levels - 1) for x in (*item.arguments, item.body))
             else:
                 pending.extendleft((x, levels) for x in reversed(item.inputs))
             item = item.function

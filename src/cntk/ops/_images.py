@@ -246,6 +246,8 @@ def batch_normalization(
         message = "blend_time_constant has no effect, as on CNTK's CPU build. Leave it at 0."
         warnings.warn(message, stacklevel=2)
     if running_count is None:
+        message = "Without running_count, the first minibatch replaces the running statistics."
+        warnings.warn(message, stacklevel=2)
         running_count = Constant(0, dtype=sanitize_input(running_mean).dtype)
     return call(
         *("BatchNormalization", operand, scale, bias, running_mean, running_inv_std, running_count),

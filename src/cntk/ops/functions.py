@@ -163,8 +163,6 @@ class Function(TensorOpsMixin):
             )
         if name == "rngSeed":
             p.attributes |= {name: int(value), "rngOffset": 0}
-        elif not 0 <= value < 1:
-            raise ValueError(f"The dropout rate is {value}. Pass one from 0 up to 1.")
         elif value != p.attributes[name]:
             p.attributes[name] = float(value)
             state.revise()
@@ -242,6 +240,11 @@ class Function(TensorOpsMixin):
     def type(self) -> TypeSpec:
         """The type of the only result."""
         return type_of(self.output)
+
+    def __getitem__(self, arg: Any) -> Any:
+        """Slice the only output, or pick one of several outputs by its position."""
+        outputs = self.outputs
+        return outputs[arg] if len(outputs) > 1 else super().__getitem__(arg)
 
     def find_all_with_name(self, name: str, depth: int = 0) -> list[Any]:
         """The nodes and leaves with this name, down to `depth` levels of blocks (-1 for all)."""
@@ -401,6 +404,8 @@ class Function(TensorOpsMixin):
         self, state: Any, root_gradients: Any, variables: Any, as_numpy: bool = True
     ) -> Any:
         """The gradients for `variables`, given those of the outputs that `forward` kept."""
+        if not isinstance(root_gradients, Mapping):
+            root_gradients = {self.output: root_gradients}
         return _evaluate.backward(state, root_gradients, _evaluate.keyed(variables), as_numpy)
 
     def grad(

@@ -45,7 +45,7 @@ from regrad.ops.elementwise import (
     stop_gradient,
     straight_through_sign,
     subtract,
-    tan,
+    tan_sloped_at_result,
     tanh,
     where,
 )
@@ -62,7 +62,7 @@ from regrad.ops.indexing import (
 from regrad.ops.linear import contract
 from regrad.ops.normalization import batch_norm, normalize, track_statistics
 from regrad.ops.pooling import average_pool, max_pool, max_unpool, region_max_pool
-from regrad.ops.random import choose, draw, expected_picks
+from regrad.ops.random import choose, draw, expected_picks, substream
 from regrad.ops.ranking import cosine_similarity, lambda_rank, ndcg_at_1
 from regrad.ops.reduce import (
     argmax,

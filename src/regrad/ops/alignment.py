@@ -72,7 +72,7 @@ def edit_distance(
     squash: bool,
     ignore: tuple[int, ...],
 ) -> tuple[Array, Array]:
-    """For each pair: the edits on the cheapest way from left to right, and the left's length.
+    """For each pair: the edits on the cheapest way from left to right, and the right's length.
 
     `penalties` price a substitution, a deletion and an insertion. `squash` first merges runs of
     one token, and `ignore` then drops tokens.
@@ -104,6 +104,6 @@ def edit_distance(
             return jnp.concatenate([edge[None], rest]), jnp.append(edge[1], rest[:, 1])[columns]
 
         top = jnp.arange(len(b) + 1, dtype=jnp.float32)[:, None] * step(insert)
-        return jnp.append(top[columns, 1], lax.scan(row, top, a)[1])[rows], rows
+        return jnp.append(top[columns, 1], lax.scan(row, top, a)[1])[rows], columns
 
     return jax.vmap(one, (1, 0, 1, 0))(left, left_lengths, right, right_lengths)

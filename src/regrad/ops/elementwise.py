@@ -31,7 +31,6 @@ exp = _plain("exp", jnp.exp, _ONE)
 floor = _plain("floor", jnp.floor, _ONE)
 sin = _plain("sin", jnp.sin, _ONE)
 cos = _plain("cos", jnp.cos, _ONE)
-tan = _plain("tan", jnp.tan, _ONE)
 asin = _plain("asin", jnp.arcsin, _ONE)
 acos = _plain("acos", jnp.arccos, _ONE)
 atan = _plain("atan", jnp.arctan, _ONE)
@@ -83,6 +82,9 @@ _sign = _with_slope(
     lambda x: jnp.where(x > 0, 1, -1).astype(x.dtype),
     lambda dx, x, y: jnp.where(jnp.abs(x) <= 1, dx, 0),
 )
+_tan = _with_slope(lambda x: jnp.tan(x), lambda dx, x, y: dx / jnp.square(jnp.cos(y)))
+# The tangent with its slope formula applied to its own result, which is what CNTK trains with.
+tan_sloped_at_result = _plain("tan_sloped_at_result", _tan, _ONE)
 relu = _plain("relu", _relu, _ONE)
 absolute = _plain("absolute", _abs, _ONE)
 straight_through_sign = _plain("straight_through_sign", _sign, Example([-2.0, 3.0]))

@@ -88,13 +88,13 @@ def max_pool(x: Array, *, window: Sizes, strides: Sizes, padding: Padding) -> Ar
     return lax.reduce_window(x, -np.inf, lax.max, window, strides, "VALID")
 
 
-@op(Example((2, 3, 2), (2, 5, 5), **_OVERLAPPING))
+@op(Example((2, 2), (2, 4), window=(1, 2), strides=(1, 2), padding=((0, 0), (0, 0))))
 def max_unpool(
     pooled: Array, x: Array, *, window: Sizes, strides: Sizes, padding: Padding
 ) -> Array:
     """Put each pooled value where the maximum of its window of `x` is, and zero elsewhere.
 
-    An element that wins several windows takes the value of the last.
+    An element that wins several windows takes the value of the last, and gives all its gradient.
     """
     places = _padded(jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), padding, x.size)
     padded = _padded(lax.stop_gradient(x), padding, -np.inf)
@@ -102,7 +102,9 @@ def max_unpool(
     chosen = lax.select_n(winner, *_taps(places, window, strides)).ravel()
     windows = jnp.arange(chosen.size, dtype=jnp.int32)
     owner = jnp.full(x.size, -1, jnp.int32).at[chosen].max(windows, mode="drop")
-    return jnp.where(owner < 0, 0, pooled.ravel()[owner]).reshape(x.shape)
+    values, fixed = pooled.ravel(), lax.stop_gradient(pooled).ravel()
+    last = jnp.where(owner < 0, 0, fixed[owner])
+    return last.at[chosen].add(values - fixed, mode="drop").reshape(x.shape)
 
 
 @op(Example((2, 5, 5), count_padding=False, **_OVERLAPPING), Example((1, 6, 6), **_WIDE))

@@ -1,42 +1,57 @@
-"""Random draws. A stream is an unsigned 32-bit vector, and equal streams give equal numbers."""
+"""Random draws.
 
+A stream is a seed and a position, as unsigned 64-bit integers. Element `i` of a draw is number
+`position + i` of that seed, so two draws in a row equal one of twice the size.
+"""
+
+import math
 from typing import Any
 
-import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
+from jax import Array, lax
 
 from regrad.graph import Example, op
 
-_STREAM = np.array([1, 2, 3], np.uint32)
+_STREAM = np.array([1, 2], np.uint64)
 _DRAW = {"shape": (2, 3), "dtype": np.dtype("float32")}
 
 
-def _key(stream: Array) -> Array:
-    key = jax.random.wrap_key_data(stream[:2], impl="threefry2x32")
-    for counter in stream[2:]:
-        key = jax.random.fold_in(key, counter)
-    return key
+def _uniform(stream: Array, shape: tuple[int, ...], dtype: Any) -> Array:
+    """Strictly between 0 and 1."""
+    algorithm, digits = lax.RandomAlgorithm.RNG_THREE_FRY, jnp.finfo(dtype).nmant
+    bits = lax.rng_bit_generator(stream, (math.prod(shape),), jnp.uint64, algorithm)[1]
+    top = (bits >> (64 - digits)).astype(jnp.int32 if digits < 32 else jnp.int64)
+    return ((top.astype(dtype) + 0.5) / 2**digits).reshape(shape)
+
+
+@op(Example(_STREAM, 3))
+def substream(stream: Array, index: Array) -> Array:
+    """An unrelated stream for each index."""
+    odd = jnp.uint64(0x9E3779B97F4A7C15)
+    return stream.at[0].add((index.astype(jnp.uint64) + 1) * odd)
 
 
 @op(*(Example(_STREAM, kind=k, **_DRAW) for k in ("uniform", "normal", "gumbel")))
 def draw(stream: Array, *, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
     """Numbers from the standard uniform, normal or Gumbel distribution."""
-    sampler = {
-        "uniform": jax.random.uniform,
-        "normal": jax.random.normal,
-        "gumbel": jax.random.gumbel,
-    }[kind]
-    return sampler(_key(stream), shape, jnp.promote_types(dtype, jnp.float32)).astype(dtype)
+    values = _uniform(stream, shape, jnp.promote_types(dtype, jnp.float32))
+    if kind == "normal":
+        values = math.sqrt(2) * lax.erf_inv(2 * values - 1)
+    elif kind == "gumbel":
+        values = -jnp.log(-jnp.log(values))
+    return values.astype(dtype)
 
 
 @op(*(Example(_STREAM, [1.0, 0.0, 3.0], count=2, replace=flag) for flag in (True, False)))
 def choose(stream: Array, weights: Array, *, count: int, replace: bool) -> Array:
-    """Indices drawn in proportion to their weights."""
-    chances = weights / weights.sum()
-    picks = jax.random.choice(_key(stream), len(weights), (count,), replace, chances)
-    return picks.astype(jnp.int32)
+    """Indices drawn in proportion to their weights. It uses `count` numbers, or one per weight."""
+    if replace:
+        ends = jnp.cumsum(weights.astype(jnp.float64))
+        points = _uniform(stream, (count,), jnp.float64) * ends[-1]
+        return jnp.searchsorted(ends, points, "right").astype(jnp.int32)
+    noise = draw.function(stream, kind="gumbel", shape=weights.shape, dtype=weights.dtype)
+    return lax.top_k(jnp.log(weights) + noise, count)[1]
 
 
 @op(Example([1.0, 2.0, 3.0], count=2, replace=True))
@@ -59,4 +74,4 @@ def expected_picks(weights: Array, *, count: int, replace: bool) -> Array:
         return jnp.where(enough, bounds[0], middle), jnp.where(enough, middle, bounds[1])
 
     bounds = jnp.asarray(count, weights.dtype), jnp.asarray(1e15, weights.dtype)
-    return included(jax.lax.fori_loop(0, 40, halve, bounds)[1])
+    return included(lax.fori_loop(0, 40, halve, bounds)[1])

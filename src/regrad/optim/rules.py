@@ -56,7 +56,7 @@ def adagrad(
     return w - rate * g * sizes, squares
 
 
-@op(Example(_W, _W, _SQUARES, _W, 0.1, 0.9, 0.1, 0.99, 0.01, 2.0))
+@op(Example(_W, _W, _SQUARES, _W, 0.1, 0.9, 0.1, 0.99, 2.0))
 def fsadagrad(
     w: Array,
     g: Array,
@@ -66,17 +66,16 @@ def fsadagrad(
     beta: Array,
     gain: Array,
     beta2: Array,
-    gain2: Array,
     target: Array,
 ) -> tuple[Array, Array, Array]:
     """Each gradient is scaled towards the size `target`, tenfold at most, and then averaged."""
-    squares = beta2 * squares + gain2 * g * g
+    squares = beta2 * squares + (1 - beta2) * g * g
     scaled = jnp.where(squares == 0, g, g * jnp.minimum(target * lax.rsqrt(squares), 10))
     mean = beta * mean + gain * scaled
     return w - rate * mean, squares, mean
 
 
-@op(Example(_W, _W, _SQUARES, _W, 0.1, 0.9, 0.1, 0.99, 0.01, epsilon=1e-8))
+@op(Example(_W, _W, _SQUARES, _W, 0.1, 0.9, 0.1, 0.99, epsilon=1e-8))
 def adam(
     w: Array,
     g: Array,
@@ -86,12 +85,11 @@ def adam(
     beta: Array,
     gain: Array,
     beta2: Array,
-    gain2: Array,
     *,
     epsilon: float,
 ) -> tuple[Array, Array, Array]:
     """`rate` includes the bias correction."""
-    squares = beta2 * squares + gain2 * g * g
+    squares = beta2 * squares + (1 - beta2) * g * g
     mean = beta * mean + gain * g
     return w - rate * mean / (jnp.sqrt(squares) + epsilon), squares, mean
 
@@ -155,7 +153,7 @@ def rmsprop(
     steps = jnp.where(started != 0, steps, 0.02)
     steps = jnp.where(
         signs * jnp.sign(g) > 0,
-        jnp.minimum(steps * factors[0], limits[1]),
+        jnp.minimum(steps * factors[0], min(limits[1], 1e30)),  # infinity would give NaN
         jnp.maximum(steps * factors[1], limits[0]),
     )
     sizes = steps * lax.rsqrt(squares + 1e-6)

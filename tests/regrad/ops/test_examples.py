@@ -14,7 +14,7 @@ CASES = [
     for index, example in enumerate(op.examples)
 ]
 # These define a gradient that is not the slope of their value.
-SURROGATES = {ops.stop_gradient, ops.lambda_rank}
+SURROGATES = {ops.stop_gradient, ops.lambda_rank, ops.tan_sloped_at_result}
 
 
 def operands(example):
