@@ -57,7 +57,9 @@ class Program:
         self.parameters = []
 
     def noise(self, key, shape):
-        return np.random.RandomState(self.seed * 1000 + key).uniform(-1, 1, shape).astype(self.dtype)
+        return (
+            np.random.RandomState(self.seed * 1000 + key).uniform(-1, 1, shape).astype(self.dtype)
+        )
 
     def parameter(self, key, *shape):
         self.parameters.append(C.parameter(init=self.noise(key, shape), dtype=self.dtype))
@@ -151,7 +153,9 @@ def generate(seed):
     if base and draw.random() < 0.25:
         base[draw.randrange(len(base))] = FREE
     for index in range(draw.randint(1, 3)):
-        shape = [draw.choice([n, n, 1]) for n in base[draw.randint(0, len(base)) :]] if index else base
+        shape = (
+            [draw.choice([n, n, 1]) for n in base[draw.randint(0, len(base)) :]] if index else base
+        )
         home = draw.choice("CS")
         program.add("%s.input_variable(%r,T,needs_gradient=True)" % (home, tuple(shape)))
     inputs = len(program.lines)
@@ -176,6 +180,8 @@ def generate(seed):
 
 def record_from(path, first):
     """Append answers for some seeds. The original may crash, so the parent goes on from there."""
+    # When it shares buffers, the original overwrites the result that pow's gradient still needs.
+    C.cntk_py.disable_forward_values_sharing()
     for seed in range(first, first + 200):
         with open(path + ".seed", "w") as out:
             out.write(str(seed))

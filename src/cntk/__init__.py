@@ -2,6 +2,7 @@
 
 from cntk import _frames  # isort: skip
 from cntk import (
+    _borrowed,
     axis,
     cntk_py,
     cntk_py_init,
@@ -104,3 +105,6 @@ from cntk.ops import *
 from cntk.sample_installer import __version__, install_samples
 from cntk.train import *
 from cntk.variables import Constant, Parameter, Variable
+
+cntk_library_path = __path__[0]
+_borrowed.lend()

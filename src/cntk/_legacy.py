@@ -32,7 +32,7 @@ def deprecated(old: str, new: str, stacklevel: int = 3) -> None:
 
 
 def moved(old: str, *homes: str) -> Callable[[str], Any]:
-    """Warn that a module has moved, and give a `__getattr__` that finds its names in their homes."""
+    """Warn that a module has moved, and give a `__getattr__` that finds its names."""
     deprecated(old, " and ".join(homes), stacklevel=4)
     found: dict[str, Any] = {}
     for home in map(importlib.import_module, homes):

@@ -186,7 +186,7 @@ class NDArrayView:
         if self._read_only:
             raise ValueError("This array is read-only. Make a copy with deep_clone().")
         if self.is_sparse:
-            filled = np.broadcast_to(*args, self._shape).reshape(self._array.shape)
+            filled = np.broadcast_to(args[0], self._shape).reshape(self._array.shape)
             self._array = sparse.csr_matrix(filled, dtype=self.dtype)
         else:
             (self._array[...],) = args

@@ -64,7 +64,7 @@ def set_excluded_devices(excluded_devices: Iterable[DeviceDescriptor]) -> None:
 def try_set_default_device(
     new_default_device: DeviceDescriptor, acquire_device_lock: bool = False
 ) -> bool:
-    """Compile later programs for this device. Returns False if it is excluded, or if the CPU was to be locked."""
+    """Compile later programs for this device. False if it is excluded, or is a CPU to lock."""
     global _default
     if acquire_device_lock and new_default_device.type() == DeviceKind.GPU:
         raise NotImplementedError("GPUs cannot be locked. Set CUDA_VISIBLE_DEVICES per process.")

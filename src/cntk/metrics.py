@@ -28,7 +28,7 @@ def classification_error(
         return call("ClassificationError", output_vector, target_vector, topN, name=name)
 
     def error(scores: Variable, labels: Variable) -> Function:
-        if last and len(labels.shape) < 2 or last and labels.shape[:-1] == (1,):
+        if (last and len(labels.shape) < 2) or (last and labels.shape[:-1] == (1,)):
             return 1 - ops.times_transpose(ops.hardmax(scores), labels)
         wrong = ops.not_equal(labels, ops.equal(scores, ops.reduce_max(scores, axis)))
         return ops.reduce_mean(ops.greater_equal(ops.reduce_sum(wrong, axis), 1))
@@ -54,7 +54,7 @@ def edit_distance_error(
     tokensToIgnore: Sequence[int] = [],
     name: str = "",
 ) -> Function:
-    """The edits that turn `input_a` into `input_b`, per token of the latter, times the number of frames.
+    """The edits from `input_a` to `input_b`, per token of the latter, times the frame count.
 
     A frame's token is the index of its largest element. `squashInputs` merges repeated tokens,
     and the penalties choose among the possible alignments.

@@ -7,7 +7,8 @@ from cntk._format.codec import Dimensions, Single, Size
 OP_NAMES = (
     "Negate Sigmoid Tanh ReLU Exp Log Sqrt Floor Abs Reciprocal "
     "Softmax Hardmax TransposeAxes Where Slice Dropout Reshape Pooling SumAll Plus "
-    "Minus ElementTimes Equal NotEqual Less LessEqual Greater GreaterEqual PackedIndex GatherPacked "
+    "Minus ElementTimes Equal NotEqual Less LessEqual Greater GreaterEqual PackedIndex "
+    "GatherPacked "
     "ScatterPacked Times TransposeTimes Convolution SquaredError CrossEntropyWithSoftmax "
     "ClassificationError PastValue FutureValue ReduceElements "
     "BatchNormalization Clip Select Splice Combine RandomSample RandomSampleInclusionFrequency "

@@ -74,9 +74,9 @@ def _moved_onto(
 
 def _copy(root: Primitive, new: Mapped, made: set[Primitive]) -> Primitive:
     if root.op != "Combine" and any(x in new for x in root.outputs):
-        if len(root.outputs) == 1 and (owner := new[root.outputs[0]]._producer):
-            if len(owner.outputs) == 1:
-                return owner
+        owner = new[root.outputs[0]]._producer if len(root.outputs) == 1 else None
+        if owner and len(owner.outputs) == 1:
+            return owner
         root = Primitive("Combine", root.outputs, name=root.name)
 
     twins: dict[Primitive, Primitive] = {}

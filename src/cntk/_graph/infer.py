@@ -63,7 +63,9 @@ def _solve(order: list[Primitive], cyclic: bool, guess: Guess) -> None:
         for output in primitive._outputs:
             output._type = VariableType()
     # What comes from outside the cycle spreads first. Constants decide only what is then left.
-    for guessing in (Guess.NOTHING, Guess.SINGLE_VALUES, Guess.SHAPES) if guess else (Guess.NOTHING,):
+    for guessing in (
+        (Guess.NOTHING, Guess.SINGLE_VALUES, Guess.SHAPES) if guess else (Guess.NOTHING,)
+    ):
         for _ in range(_MOST_PASSES):
             if not sum(_infer(primitive, guessing) for primitive in order):
                 break
@@ -136,7 +138,7 @@ def _builtin_types(p: Primitive, guess: Guess) -> list[VariableType]:
     return [VariableType(shape, dtype, dynamic) for shape in sizes]
 
 
-def _partly_known_shape(p: Primitive, guess: Guess) -> Shape:
+def _partly_known_shape(p: Primitive, guess: Guess) -> Shape | list[Shape]:
     if p.op == "ReconcileDynamicAxis":
         return p.inputs[0].shape
     if p.op in shapes.BROADCASTING:

@@ -110,7 +110,7 @@ def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tenso
 
 @rule("Where")
 def _where(context: Context, p: Primitive, condition: Tensor) -> Tensor:
-    """Only for conditions of zeros and ones. Others can lengthen a sequence, and cut the program."""
+    """Only for conditions of zeros and ones. Others can lengthen a sequence, and cut programs."""
     layout, dtype = condition.layout, condition.node.dtype
     chosen = layout.masked(ops.not_equal(condition.reshaped(()).node, 0), False)
     counts = ops.reduce_sum(cast(chosen, INDEX), axes=(0,))

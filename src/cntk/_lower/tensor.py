@@ -72,7 +72,7 @@ def sequence_layout(batch: Layout, steps: int, lengths: Node | None) -> Layout:
 
 @dataclass(frozen=True)
 class Tensor:
-    """A node under a layout. A sparse one holds entries and their `indices` into an axis of `size`."""
+    """A node under a layout. A sparse one holds entries and their `indices` below `size`."""
 
     node: Node
     layout: Layout = STATIC

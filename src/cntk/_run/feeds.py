@@ -124,9 +124,9 @@ def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) 
 def bind(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Minibatch:
     """Check data against a variable and bring it into the form that programs take."""
     shape, dtype, axes, _ = variable._type
-    if type(data) is np.ndarray and len(axes) == 1 and data.shape[1:] == shape and starts is None:
-        if data.dtype != object and data.ndim and len(data):
-            return Minibatch(np.asarray(data, dtype))
+    plain = type(data) is np.ndarray and data.dtype != object and data.ndim and len(data)
+    if plain and len(axes) == 1 and data.shape[1:] == shape and starts is None:
+        return Minibatch(np.asarray(data, dtype))
     if isinstance(data, tuple) and len(data) == 2 and _are_flags(data[1]):
         data, starts = data
     value = as_value(variable, data, starts)

@@ -17,7 +17,8 @@ from cntk._lower.context import Pass
 from cntk._lower.flatten import FlatGraph, Unit, members
 from cntk._run import host
 from cntk._run.feeds import Minibatch, bind_all
-from cntk._run.segment import Job, Results, Rows, Segment
+from cntk._run.job import Job, Results, Rows
+from cntk._run.segment import Segment
 from cntk.variables import Stored, Variable
 
 Gradient = Minibatch | Rows
@@ -76,7 +77,8 @@ class Executor:
             if variable.is_placeholder:
                 raise ValueError(
                     f"{variable}, made at {variable._source}, has not been replaced. Apply the "
-                    "function to an input_variable, or use replace_placeholders or update_signature."
+                    "function to an input_variable, or use replace_placeholders or "
+                    "update_signature."
                 )
         self._arguments = edit.open_arguments(self.root)
         feeds = bind_all(self._arguments, graph.inputs, given)
@@ -182,9 +184,9 @@ class Plan:
         self, tape: Tape, seeds: Mapping[Variable, Minibatch], wrt: Sequence[Variable]
     ) -> dict[Variable, Gradient]:
         """Chain the stages' gradients. Each program computes its forward values again."""
-        for variable, version in tape.versions.items():
-            if variable._version != version:
-                raise RuntimeError(f"{variable} has changed since forward(). Call forward() again.")
+        for stored, version in tape.versions.items():
+            if stored._version != version:
+                raise RuntimeError(f"{stored} has changed since forward(). Call forward() again.")
         pending: dict[Variable, Gradient] = {}
         for variable, seed in seeds.items():
             _accumulate(pending, self.graph.resolve(variable), seed)
@@ -210,7 +212,8 @@ class Plan:
         if p.op != "User" or not any(y in pending and y.needs_gradient for y in p.outputs):
             return
         seeds = [
-            dense_gradient(y, pending.pop(y, None) or _zeros(tape.values[y])) for y in p.outputs
+            dense_gradient(y, pending.pop(y) if y in pending else _zeros(tape.values[y]))
+            for y in p.outputs
         ]
         operands = self.graph.operands[p]
         found = host.backward(p, tape.states[p], [tape.value(x) for x in operands], seeds)

@@ -91,11 +91,11 @@ class _DebugNode(UserFunction):
     def infer_outputs(self) -> list[Variable]:
         return [output_variable(x.shape, x.dtype, x.dynamic_axes) for x in self.inputs]
 
-    def forward(self, argument: Any, device: Any = None, outputs_to_retain: Any = None) -> Any:
+    def forward(self, argument: Any, device: Any = None, outputs_to_retain: Any = None) -> Any:  # type: ignore[override]
         self._session.visit("forward", argument, self._label, self.PROMPT_FORWARD)
         return None, argument
 
-    def backward(self, state: Any, root_gradients: Any) -> Any:
+    def backward(self, state: Any, root_gradients: Any) -> Any:  # type: ignore[override]
         self._session.visit("backward", root_gradients, self._label, self.PROMPT_BACKWARD)
         return root_gradients
 

@@ -3,9 +3,9 @@
 from typing import Any
 
 from cntk._graph.primitive import Primitive
+from cntk._run.job import Job
 from cntk._run.measure import as_writers
 from cntk._run.plan import Executor
-from cntk._run.segment import Job
 from cntk.ops import as_composite, combine
 from cntk.ops.functions import Function
 from cntk.variables import Variable

@@ -55,7 +55,7 @@ def sanitize_batch(var: Any, batch: Any, seq_starts: Any = None, device: Any = N
 def sanitize_var_map(
     op_arguments: Sequence[Any], arguments: Any, precision: Any = None, device: Any = None
 ) -> dict[Any, Value]:
-    """A `Value` for each argument. Each takes its variable's type, which `precision` must not contradict."""
+    """A `Value` for each argument, of its variable's type. `precision` must not contradict it."""
     if precision is not None and any(x.dtype != as_dtype(precision) for x in op_arguments):
         raise ValueError("Data takes the type of its variable. Leave out precision.")
     return {

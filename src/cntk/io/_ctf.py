@@ -138,7 +138,7 @@ class _Reader:
         current = None
         for number, line in enumerate(lines):
             key = line.partition(b"|")[0].strip()
-            if _samples(line) or key and b"|" not in line:
+            if _samples(line) or (key and b"|" not in line):
                 if not (sequences and self._has_ids) or (key and key != current):
                     sequences.append([])
                 sequences[-1].append(number)

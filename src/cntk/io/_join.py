@@ -36,7 +36,7 @@ class _Secondary:
 
 
 class Joined:
-    """The first deserializer gives the chunks, and the others add the sequences with the same keys."""
+    """The first deserializer gives the chunks. The others add the sequences with the same keys."""
 
     def __init__(self, readers: Sequence[Reader], settings: Settings) -> None:
         self._first, self._settings = readers[0], settings
@@ -57,7 +57,8 @@ class Joined:
         if not known.all():
             example = keys[int(known.argmin())]
             self._settings.warn(
-                f"{(~known).sum()} sequences, such as {example!r}, are missing from a deserializer, and are skipped."
+                f"{(~known).sum()} sequences, such as {example!r}, are missing from a "
+                "deserializer, and are skipped."
             )
         rows = np.flatnonzero(known)
         columns: dict[str, Column] = {
@@ -66,7 +67,9 @@ class Joined:
         longest = np.max([x.lengths for x in columns.values()], 0)
         for other in self._others:
             chunks, places = (
-                np.array([other.places[keys[row]] for row in rows], np.int64).reshape(-1, 2).T
+                np.array([other.places[keys[row]] for row in rows.tolist()], np.int64)
+                .reshape(-1, 2)
+                .T
             )
             needed, which = np.unique(chunks, return_inverse=True)
             loaded = [other.load(int(index)) for index in needed]

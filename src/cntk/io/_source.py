@@ -133,6 +133,13 @@ class MinibatchSource(HasStreams):
             {key: data[stream] for key, stream in input_map.items()} if input_map and data else data
         )
 
+    def get_next_minibatch(self, *args: Any) -> dict[Any, MinibatchData]:
+        """`next_minibatch` for a size in samples and perhaps a device."""
+        size, *rest = args
+        if rest[1:]:
+            raise TypeError("Pass a size and perhaps a device, or use next_minibatch.")
+        return self.next_minibatch(size)
+
     def _settle(self) -> None:
         """Wait for the worker, after which the timeline is free to use."""
         if self._ahead:
@@ -240,4 +247,4 @@ def _packed(
 ) -> MinibatchData:
     sample = stream.sample_shape if sparse.issparse(steps) else steps.shape[1:]
     value = Value._of_sequences(steps, lengths, sample, starts)
-    return MinibatchData(value, np.count_nonzero(lengths), lengths.sum(), sweep_end)
+    return MinibatchData(value, int(np.count_nonzero(lengths)), int(lengths.sum()), sweep_end)

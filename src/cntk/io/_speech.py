@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import os
 import re
@@ -41,10 +42,10 @@ def HTKFeatureDeserializer(streams: Mapping[str, Any]) -> list[Deserializer]:
         raise ValueError("Each HTK stream needs scp and shape in its StreamDef.")
     return [
         Deserializer(
-            lambda settings, n=name, x=stream: _Features(n, x, settings),
+            functools.partial(_Features, name, stream),
             type="HTKFeatureDeserializer",
             input={name: stream},
-        )  # type: ignore[misc]
+        )
         for name, stream in streams.items()
     ]
 
@@ -161,7 +162,8 @@ class _Features:
         kept = [x for x in listed if x.frames <= stream.max_sequence_length]
         if len(kept) < len(listed):
             settings.warn(
-                f"{script.name}: {len(listed) - len(kept)} utterances are over max_sequence_length, and are skipped."
+                f"{script.name}: {len(listed) - len(kept)} utterances are over "
+                "max_sequence_length, and are skipped."
             )
         if not kept:
             raise RuntimeError(f"{script.name} lists no usable utterance.")
@@ -170,7 +172,8 @@ class _Features:
         self._context = tuple(context) if any(context) else (size // width // 2,) * 2
         if (sum(self._context) + 1) * width != size:
             raise RuntimeError(
-                f"Frames of {width} values with the context {self._context} do not fill the shape {self._shape}."
+                f"Frames of {width} values with the context {self._context} do not fill "
+                f"the shape {self._shape}."
             )
         places = np.cumsum([x.frames for x in kept]) * width * 4 // _chunks.CHUNK_BYTES
         self._chunks = [

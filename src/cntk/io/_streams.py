@@ -162,7 +162,8 @@ class MinibatchData(ArrayMixin):
 
     def as_string(self) -> str:
         """The data's shape, and the counts."""
-        return f"MinibatchData(data={self._value}, samples={self.num_samples}, seqs={self.num_sequences})"
+        counts = f"samples={self.num_samples}, seqs={self.num_sequences}"
+        return f"MinibatchData(data={self._value}, {counts})"
 
     __repr__ = as_string
 

@@ -19,8 +19,8 @@ def _wide_encoding(head: bytes) -> str | None:
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     return {(False, True): "utf-16-le", (True, False): "utf-16-be"}.get(
-        tuple(byte == 0 for byte in head[:2])
-    )  # type: ignore[arg-type]
+        (head[:1] == b"\0", head[1:2] == b"\0")
+    )
 
 
 class TextFile:

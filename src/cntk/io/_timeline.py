@@ -38,7 +38,7 @@ class Timeline:
     """Only one window of chunks is in memory. Reading depends on nothing but the cursor."""
 
     def __init__(self, reader: Reader, chunks: int, samples: int, seed: int) -> None:
-        """A window holds `chunks` chunks or `samples` samples. With neither, nothing is shuffled."""
+        """A window holds `chunks` chunks or `samples` samples. With neither, the order is kept."""
         self._reader, self._chunks, self._samples, self._seed = reader, chunks, samples, seed
         self._shuffles = bool(chunks or samples)
         defining = [x.name for x in reader.streams if x.m_defines_mb_size]

@@ -63,7 +63,7 @@ class UserDeserializer(HasStreams):
         raise NotImplementedError(f"{type(self).__name__} must define num_chunks().")
 
     def get_chunk(self, chunk_id: int) -> Mapping[str, Any]:
-        """A dict from each stream's name to an array or CSR matrix of samples, or a list of sequences."""
+        """By stream name: an array or CSR matrix of samples, or a list of sequences."""
         raise NotImplementedError(f"{type(self).__name__} must define get_chunk().")
 
 

@@ -84,7 +84,8 @@ def crop(
         spare = max(columns - width, 0), max(rows - height, 0)
         left, top, mirrored = spare[0] // 2, spare[1] // 2, view >= 5
         if kind.startswith("random"):
-            left, top, mirrored = (int(random.integers(n + 1)) for n in (*spare, 1))
+            left, top = (int(random.integers(n + 1)) for n in spare)
+            mirrored = bool(random.integers(2))
         elif kind == "multiview10" and view % 5 < 4:
             left, top = spare[0] * (view % 5 % 2), spare[1] * (view % 5 // 2)
         piece = pixels[top : top + height, left : left + width]
@@ -170,7 +171,8 @@ def mean(filename: Any) -> Transform:
     def apply(pixels: Pixels, random: np.random.Generator, view: int) -> Pixels:
         if image().shape != pixels.shape:
             raise RuntimeError(
-                f"The mean in {filename} has the shape {image().shape}, and the image {pixels.shape}. Put scale() before mean()."
+                f"The mean in {filename} has the shape {image().shape}, and the image "
+                f"{pixels.shape}. Put scale() before mean()."
             )
         return pixels - image()
 

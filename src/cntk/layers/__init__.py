@@ -96,4 +96,4 @@ from cntk.ops import (
 from cntk.variables import Constant, Parameter, Record, Variable
 
 # As in CNTK, this name is the operators' module, which `from cntk.layers import *` users expect.
-from cntk.ops import sequence  # type: ignore[no-redef]  # isort: skip
+from cntk.ops import sequence  # isort: skip

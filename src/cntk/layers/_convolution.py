@@ -66,7 +66,7 @@ def _convolution(
         raise ValueError(f"{maps[0]} filters cannot be split into {groups} groups.")
     channels = _channels(reduction_rank)
     kernel = _kernel(maps + (channels or (1,)) + window, filters + channels + window, init, rank)
-    spatial = rank - (over_time == "unpacked")
+    spatial, static = rank - (over_time == "unpacked"), rank - bool(over_time)
     shift = Parameter(maps + (1,) * spatial, init_bias, name="b") if bias else None
 
     def convolve(x: Any, first: int = 0, sequential: bool = False) -> Function:
@@ -81,28 +81,43 @@ def _convolution(
 
     @BlockFunction(op_name, name)
     def layer(x: Variable) -> Function:
-        y: Any = x if reduction_rank else ops.reshape(x, 1, 0, 0)
+        y: Any = x if reduction_rank else _with_axis(x, static)
         if over_time == "window":
-            y = _windowed(convolve, y, window[0], gaps[0], steps[0], pads[0])
+            y = _windowed(convolve, y, static, window[0], gaps[0], steps[0], pads[0])
         else:
             y = convolve(y, sequential=bool(over_time))
         y = y + shift if shift else y
         if over_time == "window":
-            y = ops.reshape(y, (), 1, 2)
-        return activated(activation, y if filters else ops.reshape(y, (), 0, 1))
+            y = _without_axis(y, static)
+        return activated(activation, y if filters else _without_axis(y, static))
 
     return layer
 
 
+def _with_axis(x: Any, later: int) -> Function:
+    """Insert an axis of size 1 before the last `later` axes."""
+    return ops.reshape(x, 1, -later, -later) if later else ops.expand_dims(x, -1)
+
+
+def _without_axis(x: Any, later: int) -> Function:
+    return ops.reshape(x, (), -later - 1, -later or None)
+
+
 def _windowed(
-    convolve: Callable[..., Function], x: Any, size: int, gap: int, stride: int, pad: bool
+    convolve: Callable[..., Function],
+    x: Any,
+    static: int,
+    size: int,
+    gap: int,
+    stride: int,
+    pad: bool,
 ) -> Function:
     if stride != 1:
         raise NotImplementedError("For a stride along the sequence, use SequentialConvolution.")
     span = (size - 1) * gap
-    before, column = span // 2, ops.reshape(x, 1, 1, 1)
+    before, column = span // 2, _with_axis(x, static)
     copies = [sequence.delay(column, time_step=before - place * gap) for place in range(size)]
-    result = convolve(ops.splice(*copies, axis=1), first=1)
+    result = convolve(ops.splice(*copies, axis=-static - 1), first=1)
     return result if pad else sequence.slice(result, before, before - span)
 
 
@@ -129,7 +144,7 @@ def _transposed(
     @BlockFunction("ConvolutionTranspose", name)
     def layer(x: Variable) -> Function:
         y = ops.convolution_transpose(
-            *(kernel, x if reduction_rank else ops.reshape(x, 1, 0, 0)),
+            *(kernel, x if reduction_rank else _with_axis(x, rank)),
             strides=filters + steps,
             auto_padding=(False, *pads),
             output_shape=None if output_shape is None else filters + as_shape(output_shape),

@@ -4,18 +4,26 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from cntk import ops
 from cntk.default_options import default_override_or
 from cntk.layers._shared import named, options
 from cntk.ops import sequence
 from cntk.ops.functions import BlockFunction, Function
-from cntk.variables import Variable
+from cntk.variables import Constant, Variable
 
 
 def Delay(T: int = 1, initial_state: Any = default_override_or(0), name: str = "") -> Function:
     """Shift a sequence `T` steps later, or earlier if `T` is negative."""
     (initial_state,) = options(Delay, initial_state=initial_state)
-    return BlockFunction("Delay", name)(lambda x: sequence.delay(x, initial_state, T))
+    start = _start(initial_state)
+    return BlockFunction("Delay", name)(lambda x: sequence.delay(x, start, T))
+
+
+def _start(state: Any) -> Any:
+    # CNTK's layers make a number a vector of one, so a sequence of scalars gains an axis.
+    return Constant(state, shape=(1,)) if np.isscalar(state) else state
 
 
 def PastValueWindow(
@@ -82,7 +90,7 @@ def _initial_states(initial_state: Any, count: int) -> tuple[Any, ...]:
     states = initial_state if isinstance(initial_state, tuple) else (initial_state,)
     if len(states) not in (1, count):
         raise ValueError(f"The step has {count} states, but {len(states)} initial ones were given.")
-    return states * (count // len(states))
+    return tuple(map(_start, states)) * (count // len(states))
 
 
 def RecurrenceFrom(
@@ -117,7 +125,7 @@ def Recurrence(
 
     >>> x = C.sequence.input_variable(())
     >>> C.layers.Recurrence(C.plus)(x).eval([[1, 2, 3]])[0].tolist()
-    [1.0, 3.0, 6.0]
+    [[1.0], [3.0], [6.0]]
     """
     backwards, initial = options(Recurrence, go_backwards=go_backwards, initial_state=initial_state)
     step = _step_function(step_function, 1)

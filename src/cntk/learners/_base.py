@@ -121,11 +121,15 @@ class Learner:
         self._minibatches += 1
         self._sweeps += bool(sweep_end)
 
+    def current_version(self) -> int:
+        """The version of the checkpoint's layout."""
+        return 3
+
     def create_checkpoint(self) -> dict[str, Any]:
         """The learner's state, without the parameters."""
         return {
             "type": "Learner",
-            "version": Size(3),
+            "version": Size(self.current_version()),
             "sample_count": Size(self._samples),
             "minibatchCount": Size(self._minibatches),
             "sweepCount": Size(self._sweeps),
@@ -155,9 +159,9 @@ class UserLearner(Learner):
         super().__init__(parameters, as_schedule(lr_schedule))
         self.as_numpy = as_numpy
 
-    def update(
+    def update(  # type: ignore[override]
         self, gradient_values: Mapping[Parameter, Any], training_sample_count: int, sweep_end: bool
-    ) -> bool:  # type: ignore[override]
+    ) -> bool:
         """Take one step."""
         raise NotImplementedError(f"{type(self).__name__} must define update().")
 

@@ -14,8 +14,8 @@ from cntk._format.codec import Size
 from cntk._graph.state import pick_seed
 from cntk._lower.tensor import INDEX, cast, trailing
 from cntk._run.feeds import Minibatch
+from cntk._run.job import Rows
 from cntk._run.plan import Gradient
-from cntk._run.segment import Rows
 from cntk.core import NDArrayView, Value, dense_array
 from cntk.learners._base import Learner
 from cntk.learners._schedules import IGNORE, Schedule, as_schedule
@@ -51,7 +51,7 @@ class Options:
 
 
 class CompiledLearner(Learner):
-    """A step clips the gradient, adds the L2 term, applies the rule, adds noise and shrinks by L1."""
+    """A step clips the gradient, adds L2, applies the rule, adds noise and shrinks by L1."""
 
     _slots: ClassVar[int] = 0  # arrays of state for each parameter
     _counts: ClassVar[bool] = False  # whether `_smoothed_count` is in use

@@ -78,7 +78,8 @@ def plot(root: Any, filename: Any = None) -> str:
     if filename is not None:
         _draw(root, os.fspath(filename))
     return "\n".join(
-        f"{f.op_name}({', '.join(x.uid for x in f.inputs)}) -> {', '.join(y.uid for y in f.outputs)};\n"
+        f"{f.op_name}({', '.join(x.uid for x in f.inputs)}) -> "
+        f"{', '.join(y.uid for y in f.outputs)};\n"
         for f in reversed(nodes)
     )
 

@@ -185,7 +185,7 @@ class ProgressPrinter(ProgressWriter):
             self.update(trainer.previous_minibatch_loss_average, samples, metric)
 
     def epoch_summary(self, with_metric: bool = False) -> tuple[float, float, int]:
-        """Log the epoch and start the next. Returns its average loss and metric, and its samples."""
+        """Log the epoch and start the next. Returns its mean loss, mean metric and samples."""
         result = self.avg_loss_since_start(), self.avg_metric_since_start(), self._training.now[0]
         self._with_metric = with_metric
         self.write_training_summary()

@@ -18,7 +18,8 @@ Operator = TypeVar("Operator", bound=Callable[..., Function])
 
 def get_data_type(*args: Any) -> Any:
     """The type that operands share: that of the variables, or else of the NumPy values."""
-    declared, given = set(), set()
+    declared: set[Any] = set()
+    given: set[Any] = set()
     for item in args:
         if isinstance(item, Function):
             declared.update(x.dtype for x in item.outputs[:1])
@@ -76,7 +77,7 @@ def associative_multi_arg(f: Operator) -> Operator:
 
     @functools.wraps(f)
     def several(*operands: Any, **options: Any) -> Function:
-        if len(operands) <= 2 or isinstance(operands[-1], str) and len(operands) == 3:
+        if len(operands) <= 2 or (isinstance(operands[-1], str) and len(operands) == 3):
             return f(*operands, **options)
         halves = operands[: len(operands) // 2], operands[len(operands) // 2 :]
         return f(*(x[0] if len(x) == 1 else several(*x) for x in halves), **options)

@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from cntk._run.feeds import bind, to_user
+from cntk._run.job import Job, Rows
 from cntk._run.plan import Executor, Gradient, Tape, dense_gradient
-from cntk._run.segment import Job, Rows
 from cntk.core import NDArrayView, Value
 from cntk.variables import Variable
 

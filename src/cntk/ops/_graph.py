@@ -78,7 +78,7 @@ def constant(
 
 def combine(*operands: Any, **kw_name: Any) -> Function:
     """One function with the outputs of all the operands, which may come as a list."""
-    outputs = []
+    outputs: list[Variable] = []
     for operand in operands:
         for item in operand if isinstance(operand, list | tuple) else [operand]:
             outputs += item.outputs if isinstance(item, Function) else [sanitize_input(item)]

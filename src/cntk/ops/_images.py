@@ -58,7 +58,8 @@ def _convolve(
     # Time becomes the first spatial axis.
     kernel, operand = variables([kernel, operand])
     frames = swapaxes(unpack(operand, 0, no_mask_output=True))
-    result = call("Convolution", kernel, frames, **settings | {"sequential": False})
+    static: dict[str, Any] = settings | {"sequential": False}
+    result = call("Convolution", kernel, frames, **static)
     lengths = stop_gradient(call("ConvolutionSequenceShape", kernel, operand, **settings))
     return to_sequence(swapaxes(result), lengths, "ConvOverSequenceAxisPrefix", name)
 
@@ -290,7 +291,7 @@ def mean_variance_normalization(
     do_variance_scaling: bool = True,
     name: str = "",
 ) -> Function:
-    """Centre each channel of a sample, or the whole sample, and divide by its spread plus `epsilon`."""
+    """Centre each channel of a sample, or the whole sample, and divide by spread + `epsilon`."""
     if epsilon < 0:
         raise ValueError(f"epsilon is {epsilon}. Pass zero or more.")
 

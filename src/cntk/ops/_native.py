@@ -39,7 +39,7 @@ def _binary_convolution(operands: Sequence[Any], attributes: dict[str, Any], nam
 
 
 class ProposalLayer(UserFunction):
-    """Faster R-CNN's proposals: the best-scored, distinct boxes from anchors and their corrections."""
+    """Faster R-CNN's proposals: the best distinct boxes from anchors and their corrections."""
 
     def infer_outputs(self) -> list[Variable]:
         scores = self.inputs[0]
@@ -49,7 +49,7 @@ class ProposalLayer(UserFunction):
             )
         ]
 
-    def forward(self, arguments: Any, device: Any = None, outputs_to_retain: Any = None) -> Any:
+    def forward(self, arguments: Any, device: Any = None, outputs_to_retain: Any = None) -> Any:  # type: ignore[override]
         scores, deltas, frame = arguments
         if len(scores) != 1:
             raise ValueError("The proposal layer takes one image at a time.")

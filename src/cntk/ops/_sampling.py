@@ -35,7 +35,7 @@ def random_sample(
 def random_sample_inclusion_frequency(
     weights: Any, num_samples: int, allow_duplicates: bool, seed: int = AUTO_SEED, name: str = ""
 ) -> Function:
-    """How often `random_sample` draws each class on average. Without duplicates it is an estimate."""
+    """How often `random_sample` draws each class on average. An estimate without duplicates."""
     return _sampler(
         "RandomSampleInclusionFrequency", weights, num_samples, allow_duplicates, seed, name
     )

@@ -131,9 +131,9 @@ def splice(*inputs: Any, **kw_axis_name: Any) -> Function:
     name = only_name("splice", kw_axis_name)
     if not axis.is_static_axis or not inputs:
         raise ValueError("splice joins one or more operands along a static axis.")
-    if len(inputs) == 1 and isinstance(inputs[0], list | tuple):
-        if any(hasattr(item, "dynamic_axes") for item in inputs[0]):
-            inputs = tuple(inputs[0])
+    listed = len(inputs) == 1 and isinstance(inputs[0], list | tuple)
+    if listed and any(hasattr(item, "dynamic_axes") for item in inputs[0]):
+        inputs = tuple(inputs[0])
     if len(inputs) == 1:
         return combine(variables(inputs), name=name)
     return call("Splice", *inputs, name=name, axis=axis)

@@ -178,7 +178,7 @@ def broadcast_as(operand: Any, broadcast_as_operand: Any, name: str = "") -> Fun
 
 
 def unpack(x: Any, padding_value: float, no_mask_output: bool = False, name: str = "") -> Function:
-    """Make time the first static axis, padded to the longest sequence. A second output is a mask."""
+    """Make time the first static axis, padded to the longest. A second output is a mask."""
     return call(
         *("UnpackSequenceOp", x),
         name=name,

@@ -78,11 +78,10 @@ def train(
             isinstance(callback, TestConfig)
             and callback.source is not None
             and not callback.streams
-        ):
-            if not hasattr(callback.source, "next_minibatch"):
-                callback.source, callback.streams = source_and_map(
-                    criterion, callback.source, None, None, 1
-                )
+        ) and not hasattr(callback.source, "next_minibatch"):
+            callback.source, callback.streams = source_and_map(
+                criterion, callback.source, None, None, 1
+            )
         configs[kind] = callback
     collector = _Collector(min((x._training.frequency for x in writers), default=sys.maxsize))
     trainer = Trainer(None, criterion, learners, [*writers, collector])

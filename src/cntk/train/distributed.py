@@ -26,6 +26,9 @@ class WorkerDescriptor(NamedTuple):
     global_rank: int = 0
     host_id: str = ""
 
+    m_global_rank = property(lambda self: self.global_rank)
+    m_host_id = property(lambda self: self.host_id)
+
     def is_main(self) -> bool:
         """Whether this worker has rank 0."""
         return self.global_rank == 0
@@ -52,6 +55,21 @@ class Communicator:
         """Whether this worker has rank 0."""
         return True
 
+    def sub_group(self, subGroupWorkers: Any) -> "Communicator":
+        """The communicator of some workers, which can only be this one."""
+        if tuple(subGroupWorkers) != self.workers():
+            raise ValueError("The group can hold only the current worker.")
+        return self
+
+    def aggregate_in_place(self, values: Any, sendToWorkers: Any) -> None:
+        """Replace each value by its sum over the workers. With one worker it is that already."""
+
+    def _exchange(self, *args: Any) -> None:
+        """Not supported: this exchanges buffers between several workers."""
+        raise NotImplementedError("There is one worker, so use its own values as the result.")
+
+    aggregate = all_reduce_sparse_block_column = concatenate = gather = _exchange
+
     @staticmethod
     def finalize() -> None:
         """End distributed training. One worker has nothing to shut down."""
@@ -69,8 +87,31 @@ class Communicator:
         return 0
 
 
+def _local(name: str) -> Any:
+    return property(
+        lambda self: getattr(self._local, name),
+        lambda self, value: setattr(self._local, name, value),
+        doc=f"The local learner's `{name}`.",
+    )
+
+
 class DistributedLearner:
     """A local learner with a communicator."""
+
+    ignored_minibatch_size = 0
+    add_progress_writers = _local("add_progress_writers")
+    create_checkpoint = _local("create_checkpoint")
+    current_version = _local("current_version")
+    is_compatible_mode = _local("is_compatible_mode")
+    learning_rate = _local("learning_rate")
+    minibatch_size = _local("minibatch_size")
+    minibatch_size_scale_factor = _local("minibatch_size_scale_factor")
+    parameters = _local("parameters")
+    reset_learning_rate = _local("reset_learning_rate")
+    reset_smoothed_gradients = _local("reset_smoothed_gradients")
+    restore_from_checkpoint = _local("restore_from_checkpoint")
+    total_number_of_minibatches_seen = _local("total_number_of_minibatches_seen")
+    total_number_of_sweeps_seen = _local("total_number_of_sweeps_seen")
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         self._local: Learner
@@ -82,6 +123,16 @@ class DistributedLearner:
         return self._communicator
 
     get_communicator = communicator
+
+    def is_metric_aggregator(self) -> bool:
+        """Whether this learner sums the metrics of all workers. The only worker does."""
+        return True
+
+    def _synchronise(self, *args: Any) -> None:
+        """Keep several workers in step. One worker always is."""
+
+    do_aggregate_metrics_if_needed = set_as_metric_aggregator = _synchronise
+    set_need_to_update_master_parameter = _synchronise
 
     def parallelization_after(self) -> int:
         """The number of samples after which workers would start to share the work."""

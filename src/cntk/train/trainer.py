@@ -11,9 +11,9 @@ from cntk._format import files, reader
 from cntk._format.codec import Size
 from cntk._graph.primitive import Primitive
 from cntk._run.feeds import Minibatch, to_user
+from cntk._run.job import Job, Results
 from cntk._run.measure import counted_variable, fed_count
 from cntk._run.plan import Executor, Plan
-from cntk._run.segment import Job, Results
 from cntk.axis import ALL
 from cntk.eval.evaluator import Evaluator, as_function
 from cntk.learners._base import Learner
@@ -65,7 +65,7 @@ class Trainer(Evaluator):
             else [parameter_learners]
         )
         self._given_learners = tuple(given)
-        self._learners: tuple[Learner, ...] = tuple(getattr(x, "_local", x) for x in given)
+        self._learners: tuple[Any, ...] = tuple(getattr(x, "_local", x) for x in given)
         self._criteria = tuple(f.output for f in (self._loss, self._metric) if f is not None)
         self._combined = self._combine()
         self._parameters = tuple(x for learner in self._learners for x in learner._parameters)
@@ -167,9 +167,8 @@ class Trainer(Evaluator):
     ) -> tuple[Results, bool]:
         results = plan.run(job._replace(counts=self._counts), feeds)
         samples = _positive(results.counts[0])
-        return results, any(
-            [x._step(results.gradients, samples, sweep_end) for x in self._learners]
-        )  # noqa: C419
+        updated = [x._step(results.gradients, samples, sweep_end) for x in self._learners]
+        return results, any(updated)
 
     def test_minibatch(self, arguments: Any, device: Any = None) -> float:  # type: ignore[override]
         """The metric's average over one minibatch, in inference mode."""
@@ -181,7 +180,7 @@ class Trainer(Evaluator):
             writer.write_training_summary()
 
     def save_checkpoint(self, filename: Any, external_state: Mapping[str, Any] = {}) -> None:
-        """Write the model to `filename`, and the learners and `external_state` to `filename.ckp`."""
+        """Write the model to `filename`, the learners and `external_state` to `filename.ckp`."""
         state = {
             "Version": Size(1),
             "Learners": [learner.create_checkpoint() for learner in self._learners],
@@ -196,7 +195,7 @@ class Trainer(Evaluator):
             first.write(model)
 
     def restore_from_checkpoint(self, filename: Any) -> dict[str, Any]:
-        """Go back to a checkpoint of a trainer built in the same way. Returns its external state."""
+        """Go back to a checkpoint of a trainer built like this. Returns its external state."""
         state = files.read_dictionary(_state_path(filename))
         if not isinstance(state.get("Learners"), list):
             raise files.damaged(_state_path(filename), "it holds no learners")

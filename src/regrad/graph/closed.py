@@ -17,7 +17,7 @@ class Graph:
         new = dict(zip(parameters, self.parameters))
         place = {node: index for index, node in enumerate(parameters)}
         steps: list[Hashable] = [tuple(x.type for x in parameters)]
-        nodes = []
+        nodes: list[Node] = []
         for node in ancestors(outputs, new):
             if node.op in ("argument", "read"):
                 raise ValueError(f"{node!r}, made at {node.source}, is not among the arguments.")
@@ -39,5 +39,5 @@ class Graph:
 
 def _settings(node: Node) -> Hashable:
     if node.op == "constant":
-        return node.type, node.attributes["value"].tobytes()
+        return node.shape, node.dtype, node.attributes["value"].tobytes()
     return tuple(node.attributes.items())

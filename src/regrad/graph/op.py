@@ -29,7 +29,7 @@ def numerics() -> Iterator[None]:
 
 
 class Example:
-    """A valid call, from which tests are generated. A tuple stands for random floats of that shape."""
+    """A valid call, for generated tests. A tuple stands for random floats of that shape."""
 
     def __init__(self, *operands: Any, **attributes: Any) -> None:
         self.operands, self.attributes = operands, attributes

@@ -9,7 +9,7 @@ from regrad.graph import Example, op, require
 
 @op(Example((2, 3, 4), (4, 5), count=1), Example((2, 3, 4), (2, 4), count=1, batch=1))
 def contract(left: Array, right: Array, *, count: int, batch: int = 0) -> Array:
-    """Sum the last `count` axes of `left` against the first of `right`, after `batch` shared axes."""
+    """Sum the last `count` axes of `left` against the first of `right`, after `batch` axes."""
     split = left.ndim - count
     inner, other = left.shape[split:], right.shape[batch : batch + count]
     require(

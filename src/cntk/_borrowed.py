@@ -1,0 +1,105 @@
+"""Names that the original's modules imported for themselves, and that programs take from them."""
+
+import importlib
+from typing import Any
+
+_HOMES = (
+    "cntk cntk.layers cntk.internal cntk.io cntk.ops.functions cntk.variables cntk.logging "
+    "cntk.internal.utils cntk.internal.sanitize cntk.tensor cntk.cntk_py"
+)
+_BORROWED = {
+    "cntk": ("C"),
+    "cntk.axis": ("cntk_py typemap"),
+    "cntk.core": (
+        "cntk_py DeviceKind use_default_device data_type_to_dtype sanitize_batch typemap"
+    ),
+    "cntk.variables": (
+        "cntk_py DeviceDescriptor use_default_device sanitize_dtype_cntk sanitize_dynamic_axes "
+        "sanitize_precision sanitize_shape sanitize_value typemap"
+    ),
+    "cntk.ops": (
+        "cntk_py use_default_device sanitize_axis sanitize_axis_list sanitize_convolution_args "
+        "sanitize_dtype_cntk sanitize_dynamic_axes sanitize_multi_axis_reduction_list "
+        "sanitize_pooling_args sanitize_shape typemap INFINITELY_REPEAT"
+    ),
+    "cntk.ops.functions": (
+        "cntk cntk_py Value DeviceDescriptor cpu is_byte_buffer sanitize_Function_attributes "
+        "sanitize_batch sanitize_dtype_cntk sanitize_var_map sanitize_variable_value_dict "
+        "sanitize_variables_or_functions map_if_possible typemap get_python_function_arguments "
+        "Record Variable"
+    ),
+    "cntk.ops.sequence": ("sanitize_input typemap get_data_type"),
+    "cntk.layers": (
+        "C NDShape sanitize_shape get_python_function_arguments map_function_arguments"
+    ),
+    "cntk.layers.blocks": (
+        "get_default_override alias combine placeholder slice softplus Constant InferredDimension"
+    ),
+    "cntk.layers.layers": (
+        "C sequence NDShape default_override_or get_default_override is_default_override "
+        "UntestedBranchError batch_normalization convolution convolution_transpose dropout "
+        "pooling reduce_mean reshape splice sqrt times unpooling BlockFunction Function Constant "
+        "Parameter Record PoolingType_Average PoolingType_Max "
+        "SentinelValueForAutoSelectRandomSeed"
+    ),
+    "cntk.layers.sequence": (
+        "get_default_override glorot_uniform ForwardDeclaration GRU LSTM RNNStep RNNUnit "
+        "Stabilizer UntestedBranchError alias combine placeholder reconcile_dynamic_axes sigmoid "
+        "slice softplus splice tanh times Parameter Record InferredDimension identity"
+    ),
+    "cntk.layers.typing": ("sanitize_shape Record Variable"),
+    "cntk.layers.models": (
+        "C default_options default_override_or get_default_override glorot_uniform Stabilizer "
+        "Dense Label PastValueWindow Function"
+    ),
+    "cntk.layers.models.attention": ("C default_options get_default_override Label"),
+    "cntk.io": (
+        "cntk cntk_py use_default_device is_string sanitize_dtype_cntk typemap get_trace_level "
+        "ArrayMixin"
+    ),
+    "cntk.io.transforms": ("cntk_py sanitize_2d_number sanitize_range"),
+    "cntk.learners": ("cntk_py utils NDArrayView asarray map_if_possible typemap"),
+    "cntk.train": (
+        "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
+    ),
+    "cntk.train.trainer": (
+        "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
+    ),
+    "cntk.train.training_session": (
+        "cntk_py use_default_device sanitize_function sanitize_var_map typemap"
+    ),
+    "cntk.train.distributed": ("cntk_py trainer typemap"),
+    "cntk.logging": ("cntk_py core cpu Variable"),
+    "cntk.logging.progress_print": ("cntk_py core cpu"),
+    "cntk.debugging": (
+        "cntk_py user_function map_if_possible output_variable CloneMethod UserFunction"
+    ),
+    "cntk.debugging.debug": ("cntk_py user_function map_if_possible CloneMethod"),
+    "cntk.debugging.profiler": ("cntk_py"),
+    "cntk.device": ("cntk_py typemap"),
+    "cntk.random": ("sanitize_input sanitize_random_args typemap"),
+    "cntk.losses": (
+        "C sanitize_axis sanitize_dynamic_axes sanitize_shape typemap get_data_type parameter "
+        "softmax times CloneMethod Parameter"
+    ),
+    "cntk.metrics": ("sanitize_axis sanitize_input typemap get_data_type"),
+    "cntk.initializer": ("cntk_py"),
+    "cntk.misc": ("C"),
+    "cntk.misc.converter": ("C"),
+    "cntk.misc.optimized_rnnstack_converter": ("C"),
+    "cntk.eval": (
+        "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
+    ),
+    "cntk.eval.evaluator": (
+        "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
+    ),
+}
+
+
+def lend() -> None:
+    """Put the names in place, once every module has been imported."""
+    known: dict[str, Any] = dict.fromkeys(("C", "cntk"), importlib.import_module("cntk"))
+    for home in _HOMES.split():
+        known = vars(importlib.import_module(home)) | known
+    for module, names in _BORROWED.items():
+        vars(importlib.import_module(module)).update({name: known[name] for name in names.split()})
