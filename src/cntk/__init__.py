@@ -106,5 +106,5 @@ from cntk.sample_installer import __version__, install_samples
 from cntk.train import *
 from cntk.variables import Constant, Parameter, Variable
 
-cntk_library_path = __path__[0]
+cntk_library_path = __file__.removesuffix("__init__.py")
 _borrowed.lend()

@@ -37,11 +37,13 @@ class Buckets:
             self._exact.add(sizes)
             return tuple((size, False) for size in sizes)
         choice = []
+        # Ragged programs have masks already, and are the slowest to compile.
+        allowed = 1 if any(ragged) else _EXACT_SIZES
         for place, size in enumerate(sizes):
             seen = self._seen.setdefault(place, set())
             if len(seen) <= _EXACT_SIZES:
                 seen.add(size)
-            loose = not pinned[place] and (ragged[place] or len(seen) > _EXACT_SIZES)
+            loose = not pinned[place] and (ragged[place] or len(seen) > allowed)
             choice.append((_round_up(size), True) if loose else (size, ragged[place]))
         if not any(padded for _, padded in choice):
             self._exact.add(sizes)

@@ -26,8 +26,15 @@ class WorkerDescriptor(NamedTuple):
     global_rank: int = 0
     host_id: str = ""
 
-    m_global_rank = property(lambda self: self.global_rank)
-    m_host_id = property(lambda self: self.host_id)
+    @property
+    def m_global_rank(self) -> int:
+        """The same as `global_rank`."""
+        return self.global_rank
+
+    @property
+    def m_host_id(self) -> str:
+        """The same as `host_id`."""
+        return self.host_id
 
     def is_main(self) -> bool:
         """Whether this worker has rank 0."""

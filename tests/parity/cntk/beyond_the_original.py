@@ -1,4 +1,4 @@
-"""Ordinary programs that CNTK 2.7 refuses or gets wrong on a CPU. Every check here fails on the original.
+"""Ordinary programs that CNTK 2.7 refuses or gets wrong on a CPU. It fails every check.
 
 Each compares that form with an equivalent one that the original does run.
 """

@@ -28,7 +28,7 @@ def case_automatic_padding_alignment():
                         stride,
                         "padded" if pad else "valid",
                     )
-                    result[key] = [int(round(float(value))) for value in root.eval(feed).ravel()]
+                    result[key] = [round(float(value)) for value in root.eval(feed).ravel()]
     return result
 
 

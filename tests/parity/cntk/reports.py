@@ -94,7 +94,7 @@ def lstm(steps, w, r, bias):
 
 
 def check_optimized_rnnstack_runs_on_cpu():
-    """1380, 2798: the original has it for the GPU only, so such models cannot be served on a CPU."""
+    """1380, 2798: the original has it for the GPU only, so such models cannot run on a CPU."""
     x = C.sequence.input_variable(3)
     weights = C.parameter((C.InferredDimension, C.InferredDimension), init=0)
     y = C.optimized_rnnstack(x, weights, 2, 1, bidirectional=True, recurrent_op="lstm")
@@ -134,7 +134,7 @@ def check_layer_normalization_of_a_flat_sample():
 
 
 def check_empty_pooling_window_is_refused():
-    """3886: the original answers -inf for the first and crashes on the second. Keep this one last."""
+    """3886: the original answers -inf for the first and crashes on the second. Keep it last."""
     x = C.input_variable((2, 5, 5))
     accepted = 0
     for kind, padding in (C.MAX_POOLING, False), (C.AVG_POOLING, True):
