@@ -54,7 +54,9 @@ def main():
     image, label = C.input_variable((1, 8, 8)), C.input_variable(10)
     model = network()(image)
     criterion = C.cross_entropy_with_softmax(model, label), C.classification_error(model, label)
-    rates = C.learning_parameter_schedule_per_sample([0.003] * 15 + [0.0005], epoch_size=len(images))
+    rates = C.learning_parameter_schedule_per_sample(
+        [0.003] * 15 + [0.0005], epoch_size=len(images)
+    )
     learner = C.adam(model.parameters, rates, momentum=0.9, variance_momentum=0.999)
     progress = C.logging.ProgressPrinter(tag="Training", num_epochs=args.epochs)
     trainer = C.Trainer(model, criterion, learner, progress)

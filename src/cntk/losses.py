@@ -43,10 +43,13 @@ def squared_error(output: Any, target: Any, name: str = "") -> Function:
 
 
 def binary_cross_entropy(output: Any, target: Any, name: str = "") -> Function:
-    """`-target * log(output) - (1 - target) * log(1 - output)`, for each element."""
+    """`-target * log(output) - (1 - target) * log(1 - output)`, for each element.
+
+    Both logarithms are taken of a value that is 1e-6 larger.
+    """
 
     def loss(chance: Variable, label: Variable) -> Function:
-        return -(label * ops.log(chance) + (1 - label) * ops.log(1 - chance))
+        return -(label * ops.log(1e-6 + chance) + (1 - label) * ops.log(1.000001 - chance))
 
     return block("BinaryCrossEntropy", loss, output, target, name=name)
 

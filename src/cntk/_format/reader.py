@@ -111,7 +111,7 @@ class _Reader:
         description, name = entries["user_defined_state"], entries.get("name", "")
         if entries.get("native"):
             return _native.restore(
-                description["op_name"], inputs, description["state"], name
+                description["op"], inputs, description["user_defined_state"], name
             )._primitive
         make = Function._deserializers.get(description["op_name"])
         if make is None:

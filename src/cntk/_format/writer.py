@@ -8,6 +8,7 @@ from cntk._graph import state
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import SWAPPED, Primitive, primitives
+from cntk.ops._native import ProposalLayer
 from cntk.ops.functions import Function
 from cntk.variables import Kind, Stored, Variable
 
@@ -102,6 +103,18 @@ def _builtin_entries(p: Primitive) -> dict[str, Any]:
 
 def _user_entries(p: Primitive) -> dict[str, Any]:
     function = p.function
+    kind = {"version": Size(0), "type": "UserDefinedFunction"}
+    if isinstance(function, ProposalLayer):  # in the form that the original's library reads
+        module, factory = function._library
+        native = {
+            "type": "NativeUserDefinedFunction",
+            "module": module,
+            "deserialize_method": factory,
+            "op": function.op_name,
+            "user_defined_state": function.serialize(),
+            "version": Size(1),
+        }
+        return kind | {"native": True, "user_defined_state": native}
     description = {
         "class": type(function).__name__,
         "module": type(function).__module__,
@@ -109,5 +122,4 @@ def _user_entries(p: Primitive) -> dict[str, Any]:
         "state": function.serialize(),
         "version": 1,
     }
-    kind = {"version": Size(0), "type": "UserDefinedFunction", "native": False}
-    return kind | {"user_defined_state": description}
+    return kind | {"native": False, "user_defined_state": description}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 import time
 from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -26,6 +25,7 @@ from cntk.io._streams import (
     StreamInformation,
 )
 from cntk.io._timeline import Cursor, Timeline, gather
+from cntk.io._truncation import Lanes, Stretch
 from cntk.io._user import UserDeserializer, UserReader
 from cntk.logging._writer import TraceLevel, get_trace_level
 
@@ -84,7 +84,7 @@ class MinibatchSource(HasStreams):
         windows = config.randomization_window_in_chunks, config.randomization_window_in_samples
         self._timeline = Timeline(reader, *windows, randomization_seed)
         self._cursor = Cursor()
-        self._slots: list[list[Any] | None] = []  # with truncation, the rest of each sequence
+        self._lanes = Lanes()  # with truncation, the rest of each sequence
         self._worker: ThreadPoolExecutor | None = None
         self._ahead: tuple[Any, Future[tuple[Data, Cursor, float]]] | None = None
 
@@ -173,40 +173,30 @@ class MinibatchSource(HasStreams):
         return data, after, time.perf_counter() - started
 
     def _next_truncated(self, size: int) -> Data:
-        """Each slot follows one sequence to its end, and then takes the next."""
         length, sweep = self._config.truncation_length, self._cursor.sweep
-        wanted = max(size // length, 1)
-        self._slots += [None] * (wanted - len(self._slots))
-        starts = [slot is None for slot in self._slots]
-        for index in range(wanted):
-            if starts[index] and self._cursor.samples < self._config.max_samples:
-                pieces, self._cursor = self._timeline.read(self._cursor, 1, self._config.max_sweeps)
-                found = [gather(pieces, x) for x in self._streams] if pieces else []
-                if len({int(lengths[0]) for _, lengths in found}) > 1:
-                    raise RuntimeError("Truncation needs streams whose sequences are equally long.")
-                self._slots[index] = (
-                    [int(found[0][1][0]), *(steps for steps, _ in found)] if found else None
-                )
-        while self._slots and self._slots[-1] is None:
-            self._slots.pop()
-        lengths = np.array([min(slot[0], length) if slot else 0 for slot in self._slots])
-        data = {}
-        for place, stream in enumerate(self._streams if self._slots else (), 1):
-            parts = []
-            for slot in filter(None, self._slots):
-                rows = length * (
-                    math.prod(stream.sample_shape[:-1]) if sparse.issparse(slot[place]) else 1
-                )
-                parts.append(slot[place][:rows])
-                slot[place] = slot[place][rows:]
-            data[stream] = _packed(
-                stream, joined(parts), lengths, self._cursor.sweep > sweep, starts[: len(lengths)]
+        rows = self._lanes.cut(max(size // length, 1), length, self._next_sequence)
+        lengths, starts = np.array([x.length for x in rows]), [x.starts for x in rows]
+        return {
+            stream: _packed(
+                stream,
+                joined([row.streams[place] for row in rows if row.length]),
+                lengths,
+                self._cursor.sweep > sweep,
+                starts,
             )
-        self._slots = [
-            [slot[0] - length, *slot[1:]] if slot and slot[0] > length else None
-            for slot in self._slots
-        ]
-        return data
+            for place, stream in enumerate(self._streams if rows else ())
+        }
+
+    def _next_sequence(self) -> Stretch | None:
+        if self._cursor.samples >= self._config.max_samples:
+            return None
+        pieces, self._cursor = self._timeline.read(self._cursor, 1, self._config.max_sweeps)
+        if not pieces:
+            return None
+        steps, lengths = zip(*(gather(pieces, x) for x in self._streams))
+        if len({int(x[0]) for x in lengths}) > 1:
+            raise RuntimeError("Truncation needs streams whose sequences are equally long.")
+        return Stretch(int(lengths[0][0]), steps)
 
     def get_checkpoint_state(self) -> dict[str, Any]:
         """The position in the data. The unread ends of truncated sequences are not part of it."""
@@ -222,7 +212,7 @@ class MinibatchSource(HasStreams):
             if exact
             else self._timeline.find(samples, self._config.max_sweeps)
         )
-        self._slots = []
+        self._lanes = Lanes()
 
     @property
     def current_position(self) -> dict[str, Any]:

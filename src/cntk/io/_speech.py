@@ -34,7 +34,7 @@ _FRAME = 100_000  # 10 ms, in HTK's unit of time
 def HTKFeatureDeserializer(streams: Mapping[str, Any]) -> list[Deserializer]:
     """Read the HTK files that each stream's `scp` lists.
 
-    `context=(before, after)` joins neighbouring frames, and the stream's `shape` counts them all.
+    `context=(before, after)` joins neighbouring frames, each of the stream's `shape`.
     With `broadcast`, an utterance's single frame is repeated over the first stream's frames.
     """
     check_stream_options("HTKFeatureDeserializer", streams, ("scp", "context", "broadcast"))
@@ -153,7 +153,10 @@ class _Features:
     splits_frames = True
 
     def __init__(self, name: str, stream: Any, settings: Settings) -> None:
-        script, self._shape = TextFile(stream.scp), as_shape(stream.dim)
+        script, context = TextFile(stream.scp), stream.get("context") or (0, 0)
+        self._shape = as_shape(stream.dim)
+        if any(context):
+            self._shape = (math.prod(self._shape) * (1 + sum(context)),)
         self.streams = [
             StreamInformation(name, 0, "dense", np.float32, self._shape, stream.defines_mb_size)
         ]
@@ -168,7 +171,6 @@ class _Features:
         if not kept:
             raise RuntimeError(f"{script.name} lists no usable utterance.")
         width, size = _header(kept[0].path)[2], math.prod(self._shape)
-        context = stream.get("context") or (0, 0)
         self._context = tuple(context) if any(context) else (size // width // 2,) * 2
         if (sum(self._context) + 1) * width != size:
             raise RuntimeError(

@@ -88,9 +88,13 @@ class CompiledLearner(Learner):
         value = float(self._current(momentum))
         return value ** (samples / momentum.minibatch_size) if momentum.minibatch_size else value
 
+    def _has_stopped(self) -> bool:
+        """A rate of zero ends the learning: no state changes, and no samples are counted."""
+        self._report("Learning rate", self._learning_rate_schedule)
+        return not self.learning_rate()
+
     def _settings(self, samples: int) -> NDArray[Any]:
         schedule, options = self._learning_rate_schedule, self._options
-        self._report("Learning rate", schedule)
         rate, scale, weight = (
             self._current(schedule) / (schedule.minibatch_size or samples),
             1.0,
@@ -209,6 +213,8 @@ class CompiledLearner(Learner):
         return self._step(gradients, training_sample_count, is_sweep_end)
 
     def _step(self, gradients: Mapping[Variable, Gradient], samples: int, sweep_end: bool) -> bool:
+        if self._has_stopped():
+            return False
         settings = self._settings(samples)
         parts = [_arrays(x, gradients[x]) for x in self._parameters]
         kinds = tuple(getattr(gradients[x], "sparse", None) for x in self._parameters)

@@ -41,6 +41,12 @@ def _binary_convolution(operands: Sequence[Any], attributes: dict[str, Any], nam
 class ProposalLayer(UserFunction):
     """Faster R-CNN's proposals: the best distinct boxes from anchors and their corrections."""
 
+    _library = ("Cntk.ProposalLayerLib-2.7", "CreateProposalLayer")
+
+    @property
+    def op_name(self) -> str:
+        return "ProposalLayerOp"
+
     def infer_outputs(self) -> list[Variable]:
         scores = self.inputs[0]
         return [

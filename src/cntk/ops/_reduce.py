@@ -16,13 +16,14 @@ TIMES_NO_INFERRED_INPUT_RANK = -1
 TIMES_REDUCE_SEQUENCE_AXIS_WITHOUT_INFERRED_INPUT_RANK = -2
 
 
-def _reduce(
-    kind: str, x: Any, axis: Any, keepdims: bool, name: str, key: str = "axisVec"
+def reduction(
+    kind: str, x: Any, axis: Any, keepdims: bool, name: str = "", key: str = "axisVec"
 ) -> Function:
+    """The primitive, with its axes under the attribute `key`."""
     axes = stored_axes(axis)
     if BATCH in axes and len(axes) > 1:
         static = [a for a, stored in zip(axis, axes) if stored != BATCH]
-        return _reduce(kind, _reduce(kind, x, static, keepdims, ""), BATCH, True, name)
+        return reduction(kind, reduction(kind, x, static, keepdims), BATCH, True, name)
     whole = ALL in axes or ALL_STATIC in axes
     settings = {
         key: axes if key == "axisVec" else axes[0],
@@ -30,6 +31,19 @@ def _reduce(
         "reductionKeepDimensions": (bool(keepdims) or BATCH in axes) and not whole,
     }
     return call("ReduceElements", x, name=name, **settings)
+
+
+def _reduce(kind: str, x: Any, axis: Any, keepdims: bool, name: str) -> Function:
+    # CNTK has a block here, and restores a checkpoint only into a graph of the same form.
+    return block(
+        "ReduceElements",
+        lambda a: reduction(kind, a, axis, keepdims),
+        x,
+        name=name,
+        axisVec=stored_axes(axis),
+        reductionKeepDimensions=bool(keepdims),
+        reductionOpName=kind,
+    )
 
 
 def reduce_sum(x: Any, axis: Any = None, keepdims: bool = True, name: str = "") -> Function:
@@ -83,12 +97,12 @@ def reduce_l2(x: Any, axis: Any = None, keepdims: bool = True, name: str = "") -
 
 def argmax(x: Any, axis: Any = None, name: str = "") -> Function:
     """The index of the first maximum along an axis, or in the flattened sample, as a float."""
-    return _reduce("Argmax", x, axis, True, name, "axis")
+    return reduction("Argmax", x, axis, True, name, "axis")
 
 
 def argmin(x: Any, axis: Any = None, name: str = "") -> Function:
     """The index of the first minimum along an axis, or in the flattened sample, as a float."""
-    return _reduce("Argmin", x, axis, True, name, "axis")
+    return reduction("Argmin", x, axis, True, name, "axis")
 
 
 def softmax(x: Any, axis: Any = None, name: str = "") -> Function:

@@ -10,7 +10,7 @@ from cntk.default_options import default_override_or, get_default_override
 from cntk.ops import _graph
 from cntk.ops._build import block, call
 from cntk.ops._elementwise import exp
-from cntk.ops._reduce import _reduce
+from cntk.ops._reduce import reduction
 from cntk.ops._shape import reconcile_dynamic_axes
 from cntk.ops.functions import Function
 from cntk.variables import Variable
@@ -189,7 +189,7 @@ def unpack(x: Any, padding_value: float, no_mask_output: bool = False, name: str
 
 def _reduced(seq: Any, kind: str, neutral: float, name: str) -> Function:
     def over_time(x: Variable) -> Function:
-        return _reduce(kind, unpack(x, neutral, no_mask_output=True), 0, False, "", "axis")
+        return reduction(kind, unpack(x, neutral, no_mask_output=True), 0, False, "", "axis")
 
     return block("Sequence::ReduceElements", over_time, seq, name=name)
 

@@ -19,6 +19,7 @@ from cntk.eval.evaluator import Evaluator, as_function
 from cntk.learners._base import Learner
 from cntk.learners._compiled import CompiledLearner
 from cntk.ops._evaluate import keyed
+from cntk.ops._reduce import reduction
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 
@@ -83,7 +84,7 @@ class Trainer(Evaluator):
         for criterion, name in zip(self._criteria, ("aggregateLoss", "aggregateEvalMetric")):
             outputs.append(criterion)
             if criterion.dynamic_axes:
-                outputs.append(ops.reduce_sum(criterion, ALL, name=name))
+                outputs.append(reduction("Sum", criterion, ALL, False, name, "axis"))
         return ops.combine(outputs)
 
     def _check_parameters(self) -> None:
@@ -154,13 +155,15 @@ class Trainer(Evaluator):
         counts: list[Any] = [fed_count(plan, x, feeds) for x in self._counts]
         if None in counts:  # the settings depend on the count, so a small program finds it first
             counts = plan.run(Job(counts=self._counts, tracks=False, assigns=False), feeds).counts
-        learners: Any = self._learners
+        learners = tuple(x for x in self._learners if not x._has_stopped())
         settings = [learner._settings(_positive(counts[0])) for learner in learners]
+        if len(learners) < len(self._learners):
+            job = job._replace(wrt=tuple(x for learner in learners for x in learner._parameters))
         results = plan.run(job._replace(learners=learners), feeds, settings)
         results.counts = counts
         for learner in learners:
             learner._advance(counts[0], sweep_end)
-        return results, True
+        return results, bool(learners)
 
     def _separate(
         self, plan: Plan, job: Job, feeds: dict[Variable, Minibatch], sweep_end: bool

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax
 
+from regrad import ops
 from regrad.graph import Graph, Node, numerics
 from regrad.runtime.layout import keep_channels_last
 from regrad.runtime.trace import trace
@@ -27,15 +28,16 @@ def walk(graph: Graph) -> Iterator[Node]:
             yield from walk(node.attributes["body"])
 
 
-def _options(graph: Graph) -> dict[str, Any]:
-    """Choose which work XLA hands to its kernel library, YNNPACK.
+def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
+    """Choose which work XLA hands to its CPU kernel library, YNNPACK.
 
     The library is good at matrix products, and several times slower than XLA's own code at the
     weight gradient of a convolution and at sums of broadcast products.
     """
-    if jax.default_backend() != "cpu":
+    if device.platform != "cpu":
         return {}
-    return {_LIBRARY_FUSIONS: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT"}
+    multiplies = any(node.op is ops.contract for node in walk(graph))
+    return {_LIBRARY_FUSIONS: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT" if multiplies else ""}
 
 
 @functools.lru_cache(maxsize=128)
@@ -56,7 +58,7 @@ def compile_graph(graph: Graph, donated: int, device: jax.Device) -> Callable[..
     with jax.enable_x64(True), jax.default_device(device):
         lowered = jax.jit(program, donate_argnums=tuple(range(donated))).lower(*types)
         try:
-            executable = lowered.compile(_options(tuned))
+            executable = lowered.compile(_options(tuned, device))
         except jax.errors.JaxRuntimeError:
             # The options are experimental, and another release of XLA may not know them.
             executable = lowered.compile()
