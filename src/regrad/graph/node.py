@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -38,7 +39,8 @@ class Node:
     attributes: Mapping[str, Any]
     type: Type | list[Type]
     name: str = ""
-    source: Source | None = field(default_factory=user_line)
+    # The generated __init__ has no file, and would be taken for the user's code.
+    source: Source | None = field(default_factory=functools.partial(user_line, 2))
     serial: int = field(default_factory=itertools.count().__next__)
 
     @property

@@ -33,11 +33,11 @@ def hide_frames_under(folder: str | Path) -> None:
     _hidden += (str(folder) + os.sep,)
 
 
-def user_line() -> Source | None:
-    """The blamed line, or else the innermost caller outside the library."""
+def user_line(skip: int = 1) -> Source | None:
+    """The blamed line, or else the innermost caller outside the library, `skip` frames up."""
     if blamed := _blamed.get():
         return blamed
-    frame: FrameType | None = sys._getframe(1)
+    frame: FrameType | None = sys._getframe(skip)
     while frame is not None and frame.f_code.co_filename.startswith(_hidden):
         frame = frame.f_back
     return None if frame is None else Source(frame.f_code.co_filename, frame.f_lineno)
