@@ -1,35 +1,17 @@
 """Reading and writing whole files."""
 
-import contextlib
 import os
-import secrets
-from collections.abc import Iterator, Mapping
-from typing import IO, Any
+from collections.abc import Mapping
+from typing import Any
 
 from google.protobuf.message import DecodeError, EncodeError
 
 from cntk._format import codec
 from cntk._format.schema import DictionaryMessage
+from regrad.files import replacing
 
 _VERSION_1 = "BCN".encode("utf-16-le")
 _OVERSIZED = b"ktnc"
-
-
-@contextlib.contextmanager
-def replacing(path: Any) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete."""
-    target = os.path.realpath(path)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.partial")
-    try:
-        with open(draft, "xb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        os.replace(draft, target)
-    finally:
-        with contextlib.suppress(FileNotFoundError):
-            os.remove(draft)
 
 
 def serialized(values: Mapping[str, Any]) -> bytes:

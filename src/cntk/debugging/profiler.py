@@ -3,8 +3,8 @@
 import os
 from typing import Any
 
-from cntk._format.files import replacing
 from cntk._run import timing
+from regrad.files import replacing
 
 _folder: str | None = None
 

@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cntk._extras import require_extra
 from cntk._graph.types import as_shape
 from cntk.io import _chunks
 from cntk.io._chunks import Chunk, Deserializer, Indices, Stored, check_stream_options
 from cntk.io._streams import StreamInformation
 from cntk.io._text import TextFile
+from regrad.extras import require_extra
 
 Entry = tuple[str, int, str, Callable[[], bytes]]  # key, label, where it is listed, its bytes
 

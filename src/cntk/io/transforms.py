@@ -11,8 +11,8 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._extras import require_extra
 from cntk.io._text import existing
+from regrad.extras import require_extra
 
 Pixels = NDArray[Any]  # (height, width, channels), in the order blue, green, red
 Step = Callable[[Pixels, np.random.Generator, int], Pixels]

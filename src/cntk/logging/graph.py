@@ -5,9 +5,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from cntk._extras import require_extra
 from cntk._graph.primitive import Primitive
 from cntk.variables import Variable
+from regrad.extras import require_extra
 
 
 def depth_first_search(root: Any, visitor: Callable[[Any], Any], depth: int = 0) -> list[Any]:
@@ -85,7 +85,7 @@ def plot(root: Any, filename: Any = None) -> str:
 
 
 def _draw(root: Any, filename: str) -> None:
-    from cntk._format.files import replacing
+    from regrad.files import replacing
 
     kind = os.path.splitext(filename)[1].lower()[1:]
     if kind not in ("dot", "svg", "pdf", "png"):

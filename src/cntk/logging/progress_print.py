@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from cntk._extras import require_extra
 from cntk.logging._writer import ProgressWriter, Span
+from regrad.extras import require_extra
 
 
 def _never_if_none(frequency: int | None) -> int:

@@ -28,7 +28,13 @@ def _plain(name: str, function: Callable[..., Array], example: Example) -> Op:
 
 negative = _plain("negative", jnp.negative, _ONE)
 exp = _plain("exp", jnp.exp, _ONE)
+log = _plain("log", jnp.log, _POSITIVE)
+sqrt = _plain("sqrt", jnp.sqrt, _POSITIVE)
+reciprocal = _plain("reciprocal", jnp.reciprocal, _POSITIVE)
+sign = _plain("sign", jnp.sign, _ONE)
+softplus = _plain("softplus", jax.nn.softplus, _ONE)
 floor = _plain("floor", jnp.floor, _ONE)
+tan = _plain("tan", jnp.tan, _ONE)
 sin = _plain("sin", jnp.sin, _ONE)
 cos = _plain("cos", jnp.cos, _ONE)
 asin = _plain("asin", jnp.arcsin, _ONE)
@@ -46,6 +52,8 @@ subtract = _plain("subtract", jnp.subtract, _TWO)
 multiply = _plain("multiply", jnp.multiply, _TWO)
 divide = _plain("divide", jnp.divide, _TWO)
 floor_divide = _plain("floor_divide", jnp.floor_divide, Example([7, -7], 2))
+remainder = _plain("remainder", jnp.remainder, Example([7, -7], 2))
+power = _plain("power", jnp.power, Example([0.5, 2.0], (2,)))
 maximum = _plain("maximum", jnp.maximum, _TWO)
 minimum = _plain("minimum", jnp.minimum, _TWO)
 log_add_exp = _plain("log_add_exp", jnp.logaddexp, _TWO)
@@ -57,6 +65,7 @@ greater = _plain("greater", jnp.greater, _TWO)
 greater_equal = _plain("greater_equal", jnp.greater_equal, _TWO)
 logical_and = _plain("logical_and", jnp.logical_and, _FLAGS)
 logical_or = _plain("logical_or", jnp.logical_or, _FLAGS)
+logical_not = _plain("logical_not", jnp.logical_not, Example([True, False]))
 where = _plain("where", jnp.where, Example([True, False, True], (2, 3), ()))
 stop_gradient = _plain("stop_gradient", lax.stop_gradient, _ONE)
 
@@ -68,6 +77,12 @@ def _with_slope(
     result = jax.custom_jvp(function)
     result.defjvps(lambda dx, y, x: tangent(dx, x, y))
     return result
+
+
+@op(Example((2, 3), name="hidden"), elementwise=True)
+def label(x: Array, *, name: str) -> Array:
+    """The operand itself. An export gives it this name."""
+    return x
 
 
 @op(Example((2, 3), dtype=np.dtype("float64")), elementwise=True)

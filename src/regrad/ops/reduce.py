@@ -72,6 +72,11 @@ argmax = _reduction("argmax", functools.partial(_position, largest=True))
 argmin = _reduction("argmin", functools.partial(_position, largest=False))
 
 
+@op(Example((2, 3), axis=1))
+def cumulative_sum(x: Array, *, axis: int) -> Array:
+    return jnp.cumsum(x, axis, x.dtype)
+
+
 @op(Example((2, 3), axes=(1,)))
 def softmax(x: Array, *, axes: Axes) -> Array:
     return jax.nn.softmax(x, axes)
