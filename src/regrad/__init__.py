@@ -1,3 +1,6 @@
 """regrad's engine. Its subpackages serve the front ends and are not a stable interface."""
 
+from regrad._api import to_jax, to_onnx
+
+__all__ = ["to_jax", "to_onnx"]
 __version__ = "0.1.0"

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from cntk._graph.types import UNKNOWN_SHAPE, Shape
+from regrad.ops import same_padding
 
 Entry = TypeVar("Entry")
 
@@ -34,11 +35,16 @@ class Window(NamedTuple):
         return (-(-room // self.stride) if self.ceil else room // self.stride) + 1
 
     def padding(self, length: int) -> tuple[int, int]:
-        """The cells to add at both ends, so that the windows cover the axis exactly."""
-        last = (self.count(length) - 1) * self.stride
-        # Automatic padding centres the windows on the input, unlike TensorFlow's or PyTorch's.
-        low = (self.span - 1) // 2 - (length - 1 - last) // 2 if self.padded else self.explicit[0]
-        return low, last + self.span - low - length
+        """The cells to add at both ends. What is left after the last window is ignored."""
+        self.count(length)  # refuses an axis that is too short
+        if self.padded:
+            return same_padding(length, self.span, self.stride, centred=True)
+        return self.explicit[0], self.explicit[1] + (self.stride - 1) * self.ceil
+
+    def exact_padding(self, length: int) -> tuple[int, int]:
+        """Padding with which the windows cover the axis exactly."""
+        low = self.padding(length)[0]
+        return low, (self.count(length) - 1) * self.stride + self.span - low - length
 
     def source_length(self, count: int) -> int:
         """The shortest axis that gives `count` windows."""

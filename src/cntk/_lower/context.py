@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -53,8 +53,12 @@ class Pass:
 class Context:
     """Collects the engine graph for one signature, with its effects and its extra arguments."""
 
-    def __init__(self, graph: FlatGraph, training: bool, differentiating: bool) -> None:
+    def __init__(
+        self, graph: FlatGraph, training: bool, differentiating: bool, exporting: bool = False
+    ) -> None:
         self.graph, self.training, self.differentiating = graph, training, differentiating
+        self.exporting = exporting  # the graph cannot be cut, and nothing supplies extras
+        self.labels: Mapping[Variable, Sequence[str]] = {}
         self.tensors: dict[Variable, Tensor] = {}
         self.layouts: dict[tuple[Any, ...], Layout] = {}  # by dynamic axes
         self.extras: list[tuple[Node, Callable[[Pass], NDArray[Any]]]] = []
@@ -86,7 +90,13 @@ class Context:
             if p.op not in _MIXED_TYPES:
                 operands = [self.converted(p, x) for x in operands]
             results = RULES[p.op](self, p, *operands)
-        return results if isinstance(results, list) else [results]
+        results = results if isinstance(results, list) else [results]
+        return list(map(self._labelled, p.outputs, results)) if self.labels else results
+
+    def _labelled(self, variable: Variable, x: Tensor) -> Tensor:
+        for name in self.labels.get(variable, ()) if x.indices is None else ():
+            x = x.like(ops.label(x.node, name=name))
+        return x
 
     def converted(self, p: Primitive, x: Tensor) -> Tensor:
         dtype = p.outputs[0].dtype
@@ -104,6 +114,8 @@ class Context:
 
     def stream(self, p: Primitive, layout: Layout, count: int) -> Node:
         """The primitive's random stream, which each pass advances by `count`."""
+        if self.exporting:
+            return constant([0, 0], np.uint64)
         stream = self.extra((2,), np.uint64, lambda now: now.stream(p, count))
         return stream if layout.step is None else ops.substream(stream, layout.step)
 
@@ -127,7 +139,7 @@ class Context:
             if other.level == 2:
                 problem = "The operands' sequences differ in length."
                 fix = "Give inputs whose lengths differ their own sequence_axis."
-                if other.group is not None:
+                if other.group is not None and not self.exporting:
                     raise p.error(ValueError, problem, fix)
                 self.check(p, ops.equal(top.lengths, other.lengths), ValueError, problem, fix)
         return top

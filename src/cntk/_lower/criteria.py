@@ -31,8 +31,8 @@ def _cosines(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
     shift, count = (int(v._stored().value.item()) for v in context.graph.operands[p][2:])
     rows = math.prod(x.layout.dims)
     # The negatives of a sample are the samples that follow it, in time-major order.
-    offsets = [0, *range(shift, shift + count)]
-    places = constant([[(row + offset) % rows for offset in offsets] for row in range(rows)], INDEX)
+    offsets = constant([0, *range(shift, shift + count)], INDEX)
+    places = ops.remainder(ops.add(trailing(ops.iota(size=rows), 1), offsets), rows)
     others = ops.take(ops.reshape(y.layout.masked(y.node, 1), shape=(rows, -1)), places)
     cosines = ops.cosine_similarity(ops.reshape(x.node, shape=(rows, 1, -1)), others, axes=(2,))
     return x.like(ops.reshape(cosines, shape=(*x.layout.dims, count + 1)))

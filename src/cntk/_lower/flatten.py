@@ -134,6 +134,32 @@ class FlatGraph:
             return p.op in _COMPARISONS
         return all(self.is_flag(x, depth - 1) for x in operands)
 
+    def step_range(self, variable: Variable) -> tuple[int, int] | None:
+        """The begin and end, as `sequence.slice` takes them, if a condition picks such a range."""
+        p = variable._producer
+        if p is None or p.op not in (*DELAYS, "Minus", "ElementTimes"):
+            return None
+        first, second = self.operands[p]
+        if p.op in DELAYS:
+            source, offset = first._producer, p.attributes["offset"]
+            spread = source and source.op == "ReconcileDynamicAxis" and self.operands[source][0]
+            if spread and (fixed_number(spread), fixed_number(second)) == (0, 1):
+                return (0, offset) if p.op == "PastValue" else (-offset, 0)
+        elif p.op == "Minus":
+            inner = second._producer and second._producer.op in DELAYS and self.step_range(second)
+            if inner and fixed_number(first) == 1:
+                return inner[1], inner[0]
+        elif all(x._producer and x._producer.op != p.op for x in (first, second)):
+            parts = self.step_range(first), self.step_range(second)
+            if (
+                parts[0]
+                and parts[1]
+                and not all(x[0] for x in parts if x)
+                and not all(x[1] for x in parts if x)
+            ):
+                return parts[0][0] + parts[1][0], parts[0][1] + parts[1][1]
+        return None
+
     def shows_padding(self, p: Primitive) -> bool:
         """Whether the number of padded steps can reach a result through this primitive."""
         if p.op != "UnpackSequenceOp":

@@ -49,6 +49,7 @@ def _convolution(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> T
         if p.attributes.get("transpose"):
             shape, space = shapes.transposed_geometry(p, x.shape)
             function, settings = ops.convolve_transposed, _geometry(space, shape[1:])
+            settings["padding"] = tuple(w.exact_padding(n) for w, n in zip(space, shape[1:]))
         else:
             channels, *space = windows.convolution_windows(kernel.shape, x.shape, p.attributes)
             if channels.size != x.shape[0] or channels.count(x.shape[0]) != 1:

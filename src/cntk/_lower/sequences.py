@@ -21,6 +21,7 @@ from cntk._lower.tensor import (
     with_steps,
 )
 from regrad import ops
+from regrad.export import range_from_data
 from regrad.graph import Node
 
 
@@ -92,7 +93,7 @@ def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor
     if p.op == "PastValue":
         joined = ops.concatenate(outside, data, axis=0)
         context.tails[p] = ops.take_steps(joined, ops.add(_steps(offset), layout.lengths))
-        return context.guarded(x.like(with_steps(joined, steps)))
+        return context.guarded(x.like(ops.step_range(joined, start=0, stop=-offset)))
     beyond = ops.subtract(ops.add(_steps(steps), offset), layout.lengths)
     ending = outside if offset == 1 else ops.take_steps(outside, beyond)
     inside = trailing(ops.less(beyond, 0), len(shape))
@@ -110,19 +111,61 @@ def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tenso
 
 @rule("Where")
 def _where(context: Context, p: Primitive, condition: Tensor) -> Tensor:
-    """Only for conditions of zeros and ones. Others can lengthen a sequence, and cut programs."""
-    layout, dtype = condition.layout, condition.node.dtype
-    chosen = layout.masked(ops.not_equal(condition.reshaped(()).node, 0), False)
-    counts = ops.reduce_sum(cast(chosen, INDEX), axes=(0,))
-    if p.outputs[0].has_sequence_axis():
-        places = cast(ops.true_positions(chosen), dtype)
-        return Tensor(places, sequence_layout(layout.batch, layout.dims[0], counts))
-    source = context.graph.operands[p][0]._producer
-    if layout.group is None or source is None or source.op not in DELAYS:
-        single = layout.batch.masked(ops.equal(counts, 1), True)
+    """Conditions other than zeros and ones can lengthen a sequence, so a run cuts its program."""
+    layout, dtype, source = condition.layout, condition.node.dtype, context.graph.operands[p][0]
+    single, steps = not p.outputs[0].has_sequence_axis(), layout.dims[0]
+    if bounds := context.graph.step_range(source):
+        places, counts = _range(layout, *bounds)
+        if not single:
+            places = broadcast(ops.add(_steps(steps), places), layout.dims)
+    elif single or context.graph.is_flag(source):
+        chosen = layout.masked(ops.not_equal(condition.reshaped(()).node, 0), False)
+        counts = ops.reduce_sum(cast(chosen, INDEX), axes=(0,))
+        places = ops.argmax(chosen, axes=(0,)) if single else ops.true_positions(chosen)
+    else:
+        places, counts = _repeats(layout.masked(condition.reshaped(()).node))
+    if not single:
+        return Tensor(cast(places, dtype), sequence_layout(layout.batch, places.shape[0], counts))
+    if layout.group is None or bounds not in ((0, 1), (-1, 0)):
+        found = layout.batch.masked(ops.equal(counts, 1), True)
         fix = "Make sure that every sequence is long enough."
-        context.check(p, single, RuntimeError, "A sequence lacks the step that is asked for.", fix)
-    return Tensor(cast(ops.argmax(chosen, axes=(0,)), dtype), layout.batch)
+        context.check(p, found, RuntimeError, "A sequence lacks the step that is asked for.", fix)
+    return Tensor(cast(places, dtype), layout.batch)
+
+
+def _range(layout: Layout, begin: int, end: int) -> tuple[Node, Node]:
+    """For each sequence, the first step of a slice and the number of its steps."""
+
+    def place(index: int, from_end: bool) -> Node:
+        if from_end:
+            return ops.maximum(ops.add(layout.lengths, index), 0)
+        return ops.minimum(layout.lengths, index)
+
+    start = place(begin, begin < 0)
+    return start, ops.maximum(ops.subtract(place(end, end <= 0), start), 0)
+
+
+def _repeats(weights: Node) -> tuple[Node, Node]:
+    """Each step's index, repeated until the count has caught up with the sum of the weights."""
+    sums = ops.cumulative_sum(cast(weights, np.float64), axis=0)
+    reached = cast(ops.negative(ops.floor(ops.negative(sums))), INDEX)
+    counts = ops.reduce_max(reached, axes=(0,))
+    slots = range_from_data(ops.reduce_max(counts, axes=(0,)), None, weights.shape[0])
+    passed = cast(ops.less_equal(reached, trailing(slots, 2)), INDEX)
+    return ops.reduce_sum(passed, axes=(1,)), counts
+
+
+def trimmed(x: Tensor) -> Tensor:
+    """For an export: without the steps that no sequence reaches. A run cuts its program instead."""
+    layout = x.layout
+    if layout.mask is None or layout.group is not None:
+        return x
+    if layout.longest is None:
+        count = ops.reduce_max(layout.lengths, axes=(0,))
+        layout.longest = range_from_data(count, layout.dims[0], layout.dims[0])
+    steps = layout.longest
+    tight = sequence_layout(layout.batch, steps.shape[0], layout.lengths)
+    return _moved(x, tight, lambda node: ops.take(node, steps))
 
 
 @rule("PackedIndex", sparse=True)
@@ -175,6 +218,7 @@ def _to_sequence(context: Context, p: Primitive, x: Tensor, other: Tensor | None
 
 @rule("UnpackSequenceOp", sparse=True)
 def _unpack(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
+    x = trimmed(x) if context.exporting and context.graph.shows_padding(p) else x
     layout, padding = x.layout, p.attributes["sequenceUnpackPaddingValue"]
     x = x.dense() if padding else x
     indices = x.indices and swap_first(layout.masked(x.indices, x.size))

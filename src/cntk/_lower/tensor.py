@@ -32,6 +32,7 @@ class Layout:
     carried: bool = False  # whether the feed says where sequences start
     group: int | None = None
     step: Node | None = None
+    longest: Node | None = None  # the steps of the longest sequence, once an export needs them
 
     @property
     def batch(self) -> Layout:
@@ -134,9 +135,7 @@ def swap_first(node: Node) -> Node:
 
 def with_steps(node: Node, steps: int) -> Node:
     """Cut or pad the first axis."""
-    if steps <= node.shape[0]:
-        return node if steps == node.shape[0] else ops.slice_axis(node, axis=0, start=0, stop=steps)
-    return ops.pad(node, widths=((0, steps - node.shape[0]),) + ((0, 0),) * (node.ndim - 1))
+    return node if steps == node.shape[0] else ops.fit_length(node, size=steps)
 
 
 def broadcast(node: Node, shape: tuple[int, ...]) -> Node:

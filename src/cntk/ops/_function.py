@@ -15,6 +15,7 @@ from cntk.ops import _evaluate
 from cntk.ops._define import define, map_function_arguments, under_construction
 from cntk.tensor import TensorOpsMixin
 from cntk.variables import Stored, Variable
+from regrad.export import Blueprint
 
 
 class CloneMethod(Enum):
@@ -498,10 +499,23 @@ class Function(TensorOpsMixin):
         """Write the graph and its values. An earlier file stays whole until the new one is."""
         from cntk._format import files
 
-        _require_version_2(format)
+        if ModelFormat(format) is ModelFormat.ONNX:
+            from cntk._onnx import save
+
+            return save(self, filename, use_external_files_to_store_parameters)
         if use_external_files_to_store_parameters:
             raise ValueError("External parameter files are for ONNX. Leave that argument out.")
         files.write_dictionary(filename, Function.serialize(self))
+
+    def _regrad_blueprint_(self) -> Blueprint:
+        from cntk._export import Export
+
+        return Export(self).blueprint
+
+    def _repr_html_(self) -> str:
+        from cntk._summary import as_html
+
+        return as_html(self)
 
     def current_version(self) -> int:
         """The version of the dictionary that `serialize` gives."""
@@ -518,7 +532,10 @@ class Function(TensorOpsMixin):
         """Read a model from a path, from bytes or from a binary stream. No code in it is run."""
         from cntk._format import reader
 
-        _require_version_2(format)
+        if ModelFormat(format) is ModelFormat.ONNX:
+            from cntk._onnx import load
+
+            return load(model)
         return reader.load(model)
 
     load_from_buffer = load
@@ -550,11 +567,3 @@ def _variable_pairs(substitutions: Mapping[Any, Any]) -> dict[Variable, Variable
             raise ValueError(f"{len(old)} outputs cannot be replaced by {len(new)}.")
         pairs.update(zip(old, new))
     return pairs
-
-
-def _require_version_2(format: ModelFormat) -> None:
-    if ModelFormat(format) is not ModelFormat.CNTKv2:
-        raise NotImplementedError(
-            "ONNX files are not supported. Use ModelFormat.CNTKv2; the original CNTK 2.7 loads "
-            "such a file and can convert it."
-        )

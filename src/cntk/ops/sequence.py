@@ -138,10 +138,8 @@ def slice(seq: Any, begin_index: int, end_index: int, name: str = "") -> Functio
     if not (begin or end):
         return _graph.alias(seq, name)
     scale = int(end <= 0) - int(begin < 0)
-    if scale < 0 or (scale == 0 and end <= begin):
-        raise ValueError(
-            f"The steps from {begin} to {end} are not a range. Count both from one end."
-        )
+    if scale == 0 and end <= begin:
+        raise ValueError(f"The steps from {begin} to {end} are not a range. End after the begin.")
 
     def cut(x: Variable) -> Function:
         limits = []
@@ -149,9 +147,8 @@ def slice(seq: Any, begin_index: int, end_index: int, name: str = "") -> Functio
             limits.append(1 - _near_edge(x, begin) if begin > 0 else _near_edge(x, begin))
         if end:
             limits.append(_near_edge(x, end) if end > 0 else 1 - _near_edge(x, end))
-        return _gathered(
-            x, limits[0] * limits[1] if limits[1:] else limits[0], (scale, end - begin)
-        )
+        length = (scale, end - begin) if scale >= 0 else None
+        return _gathered(x, limits[0] * limits[1] if limits[1:] else limits[0], length)
 
     return block("Sequence::Slice", cut, seq, name=name)
 

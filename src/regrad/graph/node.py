@@ -30,8 +30,8 @@ class Node:
     """One application of an op.
 
     `op` is an `Op`, or a word for the few kinds that the tracer itself understands: "argument",
-    "constant", "read", "item", "scan" and "grad". A node with several results has a list of types.
-    Inputs exist before their users, so `serial` is a topological order.
+    "constant", "read", "item", "scan", "transform" and "grad". A node with several results has a
+    list of types. Inputs exist before their users, so `serial` is a topological order.
     """
 
     op: Op | str

@@ -2,8 +2,8 @@
 
 from regrad.ops.alignment import ctc_loss, edit_distance
 from regrad.ops.callback import callback
-from regrad.ops.control import grad, row_grad, scan
-from regrad.ops.convolution import convolve, convolve_transposed
+from regrad.ops.control import grad, row_grad, scan, transform
+from regrad.ops.convolution import convolve, convolve_transposed, same_padding
 from regrad.ops.elementwise import (
     absolute,
     acos,
@@ -59,6 +59,7 @@ from regrad.ops.elementwise import (
     tanh,
     where,
 )
+from regrad.ops.gradient_clipping import clip_gradient
 from regrad.ops.indexing import (
     add_rows,
     densify,
@@ -93,13 +94,17 @@ from regrad.ops.sequence import length_mask, put_steps, shift, take_steps, true_
 from regrad.ops.shape import (
     broadcast,
     concatenate,
+    count_up,
     expand_dims,
+    fit_length,
     flip,
     full,
     iota,
     pad,
     reshape,
     slice_axis,
+    step_range,
     transpose,
     unstack,
 )
+from regrad.ops.solve import solve

@@ -11,6 +11,28 @@ Padding = tuple[tuple[int, int], ...]
 _OPTIONS = {"strides": (2, 1), "padding": ((1, 0), (1, 1)), "dilation": (1, 2)}
 
 
+class Centred(tuple[int, int]):
+    """Padding from `same_padding`. The class tells an export how it changes with the size."""
+
+
+class Trailing(tuple[int, int]):
+    """The same, where an odd cell goes to the end."""
+
+
+def same_padding(length: int, span: int, stride: int, *, centred: bool = False) -> tuple[int, int]:
+    """The padding that gives `ceil(length / stride)` windows.
+
+    It is TensorFlow's, unless `centred` puts the middle of the windows on the middle of the axis.
+    """
+    spare = (length - 1) % stride
+    total = span - 1 - spare
+    if centred:
+        low = (span - 1) // 2 - spare // 2
+        return Centred((low, total - low))
+    total = max(total, 0)
+    return Trailing((total // 2, total - total // 2))
+
+
 def _correlate(
     x: Array,
     kernel: Array,

@@ -104,15 +104,15 @@ relu = _plain("relu", _relu, _ONE)
 absolute = _plain("absolute", _abs, _ONE)
 straight_through_sign = _plain("straight_through_sign", _sign, Example([-2.0, 3.0]))
 
-_LOG_EDGE, _LOG_FLOOR = 1e-37, -85.1
+LOG_EDGE, LOG_FLOOR = 1e-37, -85.1
 
 
 def _under_log_edge(x: Array) -> Array:
-    return x < max(_LOG_EDGE, float(jnp.finfo(x.dtype).smallest_subnormal))
+    return x < max(LOG_EDGE, float(jnp.finfo(x.dtype).smallest_subnormal))
 
 
 def _log_tangent(dx: Array, x: Array, y: Array) -> Array:
-    smallest = max(float(np.exp(_LOG_FLOOR)), float(jnp.finfo(x.dtype).tiny))
+    smallest = max(float(np.exp(LOG_FLOOR)), float(jnp.finfo(x.dtype).tiny))
     return dx / jnp.where(_under_log_edge(x), smallest, x)
 
 
@@ -123,7 +123,7 @@ def _root_tangent(dx: Array, x: Array, y: Array) -> Array:
     return dx * half * jnp.where(flat, huge, jnp.ones_like(y))
 
 
-_log = _with_slope(lambda x: jnp.where(_under_log_edge(x), _LOG_FLOOR, jnp.log(x)), _log_tangent)
+_log = _with_slope(lambda x: jnp.where(_under_log_edge(x), LOG_FLOOR, jnp.log(x)), _log_tangent)
 _root = _with_slope(lambda x: jnp.sqrt(jnp.maximum(x, 0)), _root_tangent)
 _inverse = _with_slope(lambda x: jnp.where(x == 0, 0, 1 / x), lambda dx, x, y: -dx * y * y)
 

@@ -59,6 +59,24 @@ def iota(*, size: int) -> Array:
     return jnp.arange(size, dtype=jnp.int32)
 
 
+@op(Example(2, size=3))
+def count_up(count: Array, *, size: int) -> Array:
+    """`iota`, except that a format with shapes that depend on data stops it at `count`."""
+    return jnp.arange(size, dtype=jnp.int32)
+
+
+@op(Example((2, 3), size=4), Example((2, 3), size=1))
+def fit_length(x: Array, *, size: int) -> Array:
+    """Cut the first axis, or fill it up with zeros."""
+    return lax.pad(x, jnp.zeros((), x.dtype), [(0, size - len(x), 0)] + [(0, 0, 0)] * (x.ndim - 1))
+
+
+@op(Example((4, 2), start=1, stop=-1), Example((4,), start=-3, stop=None))
+def step_range(x: Array, *, start: int, stop: int | None) -> Array:
+    """A slice of the first axis by Python's rules, which hold for any length."""
+    return x[start:stop]
+
+
 @op(Example(shape=(2, 3), value=1.5, dtype=np.dtype("float32")))
 def full(*, shape: tuple[int, ...], value: float, dtype: np.dtype[Any]) -> Array:
     return jnp.full(shape, value, dtype)

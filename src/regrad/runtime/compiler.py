@@ -24,7 +24,7 @@ def walk(graph: Graph) -> Iterator[Node]:
     """The nodes of a graph and of its loop bodies."""
     for node in graph.nodes:
         yield node
-        if node.op == "scan":
+        if "body" in node.attributes:
             yield from walk(node.attributes["body"])
 
 

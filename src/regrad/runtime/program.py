@@ -76,10 +76,7 @@ class Program:
     def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
         """Run on arrays of exactly the arguments' types. The results belong to the caller."""
         if self._executable is None:
-            # A callback may raise, and the old state must then still be there.
-            donated = 0 if self._calls_back else len(self._written)
-            self._device = current_device()
-            self._executable = compile_graph(self.graph, donated, self._device)
+            self._compile()
         with jax.enable_x64(True):
             results = self._run_with_callbacks(arrays) if self._calls_back else self._run(arrays)
         # Copying waits for the program, so the caller may change its feeds afterwards.
@@ -90,6 +87,19 @@ class Program:
             if not holds:
                 raise error(message)
         return values[: self._outputs]
+
+    def peak_memory(self) -> int:
+        """The bytes that a call needs for state, arguments, results and temporaries, by XLA."""
+        self._compile()
+        found = self._executable.memory_analysis()
+        held = found.argument_size_in_bytes + found.output_size_in_bytes - found.alias_size_in_bytes
+        return int(held + found.temp_size_in_bytes)
+
+    def _compile(self) -> None:
+        # A callback may raise, and the old state must then still be there.
+        donated = 0 if self._calls_back else len(self._written)
+        self._device = current_device()
+        self._executable = compile_graph(self.graph, donated, self._device)
 
     def _run(self, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         with STATE_LOCK:

@@ -1,0 +1,145 @@
+"""A function as the engine's exporters take it."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cntk._graph.infer import infer_graph
+from cntk._graph.primitive import Primitive, primitives
+from cntk._graph.types import UNKNOWN_SHAPE
+from cntk._lower import Context, translate
+from cntk._lower.flatten import FlatGraph
+from cntk._lower.sequences import trimmed
+from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, cast, sequence_layout, swap_first
+from cntk.axis import SEQUENCE, Axis
+from cntk.ops.functions import Function
+from cntk.variables import Stored, Variable
+from regrad.export import Blueprint, Names, Port
+from regrad.graph import Node, blame
+
+_STATEFUL = {
+    "User": (
+        "A user function is Python code.",
+        "Replace it with built-in operators, using clone().",
+    ),
+    "Assign": ("An exported model has no state.", "Export the value that is assigned."),
+}
+
+
+def stored_names(root: Primitive) -> dict[Stored, str]:
+    """Each parameter and constant under a name such as "encoder.Dense.W". Names may repeat."""
+    found: dict[Stored, str] = {}
+    pending = [(root, "")]
+    for inner, prefix in pending:
+        for p in primitives(inner):
+            for x in p.inputs:
+                if isinstance(x, Stored) and (not p.body or x in p.arguments):
+                    found.setdefault(x, prefix + (x.name or x._kind.name.lower()))
+            if p.body:
+                pending.append((p.body, f"{prefix}{p.name or p.block_op}."))
+    return found
+
+
+class Export:
+    """Inputs and outputs are (batch, time, ...), and ragged sequences come with their lengths.
+
+    With `single`, they take the form of the original's ONNX files instead: the batch has one
+    entry, time comes first, and unnamed variables go by their uid.
+    """
+
+    def __init__(self, function: Function, single: bool = False) -> None:
+        root, self._single = function._primitive, single
+        infer_graph([root])
+        self._graph = graph = FlatGraph(root, function.outputs)
+        for p in graph.order:
+            if p.op in _STATEFUL:
+                problem, fix = _STATEFUL[p.op]
+                raise p.error(NotImplementedError, f"This cannot be exported. {problem}", fix)
+        names = Names()
+
+        def title(x: Variable, role: str) -> str:
+            return names.new(x.name or (x.uid if single else role))
+
+        self.inputs = {x: title(x, "input") for x in function.arguments}
+        self.outputs = {x: title(x, "output") for x in function.outputs}
+        self._owners: dict[Axis, str] = {}  # the first input on each sequence axis
+        ports = [self._port(x, name) for x, name in self.inputs.items()]
+        self._lengths = {
+            axis: names.new(f"{name}_lengths") for axis, name in self._owners.items() if not single
+        }
+        ports += [
+            Port(name, ("batch",), np.dtype(np.int64), self._owners[axis])
+            for axis, name in self._lengths.items()
+        ]
+        self._labels = self._named_values(root)
+        stored = {x: name for x, name in stored_names(root).items() if x in graph.users}
+        self.blueprint = Blueprint(
+            ports,
+            self._build,
+            {x._cell: (x.name or x.uid) if single else name for x, name in stored.items()},
+            {x._cell for x in graph.users if x.is_constant},  # type: ignore[attr-defined]
+        )
+
+    def _port(self, x: Variable, name: str) -> Port:
+        if x.is_placeholder or x.shape == UNKNOWN_SHAPE:
+            raise ValueError(
+                f"{x}, made at {x._source}, has no type yet. "
+                "Apply the function to an input_variable, or use update_signature."
+            )
+        lead: tuple[Any, ...] = ((1 if self._single else "batch"),)[: len(x.dynamic_axes)]
+        if x.has_sequence_axis():
+            axis = x.dynamic_axes[-1]
+            owner = self._owners.setdefault(axis, name)
+            if self._single:
+                lead = ("Sequence" if axis == SEQUENCE else f"Sequence_{owner}", 1)
+            else:
+                lead += ("time" if axis == SEQUENCE else f"{owner}_time",)
+        sizes = (n if n >= 0 else f"{name}_axis{i}" for i, n in enumerate(x.shape))
+        return Port(name, (*lead, *sizes), np.dtype(x.dtype))
+
+    def _named_values(self, root: Primitive) -> dict[Variable, list[str]]:
+        titles = {(self._graph.resolve(x), name) for x, name in self.outputs.items()}
+        labels: dict[Variable, list[str]] = {}
+        for p in primitives(root, inside_blocks=True):
+            for x in map(self._graph.resolve, p.outputs if p.name else ()):
+                if (x, p.name) not in titles and p.name not in labels.get(x, ()):
+                    labels.setdefault(x, []).append(p.name)
+        return labels
+
+    def _declare(self, context: Context, arguments: Mapping[str, Node]) -> None:
+        batch: Layout | None = None
+        for x, name in self.inputs.items():
+            node, layout = arguments[name], STATIC
+            if x.has_sequence_axis() and not self._single:
+                node = swap_first(node)
+            if x.dynamic_axes:
+                size = node.shape[len(x.dynamic_axes) - 1]
+                layout = batch = batch or Layout(1, (size,), group=0)
+            if x.has_sequence_axis() and x.dynamic_axes not in context.layouts:
+                lengths = arguments.get(self._lengths.get(x.dynamic_axes[-1], ""))
+                layout = sequence_layout(layout, node.shape[0], lengths and cast(lengths, INDEX))
+                layout.group = len(context.layouts)
+            layout = context.layouts.setdefault(x.dynamic_axes, layout)
+            if node.shape[: layout.level] != layout.dims:
+                raise ValueError(f"{name} differs from an earlier input in its batch or time size.")
+            context.tensors[x] = Tensor(node, layout)
+
+    def _build(self, arguments: Mapping[str, Node]) -> dict[str, Node]:
+        context = Context(self._graph, training=False, differentiating=False, exporting=True)
+        context.labels = self._labels
+        self._declare(context, arguments)
+        translate(context, self._graph.units)
+        outputs, lengths = {}, {}
+        for variable, name in self.outputs.items():
+            with blame(variable._source):
+                x = context.tensor(self._graph.resolve(variable)).dense()
+                if x.lead < 2:
+                    outputs[name] = x.node
+                    continue
+                x = trimmed(x)
+                node = x.layout.masked(x.node)
+                outputs[name] = node if self._single else swap_first(node)
+                if x.layout.group is None and x.layout.mask and not self._single:
+                    lengths[f"{name}_lengths"] = x.layout.lengths
+        return outputs | {k: v for k, v in lengths.items() if k not in outputs}

@@ -1,0 +1,209 @@
+"""From an ONNX file to a function. As in the original, its inputs have no dynamic axes."""
+
+import os
+from collections import ChainMap
+from collections.abc import MutableMapping, Sequence
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import DecodeError
+
+import cntk._onnx.rules  # noqa: F401
+from cntk import ops
+from cntk._format import files
+from cntk._graph import edit
+from cntk._graph.types import FreeDimension
+from cntk._onnx.folding import fold
+from cntk._onnx.node import RULES, Item, Node, storage_type
+from cntk._onnx.tensors import Tensor, Unsupported
+from cntk.ops.functions import Function
+from cntk.variables import Kind, Variable
+from regrad.extras import require_extra
+from regrad.onnx import FROZEN
+
+onnx = require_extra("onnx", "onnx")
+Scope = MutableMapping[str, Item]
+_GIVE_WHOLE = (
+    "Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Xor IsNaN IsInf ArgMax ArgMin"
+).split()
+
+
+def load(source: Any) -> Function:
+    try:
+        model = onnx.ModelProto.FromString(files.read_bytes(source))
+    except DecodeError as error:
+        raise _damaged(source, error) from None
+    if not model.graph.output:
+        raise _damaged(source, "it has no outputs")
+    try:
+        return _Reader(source, model).function()
+    except (KeyError, IndexError, TypeError, onnx.checker.ValidationError) as error:
+        raise _damaged(source, f"an entry is missing or malformed ({error!r})") from None
+
+
+def _damaged(source: Any, cause: Any) -> ValueError:
+    return ValueError(
+        f"{files.label(source)} is damaged, or is not an ONNX file: {cause}. "
+        "Copy or download it again, in binary mode."
+    )
+
+
+def _dimensions(info: Any) -> list[int | str] | None:
+    kind = info.type.tensor_type
+    if not kind.HasField("shape"):
+        return None
+    # The original wrote the same word for all free sizes.
+    return [x.dim_value or ("" if x.dim_param == "None" else x.dim_param) for x in kind.shape.dim]
+
+
+class _Reader:
+    def __init__(self, source: Any, model: Any) -> None:
+        self._source, self._model = source, model
+        own = [x.version for x in model.opset_import if x.domain in ("", "ai.onnx")]
+        self._opset = own[0] if own else 1
+        self._hints: dict[str, list[int | str] | None] = {}
+
+    def function(self) -> Function:
+        graph, scope = self._model.graph, self._initializers(self._model.graph)
+        wanted = [x for x in graph.input if x.name not in scope]
+        declared = [_dimensions(x) for x in graph.output]
+        self._infer_shapes(scope)
+        inputs = [self._input(x) for x in wanted]
+        # Arguments are listed in the order in which the graph meets them, so it meets them all.
+        for info, x in zip(wanted, _together(inputs)):
+            whole = _numpy_type(info.type.tensor_type.elem_type).kind in "iub"
+            scope[info.name] = Item(whole, x, hint=_dimensions(info))
+        results = self._graph(graph, scope)
+        outputs = [
+            _output(x.live(), info.name, sizes)
+            for x, info, sizes in zip(results, graph.output, declared)
+        ]
+        return outputs[0] if len(outputs) == 1 else ops.combine(outputs)
+
+    def _array(self, tensor: Any) -> Any:
+        if tensor.data_location == onnx.TensorProto.EXTERNAL:
+            if not isinstance(self._source, str | os.PathLike):
+                raise ValueError("This ONNX model keeps its weights in other files. Pass its path.")
+            # onnx refuses locations outside this folder.
+            folder = os.path.dirname(os.path.abspath(self._source))
+            onnx.external_data_helper.load_external_data_for_tensor(tensor, folder)
+            tensor.data_location = onnx.TensorProto.DEFAULT
+        try:
+            return onnx.numpy_helper.to_array(tensor)
+        except ValueError as error:
+            raise _damaged(self._source, f"{tensor.name!r}: {error}") from None
+
+    def _initializers(self, graph: Any) -> Scope:
+        found: Scope = {}
+        for tensor in graph.initializer:
+            array = self._array(tensor)
+            whole = array.dtype.kind in "iub"
+            trainable = not whole and array.ndim > 0 and tensor.doc_string != FROZEN
+            found[tensor.name] = Item(whole, array=array, name=tensor.name, trainable=trainable)
+        return found
+
+    def _infer_shapes(self, scope: Scope) -> None:
+        """Find which free sizes are equal. The weights are dropped, so as not to copy them."""
+        graph = self._model.graph
+        for tensor in graph.initializer:
+            if not scope[tensor.name].whole and np.size(scope[tensor.name].array) > 64:
+                tensor.ClearField("raw_data")
+        del graph.value_info[:]
+        for info in graph.output:
+            info.type.tensor_type.ClearField("shape")
+        try:
+            inferred = onnx.shape_inference.infer_shapes(self._model, data_prop=True).graph
+        except (onnx.shape_inference.InferenceError, ValueError, RuntimeError):
+            return
+        self._hints = {x.name: _dimensions(x) for x in (*inferred.value_info, *inferred.output)}
+
+    def _input(self, info: Any) -> Variable:
+        sizes = _dimensions(info)
+        if sizes is None:
+            raise ValueError(
+                f"The input {info.name!r} of {files.label(self._source)} is not a tensor of known "
+                "rank. Export the model again, with the shapes of its inputs."
+            )
+        shape = [n if isinstance(n, int) and n > 0 else FreeDimension for n in sizes]
+        dtype = storage_type(_numpy_type(info.type.tensor_type.elem_type))
+        return ops.input_variable(shape, dtype, dynamic_axes=[], name=info.name)
+
+    def _graph(self, graph: Any, scope: Scope) -> list[Item]:
+        def subgraph(inner: Any, given: Sequence[Item]) -> list[Item]:
+            own = dict(zip((x.name for x in inner.input), given))
+            return self._graph(inner, ChainMap(own, self._initializers(inner), scope))
+
+        for proto in graph.node:
+            inputs = [scope[name] if name else None for name in proto.input]
+            attributes = {x.name: self._attribute(x) for x in proto.attribute}
+            node = Node(proto.op_type, inputs, attributes, self._opset, len(proto.output), subgraph)
+            where = f"{files.label(self._source)}: the {proto.op_type} node {proto.name!r}"
+            try:
+                results = self._apply(proto, node)
+            except Unsupported as refusal:
+                raise NotImplementedError(
+                    f"{where} cannot be loaded, because {refusal}. Run the file in onnxruntime, "
+                    "or cut it before this node with onnx.utils.extract_model."
+                ) from None
+            except (ValueError, RuntimeError, ZeroDivisionError) as error:
+                raise ValueError(f"{where} is not valid: {error}") from None
+            for name, item in zip(proto.output, results):
+                item.hint = self._hints.get(name)
+                scope[name] = item
+        return [scope[x.name] for x in graph.output]
+
+    def _attribute(self, attribute: Any) -> Any:
+        value = onnx.helper.get_attribute_value(attribute)
+        if isinstance(value, onnx.TensorProto):
+            return self._array(value)
+        if attribute.type == onnx.AttributeProto.STRINGS:
+            return [text.decode() for text in value]
+        return value.decode() if isinstance(value, bytes) else value
+
+    def _apply(self, proto: Any, node: Node) -> list[Item]:
+        if proto.domain not in ("", "ai.onnx") or node.kind not in RULES:
+            raise Unsupported("CNTK has no such operator")
+        arrays = fold(proto, node)
+        # Floats are also built as CNTK nodes, because they may be trained.
+        if arrays and all(x.whole for x in node.inputs if x):
+            return [Item(x.dtype.kind in "iubO", array=x, name=proto.name) for x in arrays]
+        returned = RULES[node.kind](node)
+        like = node.inputs and node.inputs[-1 if node.kind == "Where" else 0]
+        whole = node.kind in _GIVE_WHOLE or bool(like and like.whole)
+        results = [
+            x if isinstance(x, Item) else Item(whole, x)
+            for x in (returned if isinstance(returned, list) else [returned])
+        ]
+        for item, array in zip(results, arrays or ()):
+            item.array = array
+        name, first = proto.name or proto.output[0], results[0]
+        if first.tensor is not None:
+            first.tensor = _named(first.tensor, name)
+        return results
+
+
+def _numpy_type(code: int) -> np.dtype[Any]:
+    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(code))
+
+
+def _together(inputs: list[Variable]) -> Sequence[Variable]:
+    if len(inputs) < 2:
+        return inputs
+    holes = [edit.fresh_like(x, Kind.Placeholder) for x in inputs]
+    return edit.make_block(ops.combine(holes)._primitive, list(zip(holes, inputs)), "Tuple").outputs
+
+
+def _named(x: Tensor, name: str) -> Tensor:
+    p = x._primitive if isinstance(x, Function) else None
+    if p is None or p.name or p.op == "Combine":
+        return ops.alias(x, name)
+    x.name = x.output._name = name
+    return x
+
+
+def _output(x: Tensor, name: str, declared: list[int | str] | None) -> Function:
+    if declared and isinstance(declared[0], str) and x.shape[0] >= 0:
+        x = ops.unpack_batch(ops.to_batch(x))
+    if isinstance(x, Function) and x.name == name:
+        return x
+    return ops.alias(x, name)

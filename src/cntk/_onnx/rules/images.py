@@ -1,0 +1,277 @@
+"""Convolution, pooling, resizing, and normalisation of channels."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cntk import ops
+from cntk._onnx import tensors
+from cntk._onnx.node import Node, rule
+from cntk._onnx.rules.reduce import standardised
+from cntk._onnx.rules.shapes import padded, sliced
+from cntk._onnx.tensors import Dim, Tensor, Unsupported, expanded, per_image
+from cntk.ops._build import call
+from cntk.variables import Constant
+from regrad.ops import same_padding
+
+
+def _per_channel(vector: Tensor, x: Tensor) -> Tensor:
+    return expanded(vector, range(1, len(x.shape) - 1))
+
+
+def _geometry(node: Node, window: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
+    """The strides, the dilations, and the cells that a window spans."""
+    strides, gaps = (node.get(key, [1] * len(window)) for key in ("strides", "dilations"))
+    return strides, gaps, [(size - 1) * gap + 1 for size, gap in zip(window, gaps, strict=True)]
+
+
+def _padding(node: Node, spans: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
+    """CNTK's attributes for a node's padding. They begin with the channel axis."""
+    mode, rank = node.get("auto_pad", "NOTSET"), len(spans)
+    pads, centred = node.get("pads", [0] * 2 * rank), [False] * rank
+    pairs = list(zip(pads[:rank], pads[rank:], strict=True))
+    for axis, length in enumerate(node.sizes()[2:] if mode.startswith("SAME") else ()):
+        span, stride = spans[axis], strides[axis]
+        if isinstance(length, int) or stride == 1:
+            pair = same_padding(length if isinstance(length, int) else 1, span, stride)
+            pairs[axis] = pair[:: -1 if mode == "SAME_LOWER" else 1]
+        elif span >= stride and (mode == "SAME_LOWER") == bool(span % 2):
+            centred[axis] = True
+        else:
+            raise Unsupported(f"CNTK cannot pad an axis of free size as {mode} does here")
+    low, high = zip((0, 0), *pairs)
+    return {"autoPadding": [False, *centred], "lowerPad": low, "upperPad": high}
+
+
+def _convolved(image: Tensor, kernel: Tensor, strides: Any, gaps: Any, **settings: Any) -> Tensor:
+    usual = {"transpose": False, "outputShape": (0,), "groups": 1, "maxTempMemSizeInSamples": 0}
+    return call(
+        *("Convolution", kernel, image),
+        strides=(image.shape[0], *strides),
+        dilation=(1, *gaps),
+        sharing=[True] * len(image.shape),
+        sequential=False,
+        **usual | settings,
+    )
+
+
+@rule("Conv")
+def _convolution(node: Node) -> Tensor:
+    x, kernel = node.operands(0, 1)
+    if len(kernel.shape) < len(x.shape):  # the original left out a single filter's axis
+        kernel = expanded(kernel, [0])
+    strides, gaps, spans = _geometry(node, kernel.shape[2:])
+    settings = _padding(node, spans, strides) | {"groups": node.get("group", 1)}
+    y = per_image(x, lambda image: _convolved(image, kernel, strides, gaps, **settings))
+    return y + _per_channel(node[2], y) if node.has(2) else y
+
+
+@rule("ConvTranspose")
+def _transposed_convolution(node: Node) -> Tensor:
+    x, kernel = node.operands(0, 1)
+    rank, groups, mode = len(x.shape) - 2, node.get("group", 1), node.get("auto_pad", "NOTSET")
+    strides, gaps, spans = _geometry(node, kernel.shape[2:])
+    plain = {"autoPadding": [False], "lowerPad": (0,), "upperPad": (0,), "transpose": True}
+
+    def spread(image: Tensor) -> Tensor:
+        size = kernel.shape[0] // groups
+        parts = [
+            _convolved(
+                *(sliced(v, 0, at, at + size) for v in (image, kernel)), strides, gaps, **plain
+            )
+            for at in range(0, kernel.shape[0], size)
+        ]
+        return ops.splice(*parts, axis=0) if parts[1:] else parts[0]
+
+    pads, extra = node.get("pads", [0] * 2 * rank), node.get("output_padding", [0] * rank)
+    lows, highs = pads[:rank], pads[rank:]
+    wanted = node.get("output_shape", [None] * rank)[-rank:]
+    for axis, length in enumerate(node.sizes()[2:]):
+        if wanted[axis] is not None or mode.startswith("SAME"):
+            total = spans[axis] - strides[axis] + extra[axis]
+            total = total if wanted[axis] is None else length * strides[axis] + total - wanted[axis]
+            lows[axis] = (
+                0 if isinstance(total, int) and total < 0 else (total + (mode != "SAME_UPPER")) // 2
+            )
+            highs[axis] = total - lows[axis]
+    widths = [0 - n for n in lows] + [more - n for more, n in zip(extra, highs)]
+    y = padded(per_image(x, spread), range(2, rank + 2), widths)
+    return y + _per_channel(node[2], y) if node.has(2) else y
+
+
+def _pooled(node: Node, x: Tensor, average: bool, count_padding: bool) -> Tensor:
+    window = node.get("kernel_shape")
+    strides, _, spans = _geometry(node, window)
+    if spans != window:
+        raise Unsupported("CNTK's pooling has no dilation")
+    settings = _padding(node, window, strides)
+    ceil = bool(node.get("ceil_mode"))
+    if ceil:
+        lows, highs = settings["lowerPad"][1:], settings["upperPad"][1:]
+        if count_padding:  # the cells that rounding up adds do not count, but the padding does
+            x, count_padding = padded(x, range(2, len(x.shape)), [*lows, *highs]), False
+            settings |= {"lowerPad": (0,), "upperPad": (0,)}
+
+    def pool(image: Tensor) -> Tensor:
+        return call(
+            *("Pooling", image),
+            **settings,
+            poolingType=int(average),
+            poolingWindowShape=(1, *window),
+            strides=(1, *strides),
+            ceilOutDim=ceil,
+            includePad=count_padding,
+        )
+
+    y = per_image(x, pool)
+    for axis, length in enumerate(node.sizes()[2:] if ceil else ()):
+        if isinstance(length, int):  # ONNX drops a window that starts behind the data
+            y = sliced(y, axis + 2, 0, -(-(length + lows[axis]) // strides[axis]))
+    return y
+
+
+@rule("MaxPool", "AveragePool")
+def _pooling(node: Node) -> Tensor:
+    if node.outputs > 1:
+        raise Unsupported("CNTK's pooling does not tell where the maxima are")
+    return _pooled(node, node[0], node.kind == "AveragePool", bool(node.get("count_include_pad")))
+
+
+@rule("LpPool")
+def _norm_pooling(node: Node) -> Tensor:
+    power, cells = node.get("p", 2), int(np.prod(node.get("kernel_shape")))
+    if node.get("ceil_mode"):
+        raise Unsupported("it rounds its size up")
+    return ops.pow(_pooled(node, ops.pow(ops.abs(node[0]), power), True, True) * cells, 1 / power)
+
+
+@rule("GlobalAveragePool", "GlobalMaxPool")
+def _global_pooling(node: Node) -> Tensor:
+    reduce = ops.reduce_max if node.kind == "GlobalMaxPool" else ops.reduce_mean
+    return per_image(node[0], lambda image: reduce(image, list(range(1, len(image.shape)))))
+
+
+@rule("MaxRoiPool")
+def _region_pooling(node: Node) -> Tensor:
+    x, regions = node.operands()
+    images = tensors.take(x, ops.reshape(regions[:, 0], -1))
+    boxes = ops.reconcile_dynamic_axes(ops.to_batch(regions[:, 1:]), ops.to_batch(images))
+    settings = ops.MAX_POOLING, node.get("pooled_shape"), node.get("spatial_scale", 1.0)
+    return per_image(
+        images, lambda image: ops.squeeze(ops.roipooling(image, boxes, *settings), [0])
+    )
+
+
+@rule("BatchNormalization")
+def _batch_normalization(node: Node) -> Tensor:
+    if node.get("training_mode") or node.outputs > 1:
+        raise Unsupported("it was exported in training mode")
+    statistics = [node.item(index).live(frozen=True) for index in (3, 4)]
+
+    def normalised(image: Tensor) -> Tensor:
+        return ops.batch_normalization(
+            *(image, node[1], node[2], *statistics, bool(node.get("spatial", 1))),
+            epsilon=node.get("epsilon", 1e-5),
+            # A count of zero would have the first minibatch replace the statistics.
+            running_count=Constant(1, dtype=node[1].dtype),
+        )
+
+    return per_image(node[0], normalised)
+
+
+@rule("InstanceNormalization", "GroupNormalization")
+def _instance_normalization(node: Node) -> Tensor:
+    x, scale, bias = node.operands()
+    groups = ops.reshape(x, (node.get("num_groups", x.shape[1]), -1), 1, 2)
+    y = standardised(groups, range(2, len(groups.shape)), node.get("epsilon", 1e-5))[0]
+    y = y if scale.shape != x.shape[1:2] else ops.reshape(y, -1, 1, 3)
+    y = y * _per_channel(scale, y) + _per_channel(bias, y)
+    return y if len(y.shape) == len(x.shape) else ops.reshape(y, -1, 1, 3)
+
+
+@rule("LRN")
+def _response_normalization(node: Node) -> Tensor:
+    size = node.get("size")
+
+    def damped(image: Tensor) -> Tensor:
+        squares = padded(image * image, [0], [(size - 1) // 2, size // 2])
+        energy = ops.pooling(squares, ops.AVG_POOLING, (size,) + (1,) * (len(image.shape) - 1))
+        base = node.get("bias", 1.0) + node.get("alpha", 1e-4) * energy
+        return image * ops.pow(base, -node.get("beta", 0.75))
+
+    return per_image(node[0], damped)
+
+
+@rule("ImageScaler")
+def _image_scaler(node: Node) -> Tensor:
+    return per_image(
+        node[0], lambda x: ops.image_scaler(x, node.get("scale", 1.0), node.get("bias"))
+    )
+
+
+@rule("Crop")
+def _crop(node: Node) -> Tensor:
+    left, top, right, bottom = node.get("border")
+    ends = [-bottom or 2**31, -right or 2**31]
+    if "scale" in node.attributes:
+        ends = [top + node.get("scale")[0], left + node.get("scale")[1]]
+    return per_image(node[0], lambda x: sliced(sliced(x, 1, top, ends[0]), 2, left, ends[1]))
+
+
+def _sources(node: Node, old: Any, new: Any, scale: Any, targets: Any) -> Any:
+    """Where on the old axis each new element lies."""
+    modern = node.kind == "Resize" and node.opset >= 11
+    mode = node.get("coordinate_transformation_mode", "half_pixel" if modern else "asymmetric")
+    if mode == "asymmetric":
+        return targets / scale
+    if mode == "align_corners":
+        return targets * (old - 1) / (max(new - 1, 1) if isinstance(new, int) else new - 1)
+    if mode not in ("half_pixel", "pytorch_half_pixel"):
+        raise Unsupported(f"it places pixels by {mode}")
+    single = mode == "pytorch_half_pixel" and isinstance(new, int) and new == 1
+    return targets * 0 if single else (targets + 0.5) / scale - 0.5
+
+
+def _resized(node: Node, x: Tensor, axis: int, old: Any, new: Any, scale: Any) -> Tensor:
+    # Fixed sizes are worked out here, exactly. The nudge guards free ones against rounding.
+    fixed = isinstance(old, int) and isinstance(new, int)
+    lib: Any = np if fixed else ops
+    nudge, last = 1e-9 if fixed else 1e-4, tensors.count(old) - 1
+    targets = np.arange(new) if fixed else tensors.positions(new)
+    at = _sources(node, last + 1, tensors.count(new), scale, targets)
+
+    def picked(places: Any) -> Tensor:
+        places = lib.clip(places, 0, last)
+        return tensors.take(x, Constant(places, dtype=np.float32) if fixed else places, axis)
+
+    if node.get("mode", "nearest") == "nearest":
+        modern = node.kind == "Resize" and node.opset >= 11
+        way = node.get("nearest_mode", "round_prefer_floor" if modern else "floor")
+        shifts = {"floor": nudge, "ceil": 1 - nudge, "round_prefer_ceil": 0.5 + nudge}
+        return picked(lib.floor(at + shifts.get(way, 0.5 - nudge)))
+    below = lib.floor(at)
+    share = Constant(at - below, dtype=x.dtype) if fixed else tensors.typed(at - below, x.dtype)
+    first = picked(below)
+    return first + (picked(below + 1) - first) * expanded(share, range(1, len(x.shape) - axis))
+
+
+@rule("Resize", "Upsample")
+def _resize(node: Node) -> Tensor:
+    special = node.get("antialias") or node.get("keep_aspect_ratio_policy", "stretch") != "stretch"
+    if special or node.get("mode", "nearest") not in ("nearest", "linear", "bilinear"):
+        raise Unsupported("only plain nearest and linear resizing can be built")
+    x, sizes = node[0], node.sizes()
+    axes = [axis % len(sizes) for axis in node.get("axes", range(len(sizes)))]
+    scales = node.known(2 if node.kind == "Resize" and node.opset >= 11 else 1, "scales")
+    for place, axis in enumerate(axes):
+        old = sizes[axis]
+        if scales:
+            scale = scales[place]
+            new = int(old * scale) if isinstance(old, int) else Dim(ops.floor(old.count * scale))
+        else:
+            new = node.amounts(3)[place]
+            scale = 1 if tensors.same(old, new) else tensors.count(new) / tensors.count(old)
+        if scale != 1:
+            x = _resized(node, x, axis, old, new, scale)
+    return x

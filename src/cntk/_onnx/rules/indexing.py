@@ -1,0 +1,115 @@
+"""Operators driven by indices, which CNTK holds as floats."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from cntk import ops
+from cntk._onnx import tensors
+from cntk._onnx.node import Item, Node, rule
+from cntk._onnx.rules.shapes import sliced
+from cntk._onnx.tensors import Size, Tensor, count, expanded, moved, positions, take, typed
+
+
+def _wrapped(indices: Tensor, length: Size) -> Tensor:
+    indices = typed(indices, np.float32)
+    return indices + ops.less(indices, 0) * count(length)
+
+
+@rule("Gather")
+def _gather(node: Node) -> Tensor:
+    axis, picks = node.get("axis", 0), node.item(1).array
+    if picks is not None and picks.dtype != object and not picks.ndim:
+        index = int(picks)
+        return ops.squeeze(sliced(node[0], axis, index, index + 1 or 2**31), [axis])
+    return take(node[0], _wrapped(node[1], node.sizes()[axis]), axis)
+
+
+def _flat_places(sizes: list[Size], coordinates: list[Tensor]) -> Tensor:
+    places = coordinates[0]
+    for size, coordinate in zip(sizes[1:], coordinates[1:]):
+        places = places * count(size) + coordinate
+    return places
+
+
+def _grid(sizes: list[Size], rank: int) -> list[Tensor]:
+    return [expanded(positions(n), range(1, rank - axis)) for axis, n in enumerate(sizes)]
+
+
+def _element_places(node: Node) -> Tensor:
+    sizes, axis = node.sizes(), node.get("axis", 0)
+    coordinates = _grid(node.sizes(1), len(sizes))
+    coordinates[axis] = _wrapped(node[1], sizes[axis])
+    return _flat_places(sizes, coordinates)
+
+
+def _row_places(node: Node, shared: int = 0) -> tuple[Tensor, int]:
+    """Which rows the index tuples name, and how many axes they cover."""
+    sizes, indices = node.sizes(), node[1]
+    coordinates = _grid(node.sizes(1)[:shared], len(indices.shape) - 1)
+    for place in range(indices.shape[-1]):
+        column = ops.squeeze(ops.slice(indices, -1, place, place + 1), [-1])
+        coordinates.append(_wrapped(column, sizes[shared + place]))
+    return _flat_places(sizes, coordinates), len(coordinates)
+
+
+@rule("GatherElements")
+def _gather_elements(node: Node) -> Tensor:
+    return take(ops.reshape(node[0], -1), _element_places(node))
+
+
+@rule("GatherND")
+def _gather_rows(node: Node) -> Tensor:
+    places, covered = _row_places(node, node.get("batch_dims", 0))
+    return take(ops.reshape(node[0], -1, 0, covered), places)
+
+
+@rule("ScatterElements", "Scatter", "ScatterND")
+def _scatter(node: Node) -> Tensor:
+    """CNTK cannot scatter along a static axis, so this is a product with a matrix of flags."""
+    reduction, sizes = node.get("reduction", "none"), node.sizes()
+    if reduction not in ("none", "add"):
+        raise tensors.Unsupported(f"its reduction is {reduction!r}")
+    places, covered = (
+        _row_places(node) if node.kind == "ScatterND" else (_element_places(node), len(sizes))
+    )
+    table, updates = node.operands(0, 2)
+    updates = ops.reshape(ops.reshape(updates, -1, 0, len(places.shape)), -1, 1)
+    rows = math.prod(sizes[:covered])  # type: ignore[arg-type]
+    hits = typed(ops.equal(expanded(positions(rows), [1]), ops.reshape(places, -1)), table.dtype)
+    flat = ops.reshape(ops.reshape(table, -1, 0, covered), -1, 1)
+    if reduction == "none":
+        times = ops.reduce_sum(hits, 1)
+        flat, hits = ops.element_select(times, 0, flat), hits / times
+    result = flat + ops.times(hits, updates)
+    return tensors.reshaped(result, tensors.sizes_of(result), sizes)
+
+
+@rule("OneHot")
+def _one_hot(node: Node) -> Item:
+    depth, values = node.amounts(1)[0], node[2]
+    hot = ops.equal(expanded(_wrapped(node[0], depth), [-1]), positions(depth))
+    hot = typed(moved(hot, -1, node.get("axis", -1)), values.dtype)
+    return Item(node.item(2).whole, ops.element_select(hot, values[1], values[0]))
+
+
+@rule("TopK")
+def _top_k(node: Node) -> list[Any]:
+    axis, side = node.get("axis", -1), 1 if node.get("largest", 1) else -1
+    # Among equal values CNTK lists the later one first, and ONNX the earlier one.
+    mirrored = tensors.flipped(moved(node[0], axis, -1), -1) * side
+    values, places = ops.top_k(mirrored, np.ravel(node.known(1, "k")).item()).outputs
+    places = count(node.sizes()[axis]) - 1 - typed(places, np.float32)
+    return [moved(values * side, -1, axis), Item(True, moved(places, -1, axis))]
+
+
+@rule("ReverseSequence")
+def _reverse(node: Node) -> Tensor:
+    swap = node.get("time_axis", 0) == 1
+    x = ops.swapaxes(node[0]) if swap else node[0]
+    steps, batch = node.sizes()[1::-1] if swap else node.sizes()[:2]
+    now, lengths = expanded(positions(steps), [1]), typed(node[1], np.float32)
+    source = ops.element_select(ops.less(now, lengths), lengths - 1 - now, now)
+    x = take(ops.reshape(x, -1, 0, 2), source * count(batch) + positions(batch))
+    return ops.swapaxes(x) if swap else x

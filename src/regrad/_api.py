@@ -1,0 +1,28 @@
+"""The public functions. They import the engine on use, so `import regrad` does not load JAX."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+def to_jax(model: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """A pure function `apply(parameters, *inputs, **inputs_by_name)`, and the parameters.
+
+    It computes a model of any front end in inference mode, and works under `jax.jit`, `grad` and
+    `vmap`. One output gives an array, and several give a dictionary. Sequences are
+    (batch, time, ...), with their lengths, if they differ, in an argument `<name>_lengths`.
+    """
+    from regrad import export
+
+    return export.to_jax(model)
+
+
+def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool = False) -> None:
+    """Write a model of any front end, in inference mode, as an ONNX file.
+
+    Batch, time and free sizes stay dynamic. Sequences are (batch, time, ...), and come with an
+    int64 input `<name>_lengths` unless `lengths` is False. With `external_data`, and for weights
+    of about 2 GiB or more, the weights go to `<path>.data`.
+    """
+    from regrad import onnx
+
+    onnx.write(onnx.translate(model, lengths=lengths), path, external_data=external_data)

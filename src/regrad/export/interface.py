@@ -1,0 +1,74 @@
+"""How a front end offers a model to `to_onnx` and `to_jax`."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+import numpy as np
+
+from regrad.graph import Cell, Node, ancestors
+
+
+class Port(NamedTuple):
+    """An input. A word in its shape, such as "batch", stands for a size that may vary.
+
+    `lengths_of` names the input whose sequence lengths this one holds. It may then be left out.
+    """
+
+    name: str
+    shape: tuple[int | str, ...]
+    dtype: np.dtype[Any]
+    lengths_of: str = ""
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    """A model in inference mode, at no particular size.
+
+    `build` maps a node for each port, by name, to the outputs, by name. It is called at several
+    sizes and must make the same nodes each time, or raise ValueError for sizes that cannot be.
+    The cells that it reads are the weights. They go by their own names unless `names` has
+    another, and are trainable unless `frozen`. `ops.label` names a value in between.
+    """
+
+    inputs: Sequence[Port]
+    build: Callable[[Mapping[str, Node]], Mapping[str, Node]]
+    names: Mapping[Cell, str] = field(default_factory=dict)
+    frozen: Collection[Cell] = ()
+
+    def weights(self, outputs: Mapping[str, Node]) -> dict[Cell, str]:
+        """The cells that these outputs read, each with a name that nothing else has."""
+        reads = (x.attributes["cell"] for x in ancestors(outputs.values()) if x.op == "read")
+        taken = Names([*(port.name for port in self.inputs), *outputs])
+        return {c: taken.new(self.names.get(c) or c.name or "weight") for c in dict.fromkeys(reads)}
+
+
+class Names:
+    """Hands out each name once, and numbers the repeats."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._uses = dict.fromkeys(taken, 1)
+
+    def new(self, wish: str) -> str:
+        name = wish
+        while name in self._uses:
+            self._uses[wish] += 1
+            name = f"{wish}_{self._uses[wish]}"
+        self._uses[name] = 1
+        return name
+
+
+@runtime_checkable
+class Exportable(Protocol):
+    def _regrad_blueprint_(self) -> Blueprint: ...
+
+
+def blueprint_of(model: Exportable | Blueprint) -> Blueprint:
+    if isinstance(model, Blueprint):
+        return model
+    if not isinstance(model, Exportable):
+        raise TypeError(
+            f"A {type(model).__name__} cannot be exported. Pass a CNTK Function, a NeuPy network, "
+            "an ngraph computation or a deepnet model."
+        )
+    return model._regrad_blueprint_()

@@ -1,0 +1,77 @@
+"""A model as a pure JAX function."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from regrad import ops
+from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
+from regrad.export.probe import probe
+from regrad.graph import Cell, Graph, Node, ancestors, argument, explain
+from regrad.runtime.compiler import walk
+from regrad.runtime.layout import keep_channels_last
+from regrad.runtime.trace import trace
+
+Signature = tuple[tuple[str, tuple[int, ...], np.dtype[Any]], ...]
+
+
+def to_jax(model: Exportable | Blueprint) -> tuple[Callable[..., Any], dict[str, jax.Array]]:
+    """See `regrad.to_jax`."""
+    blueprint = blueprint_of(model)
+    ports = {port.name: port for port in blueprint.inputs}
+    required = [name for name, port in ports.items() if not port.lengths_of]
+    names = blueprint.weights(probe(blueprint, blueprint.inputs, 1)[0][0].outputs)
+    types = [x.dtype for x in blueprint.inputs] + [cell.type.dtype for cell in names]
+    if np.dtype(np.float64) in types and not jax.config.read("jax_enable_x64"):
+        raise ValueError(
+            'The model computes in float64. Call jax.config.update("jax_enable_x64", True) first.'
+        )
+    fixed = {cell: cell.value for cell in names if cell in blueprint.frozen}
+
+    @functools.lru_cache(maxsize=32)
+    def translated(signature: Signature) -> tuple[Graph, list[Cell], list[str]]:
+        arguments = {name: argument(shape, dtype, name) for name, shape, dtype in signature}
+        outputs = blueprint.build(arguments)
+        results = keep_channels_last(list(outputs.values()))
+        reads = [x for x in ancestors(results) if x.op == "read"]
+        graph = Graph([*reads, *arguments.values()], results)
+        for node in walk(graph):
+            _require_pure(node)
+        return graph, [x.attributes["cell"] for x in reads], list(outputs)
+
+    def apply(parameters: dict[str, Any], /, *inputs: Any, **named: Any) -> Any:
+        given = dict(zip(required, inputs)) | named
+        if len(given) != len(inputs) + len(named) or not {*required} <= {*given} <= {*ports}:
+            optional = [name for name in ports if name not in required]
+            raise TypeError(
+                f"The model takes {required}, and by name {optional}. "
+                f"It got {len(inputs)} arrays, and by name {list(named)}."
+            )
+        arrays = {name: _checked(ports[name], value) for name, value in given.items()}
+        graph, cells, titles = translated(tuple((k, x.shape, x.dtype) for k, x in arrays.items()))
+        weights = [jnp.asarray(fixed[c] if c in fixed else parameters[names[c]]) for c in cells]
+        # 64-bit types stay as the caller set them: a transformation outlives any context here.
+        with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+            results = trace(graph, *weights, *arrays.values())
+        return results[0] if len(results) == 1 else dict(zip(titles, results))
+
+    return apply, {name: jnp.asarray(c.value) for c, name in names.items() if c not in fixed}
+
+
+def _checked(port: Port, value: Any) -> jax.Array:
+    array = jnp.asarray(value, jax.dtypes.canonicalize_dtype(port.dtype))
+    fits = (isinstance(want, str) or want == have for want, have in zip(port.shape, array.shape))
+    if array.ndim != len(port.shape) or not all(fits):
+        raise ValueError(f"{port.name} takes the shape {port.shape}, and got {array.shape}.")
+    return array
+
+
+def _require_pure(node: Node) -> None:
+    if node.op in (ops.callback, ops.draw, ops.choose):
+        problem = "A pure function cannot call Python or draw random numbers."
+        fix = "Replace this step with built-in operators, or with an input."
+        raise NotImplementedError(explain(problem, node.source, fix=fix))

@@ -1,0 +1,3 @@
+"""The ONNX form of each op. Importing a module here registers its rules."""
+
+from regrad.onnx.rules import elementwise, indexing, linear, random, reduce, shape, windows
