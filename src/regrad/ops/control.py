@@ -1,6 +1,7 @@
 """Loops and gradients: the nodes whose meaning is another part of the graph."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -113,3 +114,29 @@ def row_grad(
         return concatenate(*indices, axis=0), concatenate(*parts, axis=0)
 
     return [rows(x) if x in lookups else found[x] for x in wrt]
+
+
+def transform(
+    function: Callable[..., Sequence[Any]],
+    inputs: Sequence[Node],
+    outputs: Sequence[Node],
+    operands: Sequence[Node],
+    types: Sequence[Type],
+    **settings: Hashable,
+) -> list[Node]:
+    """The results of the JAX function `function(f, *operands, **settings)`, of the given types.
+
+    `f` computes `outputs` with its arguments in the place of `inputs`, which may be any nodes.
+    This is how a solver evaluates and differentiates part of a graph as often as it likes.
+    """
+    own = set(inputs)
+    inside = dependents([*inputs, *ancestors(outputs, own)], own)
+    used = [x for node in inside if node not in own for x in node.inputs] + list(outputs)
+    captured = list(dict.fromkeys(x for x in used if x not in inside and x.op != "constant"))
+    attributes = {
+        "function": function,
+        "body": Graph([*inputs, *captured], outputs),
+        "count": len(operands),
+        "settings": tuple(settings.items()),
+    }
+    return items(Node("transform", (*operands, *captured), attributes, list(types)))

@@ -1,6 +1,6 @@
 """Interpreting a graph on JAX values."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -50,7 +50,18 @@ def _apply(node: Node, operands: list[Any]) -> Any:
         return jnp.asarray(node.attributes["value"])
     if node.op == "item":
         return operands[0][node.attributes["index"]]
+    if node.op == "transform":
+        return _transform(operands, **node.attributes)
     return _scan(operands, **node.attributes)
+
+
+def _transform(
+    operands: list[Any], function: Callable[..., Any], body: Graph, count: int, settings: Any
+) -> Any:
+    def inner(*arrays: Any) -> list[Any]:
+        return trace(body, *arrays, *operands[count:])
+
+    return tuple(function(inner, *operands[:count], **dict(settings)))
 
 
 def _scan(operands: list[Any], body: Graph, states: int, sequences: int, reverse: bool) -> Any:
