@@ -140,19 +140,12 @@ def scratch(shape: Shape, place: int = 0, dtype: Any = np.float32) -> Array:
     return buffer[:size].reshape(shape, order="F")
 
 
-def _series(name: str, size: int, make: Any) -> Array:
-    buffer = _workspace.buffers.get(name)
-    if buffer is None or buffer.size < size:
-        buffer = _workspace.buffers[name] = make()
-    return buffer[:size]
-
-
-def ones(size: int) -> Array:
-    return _series("ones", size, lambda: xp.ones(size, np.float32))
-
-
 def positions(size: int) -> Array:
-    return _series("positions", size, lambda: xp.arange(size, dtype=np.intp))
+    """0, 1, ..., size - 1. Callers only read it."""
+    buffer = _workspace.buffers.get("positions")
+    if buffer is None or buffer.size < size:
+        buffer = _workspace.buffers["positions"] = xp.arange(size, dtype=np.intp)
+    return buffer[:size]
 
 
 def release_workspace() -> None:

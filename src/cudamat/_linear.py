@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cudamat import _errors
-from cudamat._device import Array, device, from_scipy, ones, quiet, scratch, xp
+from cudamat._device import Array, device, from_scipy, quiet, scratch, xp
 from cudamat._errors import misfit, refusal
 from cudamat._operands import NUMBERS, apart, flat, fresh, in_place, reduced, upright, values
 
@@ -94,9 +94,9 @@ def vdot(m1: CUDAMatrix, m2: CUDAMatrix) -> float:
 
 
 def _sum_into(out: Array, x: Array, down: bool, mult: float, beta: float) -> None:
-    # Summing apart from `out` spares the terms the rounding of its old, larger values.
-    sums, result = scratch((out.size,), 2), flat(out)
-    device.gemv(x, down, ones(x.shape[0] if down else x.shape[1]), sums, 1.0, 0.0)
+    # As fast as a product with ones, and it rounds like the NumPy code that people compare with.
+    result = flat(out)
+    sums = x.sum(axis=0 if down else 1, out=scratch((out.size,), 2))
     if not beta:
         xp.multiply(sums, float(mult), result)
         return
