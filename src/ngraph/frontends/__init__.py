@@ -1,0 +1,1 @@
+"""Ways to build graphs: the neon layers, and importers for other libraries' models."""

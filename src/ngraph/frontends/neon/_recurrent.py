@@ -1,0 +1,367 @@
+"""Recurrent layers and cells. The library's own steps compile to one loop."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import ngraph as ng
+from ngraph._errors import refuse
+from ngraph.frontends.neon._basic import Affine, BatchNorm, Layer, Linear, normalizer, parameter
+from ngraph.frontends.neon.activation import Identity
+from ngraph.frontends.neon.axis import shadow_axes_map
+from ngraph.frontends.neon.graph import SubGraph
+from ngraph.op_graph._loops import recur, unrolled
+from ngraph.op_graph.axes import IncompatibleAxesError
+
+
+def get_steps(x: Any, time_axis: Any, backward: bool = False) -> list[Any]:
+    """The slices of an op along time, or those of a dict of ops as dicts."""
+    if isinstance(x, dict):
+        columns = (get_steps(op, time_axis, backward) for op in x.values())
+        return [dict(zip(x, row)) for row in zip(*columns)]
+    steps = [ng.slice_along_axis(x, time_axis, index) for index in range(time_axis.length)]
+    return steps[::-1] if backward else steps
+
+
+def _time_axis(x: Any) -> Any:
+    if x.axes.recurrent_axis() is None:
+        fix = 'Name its time axis "REC".'
+        raise refuse("A recurrence needs a sequence.", [x], fix, IncompatibleAxesError)
+    return x.axes.recurrent_axis()
+
+
+def _zero_state(name: str, axes: ng.Axes, reset: bool) -> Any:
+    return (ng.constant(0, axes) if reset else ng.variable(axes, initial_value=0)).named(name)
+
+
+def _remembering(initial: Sequence[Any], last: Sequence[Any], results: list[Any]) -> list[Any]:
+    """Results that also store the last states, where the first ones are stored tensors."""
+    pairs = [(old, new) for old, new in zip(initial, last) if old.tensor.is_input]
+    store = ng.doall([*last, *(ng.assign(old, ng.cast_role(new, old.axes)) for old, new in pairs)])
+    return [ng.sequential([store, x]) for x in results]
+
+
+class Recurrent(Layer):
+    """h = activation(W_input x + W_recur h + b).
+
+    Without `reset_cells`, a call starts from the state that the one before ended with.
+    """
+
+    _states: ClassVar[tuple[str, ...]] = ("h_init",)
+
+    def __init__(
+        self,
+        nout: int,
+        init: Any,
+        init_inner: Any = None,
+        activation: Any = None,
+        batch_norm: Any = False,
+        reset_cells: bool = True,
+        return_sequence: bool = True,
+        backward: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.nout, self.init, self.activation = nout, init, activation or Identity()
+        self.init_inner = init if init_inner is None else init_inner
+        self.reset_cells, self.return_sequence, self.backward = (
+            reset_cells,
+            return_sequence,
+            backward,
+        )
+        self.batch_norm: Any = normalizer(batch_norm)
+        self.w_in_axes: Any = None
+        self.W_input: Any = None
+        self.h_init: Any = None
+
+    def interpret_axes(self, in_obj: Any, init_state: Any) -> None:
+        """Choose the axes of the state and the weights, on the first call."""
+        if self.w_in_axes is not None:
+            return
+        self.in_axes, self.in_feature_axes = in_obj.axes, in_obj.axes.feature_axes()
+        if init_state is None:
+            # The state takes the name of the input's features, if there is just one.
+            name = self.in_feature_axes[0].name if len(self.in_feature_axes) == 1 else None
+            self.out_feature_axes = ng.make_axes(ng.make_axis(self.nout, name))
+        else:
+            self.out_feature_axes = init_state.axes.feature_axes()
+        if self.out_feature_axes.size != self.nout:
+            fix = f"Give it {self.nout} features, as nout says."
+            raise refuse("The first state does not fit the layer.", [init_state], fix)
+        self.out_axes = self.out_feature_axes + in_obj.axes.batch_axis()
+        self.recurrent_axis_idx = len(self.out_feature_axes)
+        self._shadows = shadow_axes_map(self.out_feature_axes)
+        self.w_in_axes = ng.make_axes(list(self._shadows)) + self.in_feature_axes
+        self.w_re_axes = ng.make_axes(list(self._shadows)) + self.out_feature_axes
+
+    def _start(self, in_obj: Any, given: Sequence[Any] | None) -> list[Any]:
+        """The first states: those given, else those of the call before, else zeros."""
+        self.recurrent_axis = _time_axis(in_obj)
+        self.interpret_axes(in_obj, given[0] if given else None)
+        self.out_axes = self.out_feature_axes + in_obj.axes.batch_axis()
+        if not given and (
+            self.h_init is None
+            or (self.h_init.is_constant and self.h_init.is_scalar and not self.h_init.const)
+        ):
+            given = [_zero_state(name, self.out_axes, self.reset_cells) for name in self._states]
+        for name, state in zip(self._states, given or ()):
+            setattr(self, name, state)
+        return [getattr(self, name) for name in self._states]
+
+    def _finish(self, step: Any, inputs: list[Any], initial: list[Any]) -> list[Any]:
+        # A subclass's own step may keep Python state, so it is called for each position.
+        loop = recur if type(self)._step in (Recurrent._step, LSTM._step) else unrolled
+        states = [self._as_state(x) for x in initial]
+        time = self.recurrent_axis
+        last, every = loop(step, inputs, states, time, self.backward, self.recurrent_axis_idx)
+        results = every if self.return_sequence else last
+        return results if self.reset_cells else _remembering(initial, last, results)
+
+    def _as_state(self, x: Any) -> Any:
+        if x.axes.is_sub_set(self.out_axes):
+            return ng.broadcast(x, self.out_axes)
+        fix = f"Give it the axes ({self.out_axes}), with ng.cast_axes."
+        raise refuse("The first state does not fit the layer.", [x], fix, IncompatibleAxesError)
+
+    def _product(self, weights: Any, x: Any) -> Any:
+        return ng.map_roles(ng.dot(weights, x), self._shadows)
+
+    def _step(self, h_ff: Any, states: Any) -> Any:
+        return self.activation(self._product(self.W_recur, states) + h_ff + self.b)
+
+    @SubGraph.scope_op_creation
+    def __call__(self, in_obj: Any, init_state: Any = None, **kwargs: Any) -> Any:
+        initial = self._start(in_obj, None if init_state is None else [init_state.named("h_init")])
+        if self.W_input is None:
+            self.W_input = parameter("W_in", self.w_in_axes, self.init)
+            self.W_recur = parameter("W_re", self.w_re_axes, self.init_inner)
+            self.b = parameter("bias", self.out_feature_axes, 0, "bias")
+        driven = ng.dot(self.W_input, in_obj)
+        driven = ng.map_roles(self.batch_norm(driven) if self.batch_norm else driven, self._shadows)
+        return self._finish(lambda x, h: [self._step(x[0], h[0])], [driven], initial)[0]
+
+
+class LSTM(Recurrent):
+    """Long short-term memory. `W_input`, `W_recur` and `b` are dicts by gate."""
+
+    metadata: ClassVar[dict[str, Any]] = {"gates": ["i", "f", "o", "g"]}
+    _states = ("h_init", "c_init")
+
+    def __init__(
+        self,
+        nout: int,
+        init: Any,
+        init_inner: Any = None,
+        activation: Any = None,
+        gate_activation: Any = None,
+        batch_norm: bool = False,
+        reset_cells: bool = True,
+        return_sequence: bool = True,
+        backward: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        options = reset_cells, return_sequence, backward
+        super().__init__(nout, init, init_inner, activation, False, *options, **kwargs)
+        self.batch_norm = {gate: BatchNorm() for gate in "ifog"} if batch_norm else None
+        self.gate_activation = gate_activation or self.activation
+        self._gates = ng.make_axis(4, "gate__NG_SHADOW")
+
+    def _joined(self, parts: dict[str, Any]) -> Any:
+        """All gates along one axis, so that one product serves them."""
+        return ng.stack(parts.values(), self._gates)
+
+    def _step(self, h_ff: Any, states: Any) -> Any:
+        total = self._product(self._joined(self.W_recur), states[0]) + h_ff + self._joined(self.b)
+        i, f, o, g = (ng.slice_along_axis(total, self._gates, index) for index in range(4))
+        cell = self.gate_activation(f) * states[1] + self.gate_activation(i) * self.activation(g)
+        return [self.gate_activation(o) * self.activation(cell), cell]
+
+    @SubGraph.scope_op_creation
+    def __call__(
+        self, in_obj: Any, init_state: Any = None, return_cell_state: bool = False, **kwargs: Any
+    ) -> Any:
+        if init_state is not None and not (
+            isinstance(init_state, Sequence) and len(init_state) == 2
+        ):
+            raise refuse("An LSTM starts from two states.", fix="Pass init_state=(h, c).")
+        initial = self._start(in_obj, init_state)
+        if self.W_input is None:
+            self.W_input, self.W_recur, self.b = (
+                {gate: parameter(f"{name}_{gate}", *settings) for gate in "ifog"}
+                for name, *settings in (
+                    ("W_in", self.w_in_axes, self.init),
+                    ("W_re", self.w_re_axes, self.init_inner),
+                    ("bias", self.out_feature_axes, 0, "bias"),
+                )
+            )
+        if self.batch_norm:
+            driven = self._joined(
+                {k: self.batch_norm[k](ng.dot(w, in_obj)) for k, w in self.W_input.items()}
+            )
+        else:
+            driven = ng.dot(self._joined(self.W_input), in_obj)
+        driven = ng.map_roles(driven, self._shadows)
+        results = self._finish(lambda x, states: self._step(x[0], states), [driven], initial)
+        return tuple(results) if return_cell_state else results[0]
+
+
+def _for_each_direction(what: str, given: Any) -> Sequence[Any]:
+    if not isinstance(given, Sequence):
+        return given, given
+    if len(given) != 2 or given[0].axes != given[1].axes:
+        fix = "Give one op, or one for each direction with the same axes."
+        raise refuse(f"A BiRNN cannot take this {what}.", given, fix)
+    return given
+
+
+class BiRNN(Layer):
+    """A `Recurrent` layer in each direction. It returns both results, their sum, or them joined."""
+
+    def __init__(
+        self,
+        nout: int,
+        init: Any,
+        init_inner: Any = None,
+        activation: Any = None,
+        batch_norm: bool = False,
+        reset_cells: bool = False,
+        return_sequence: bool = True,
+        sum_out: bool = False,
+        concat_out: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        if sum_out and concat_out:
+            raise refuse("A BiRNN got both sum_out and concat_out.", fix="Choose one of them.")
+        super().__init__(**kwargs)
+        self.nout, self.sum_out, self.concat_out = nout, sum_out, concat_out
+        options = activation, batch_norm, reset_cells, return_sequence
+        self.fwd_rnn, self.bwd_rnn = (
+            Recurrent(nout, init, init_inner, *options, backward) for backward in (False, True)
+        )
+
+    @SubGraph.scope_op_creation
+    def __call__(self, in_obj: Any, init_state: Any = None, **kwargs: Any) -> Any:
+        inputs, states = (
+            _for_each_direction("input", in_obj),
+            _for_each_direction("state", init_state),
+        )
+        with ng.metadata(direction="fwd"):
+            ahead = self.fwd_rnn(inputs[0], states[0])
+        with ng.metadata(direction="bwd"):
+            behind = ng.cast_role(self.bwd_rnn(inputs[1], states[1]), ahead.axes)
+        if not self.concat_out:
+            return ahead + behind if self.sum_out else (ahead, behind)
+        if len(features := ahead.axes.feature_axes()) != 1:
+            fix = "Leave out concat_out, and join the two with ng.concat_along_axis."
+            raise refuse("There is no single feature axis to join along.", [ahead], fix)
+        return ng.concat_along_axis([ahead, behind], features[0])
+
+
+class BaseRNNCell(Layer):
+    """One step of a recurrence: `cell(inputs, states)` gives `(output, states)`.
+
+    A subclass defines that call, `feature_axes`, and `state_info`: a dict with a "state_name" for
+    each state.
+    """
+
+    def __init__(self, cell_type: Any = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cell_type = cell_type
+
+    def __call__(self, inputs: Any, states: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+        raise NotImplementedError(f"{type(self).__name__} must define __call__(inputs, states).")
+
+    @property
+    def state_info(self) -> list[dict[str, Any]]:
+        raise NotImplementedError(f"{type(self).__name__} must define state_info.")
+
+    @property
+    def feature_axes(self) -> ng.Axes:
+        raise NotImplementedError(f"{type(self).__name__} must define feature_axes.")
+
+    @SubGraph.scope_op_creation
+    def initialize_states(self, batch_axis: Any, reset_cells: bool = True) -> dict[str, Any]:
+        """Zeros for each state: constants, or without `reset_cells` variables."""
+        names = (info["state_name"] for info in self.state_info)
+        return {k: _zero_state(k, self.feature_axes + batch_axis, reset_cells) for k in names}
+
+
+class RNNCell(BaseRNNCell):
+    """h = activation(i2h(x) + h2h(h))."""
+
+    def __init__(
+        self,
+        nout: int,
+        init: Any,
+        init_h2h: Any = None,
+        bias_init: Any = None,
+        activation: Any = None,
+        batch_norm: Any = False,
+        reset_cells: bool = True,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.nout, self.init, self.bias_init = nout, init, bias_init
+        self.init_h2h = init if init_h2h is None else init_h2h
+        self.activation = activation or Identity()
+        self.batch_norm, self.reset_cells = batch_norm, reset_cells
+        self.h2h = Linear(self.init_h2h, nout)
+        self.i2h = Affine(init, bias_init=bias_init, batch_norm=batch_norm, axes=self.h2h.axes)
+
+    @property
+    def state_info(self) -> list[dict[str, Any]]:
+        return [{"state_name": "h"}]
+
+    @property
+    def feature_axes(self) -> ng.Axes:
+        return self.h2h.axes
+
+    @SubGraph.scope_op_creation
+    def __call__(self, inputs: Any, states: Any, reset_cells: bool = True, **kwargs: Any) -> Any:
+        if states is None:
+            states = self.initialize_states(inputs.axes.batch_axis(), reset_cells)
+        driven = ng.cast_role(self.i2h(inputs), states["h"].axes)
+        h = states["h"] = self.activation(driven + self.h2h(states["h"]))
+        return h, states
+
+
+def unroll(
+    cell: Any,
+    num_steps: int,
+    inputs: Any,
+    init_states: dict[str, Any] | None = None,
+    reset_cells: bool = True,
+    return_sequence: bool = True,
+    reverse_mode: bool = False,
+) -> Any:
+    """Run a cell over the first `num_steps` steps, or with `reverse_mode` back from the last.
+
+    An `RNNCell` becomes one loop. Any other cell is called once for each step.
+    """
+    time, batch = _time_axis(inputs), inputs.axes.batch_axis()
+    if not 0 < num_steps <= time.length:
+        raise refuse(f"Cannot take {num_steps} steps.", [inputs], f"Take 1 to {time.length}.")
+    part = slice(-num_steps, None) if reverse_mode else slice(num_steps)
+    inputs = inputs[tuple(part if axis == time else slice(None) for axis in inputs.axes)]
+    time, pos = inputs.axes.recurrent_axis(), len(cell.feature_axes)
+    if init_states is None and not reset_cells:
+        init_states = cell.initialize_states(batch, reset_cells=False)
+    states = init_states and {
+        name: ng.cast_role(x, cell.feature_axes + batch) for name, x in init_states.items()
+    }
+    if type(cell).__call__ is RNNCell.__call__:
+        first = (states or cell.initialize_states(batch))["h"]
+        (last,), (every,) = recur(
+            lambda x, h: cell(x[0], {"h": h[0]})[:1], [inputs], [first], time, reverse_mode, pos
+        )
+        result, states = every if return_sequence else last, {"h": last}
+    else:
+        outputs = []
+        for index, x in enumerate(get_steps(inputs, time, reverse_mode)):
+            with ng.metadata(step=str(index)):
+                output, states = cell(x, states)
+            outputs.append(output)
+        in_order = outputs[::-1] if reverse_mode else outputs
+        result = ng.stack(in_order, time, pos) if return_sequence else outputs[-1]
+    if reset_cells or not (init_states and states):
+        return result
+    return _remembering(list(init_states.values()), [states[k] for k in init_states], [result])[0]

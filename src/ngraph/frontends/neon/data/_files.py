@@ -1,0 +1,80 @@
+"""Finding and reading the files of a data set."""
+
+import gzip
+import os
+import pickle
+import tarfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+from ngraph.util.persist import fetch_file, valid_path_append
+
+_ARRAY_PARTS = {
+    "numpy": ("ndarray", "dtype"),
+    "numpy._core.multiarray": ("_reconstruct", "scalar"),
+    "numpy._core.numeric": ("_frombuffer",),
+    "_codecs": ("encode",),
+}
+
+
+class _Plain(pickle.Unpickler):
+    """Reads containers and arrays, and nothing that could run code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        module = module.replace("numpy.core", "numpy._core")
+        if name not in _ARRAY_PARTS.get(module, ()):
+            raise pickle.UnpicklingError(f"it refers to {module}.{name}, and not just to data")
+        return super().find_class(module, name)
+
+
+def unpickle(file: IO[bytes] | gzip.GzipFile) -> Any:
+    return _Plain(file, encoding="latin1").load()
+
+
+@contextmanager
+def reading(path: str) -> Iterator[None]:
+    """Name the file in whatever goes wrong with its contents."""
+    damage = EOFError, gzip.BadGzipFile, pickle.UnpicklingError, tarfile.TarError, zlib.error
+    try:
+        yield
+    except (*damage, ValueError, KeyError, IndexError, TypeError) as error:
+        raise ValueError(
+            f"Cannot read {path}: {error}. Replace the file with a whole one."
+        ) from error
+
+
+def located(folder: str, name: str, url: str) -> str:
+    """The path of a file, which is downloaded if it is not there."""
+    path = valid_path_append(folder, name)
+    if not os.path.exists(path):
+        fetch_file(url, name, path)
+    return path
+
+
+def text_of(path: str) -> str:
+    with reading(path), open(path, encoding="utf-8-sig") as file:
+        return file.read()
+
+
+def pickles(folder: str, names: Sequence[str], archive: str, url: str) -> list[Any]:
+    """The contents of these files, from the folder or else straight from the archive."""
+    paths = [os.path.join(os.path.expanduser(folder), name) for name in names]
+    found = {}
+    if all(map(os.path.exists, paths)):
+        for name, path in zip(names, paths):
+            with reading(path), open(path, "rb") as file:
+                found[name] = unpickle(file)
+        return list(found.values())
+    with reading(path := located(folder, archive, url)), tarfile.open(path) as packed:
+        for member in packed:
+            name = member.name.removeprefix("./")
+            if name in names and (content := packed.extractfile(member)):
+                found[name] = unpickle(content)
+        return [found[name] for name in names]
+
+
+def labelled(key: str, data: Any, axes: tuple[str, ...], labels: Any) -> dict[str, Any]:
+    """A data set as `ArrayIterator` takes it."""
+    return {key: {"data": data, "axes": axes}, "label": {"data": labels, "axes": ("N",)}}

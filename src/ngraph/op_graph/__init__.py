@@ -1,0 +1,1 @@
+"""Axes and ops: the graph that a program builds."""
