@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cntk import ops
 from cntk._onnx.tensors import Dim, Size, Tensor, Unsupported, count, reshaped, sizes_of, typed
 from cntk.variables import Constant, Parameter
+from regrad.extras import require_extra
 
 Rule = Callable[["Node"], Any]
 RULES: dict[str, Rule] = {}
@@ -25,6 +26,12 @@ def rule(*names: str) -> Callable[[Rule], Rule]:
         return function
 
     return register
+
+
+def numpy_type(code: int | str) -> np.dtype[Any]:
+    onnx = require_extra("onnx", "onnx")
+    number = onnx.TensorProto.DataType.Value(code) if isinstance(code, str) else code
+    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(number))
 
 
 def storage_type(dtype: np.dtype[Any]) -> Any:
@@ -42,14 +49,14 @@ class Item:
     trainable: bool = False
     hint: Sequence[int | str] | None = None  # its shape, by ONNX's own inference
 
-    def live(self, frozen: bool = False) -> Tensor:
+    def live(self) -> Tensor:
         if self.tensor is None:
             assert self.array is not None
             if self.array.dtype == object:
                 parts = [ops.reshape(count(n), (1,)) for n in self.array.ravel()]
                 self.tensor = reshaped(ops.splice(*parts), [len(parts)], self.array.shape)
             else:
-                kind = Parameter if self.trainable and not frozen else Constant
+                kind = Parameter if self.trainable else Constant
                 values = self.array.astype(storage_type(self.array.dtype))
                 self.tensor = kind._holding(values, self.name)
         return self.tensor
@@ -63,8 +70,10 @@ class Node:
     opset: int
     outputs: int
     subgraph: Callable[[Any, Sequence[Item]], list[Item]] = field(repr=False)
+    heeded: set[str] = field(default_factory=set)
 
     def get(self, name: str, default: Any = None) -> Any:
+        self.heeded.add(name)
         return self.attributes.get(name, default)
 
     def item(self, index: int) -> Item:
@@ -100,7 +109,7 @@ class Node:
     def amounts(self, index: int, attribute: str = "") -> list[Size]:
         """A vector of sizes, which may be computed."""
         if index >= len(self.inputs):
-            return list(self.attributes[attribute])
+            return list(self.get(attribute))
         item = self.item(index)
         if item.array is not None:
             return [n if isinstance(n, Dim) else int(n) for n in item.array.ravel()]

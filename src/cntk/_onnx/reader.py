@@ -1,5 +1,6 @@
 """From an ONNX file to a function. As in the original, its inputs have no dynamic axes."""
 
+import contextlib
 import os
 from collections import ChainMap
 from collections.abc import MutableMapping, Sequence
@@ -14,7 +15,7 @@ from cntk._format import files
 from cntk._graph import edit
 from cntk._graph.types import FreeDimension
 from cntk._onnx.folding import fold
-from cntk._onnx.node import RULES, Item, Node, storage_type
+from cntk._onnx.node import RULES, Item, Node, numpy_type, storage_type
 from cntk._onnx.tensors import Tensor, Unsupported
 from cntk.ops.functions import Function
 from cntk.variables import Kind, Variable
@@ -26,6 +27,13 @@ Scope = MutableMapping[str, Item]
 _GIVE_WHOLE = (
     "Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Xor IsNaN IsInf ArgMax ArgMin"
 ).split()
+# These repeat what shapes tell, guide memory or precision, or belong to a mode that is refused.
+_HARMLESS = set(
+    "consumed_inputs kernel_shape hidden_size output_sequence num_outputs momentum is_test sorted "
+    "broadcast stash_type saturate round_mode storage_order cubic_coeff_a exclude_outside "
+    "extrapolation_value nearest_mode coordinate_transformation_mode "
+    "then_branch else_branch".split()
+)
 
 
 def load(source: Any) -> Function:
@@ -70,14 +78,15 @@ class _Reader:
         self._infer_shapes(scope)
         inputs = [self._input(x) for x in wanted]
         # Arguments are listed in the order in which the graph meets them, so it meets them all.
-        for info, x in zip(wanted, _together(inputs)):
-            whole = _numpy_type(info.type.tensor_type.elem_type).kind in "iub"
+        arguments = _together(inputs)
+        for info, x in zip(wanted, arguments):
+            whole = numpy_type(info.type.tensor_type.elem_type).kind in "iub"
             scope[info.name] = Item(whole, x, hint=_dimensions(info))
         results = self._graph(graph, scope)
-        outputs = [
-            _output(x.live(), info.name, sizes)
-            for x, info, sizes in zip(results, graph.output, declared)
-        ]
+        values = [x.live() for x in results]
+        if inputs and not ops.combine(values).arguments:  # the file's inputs stay arguments
+            values[0] = ops.reconcile_dynamic_axes(values[0], arguments[0])
+        outputs = list(map(_output, values, (info.name for info in graph.output), declared))
         return outputs[0] if len(outputs) == 1 else ops.combine(outputs)
 
     def _array(self, tensor: Any) -> Any:
@@ -106,7 +115,7 @@ class _Reader:
         """Find which free sizes are equal. The weights are dropped, so as not to copy them."""
         graph = self._model.graph
         for tensor in graph.initializer:
-            if not scope[tensor.name].whole and np.size(scope[tensor.name].array) > 64:
+            if not scope[tensor.name].whole and np.prod(tensor.dims) > 64:
                 tensor.ClearField("raw_data")
         del graph.value_info[:]
         for info in graph.output:
@@ -120,12 +129,12 @@ class _Reader:
     def _input(self, info: Any) -> Variable:
         sizes = _dimensions(info)
         if sizes is None:
-            raise ValueError(
+            raise NotImplementedError(
                 f"The input {info.name!r} of {files.label(self._source)} is not a tensor of known "
                 "rank. Export the model again, with the shapes of its inputs."
             )
         shape = [n if isinstance(n, int) and n > 0 else FreeDimension for n in sizes]
-        dtype = storage_type(_numpy_type(info.type.tensor_type.elem_type))
+        dtype = storage_type(numpy_type(info.type.tensor_type.elem_type))
         return ops.input_variable(shape, dtype, dynamic_axes=[], name=info.name)
 
     def _graph(self, graph: Any, scope: Scope) -> list[Item]:
@@ -168,6 +177,7 @@ class _Reader:
         if arrays and all(x.whole for x in node.inputs if x):
             return [Item(x.dtype.kind in "iubO", array=x, name=proto.name) for x in arrays]
         returned = RULES[node.kind](node)
+        self._require_heeded(node)
         like = node.inputs and node.inputs[-1 if node.kind == "Where" else 0]
         whole = node.kind in _GIVE_WHOLE or bool(like and like.whole)
         results = [
@@ -181,9 +191,15 @@ class _Reader:
             first.tensor = _named(first.tensor, name)
         return results
 
-
-def _numpy_type(code: int) -> np.dtype[Any]:
-    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(code))
+    def _require_heeded(self, node: Node) -> None:
+        """A setting that the rule has not read must be one that changes nothing."""
+        for name in node.attributes.keys() - node.heeded - _HARMLESS:
+            usual: Any = None
+            with contextlib.suppress(onnx.defs.SchemaError, KeyError):
+                default = onnx.defs.get_schema(node.kind, node.opset).attributes[name].default_value
+                usual = self._attribute(default)
+            if not np.array_equal(node.attributes[name], usual):
+                raise Unsupported(f"its {name} is {node.attributes[name]!r}")
 
 
 def _together(inputs: list[Variable]) -> Sequence[Variable]:

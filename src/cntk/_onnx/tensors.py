@@ -213,8 +213,8 @@ def reshaped(x: Tensor, have: Sequence[Size], want: Sequence[Size]) -> Tensor:
         missing = math.prod(fixed) // known if len(fixed) == len(have) - kept else -1
         return ops.reshape(x, [missing if i in unknown else n for i, n in enumerate(rest)], kept)
     # A CNTK reshape can infer only one size, so rows are gathered into the others.
-    given = math.prod(n for n in rest if n != -1)  # type: ignore[misc]
-    rest = [math.prod(have[kept:]) // given if n == -1 else n for n in rest]  # type: ignore[arg-type]
+    given = math.prod(n for n in rest if n != -1)
+    rest = [math.prod(have[kept:]) // given if n == -1 else n for n in rest]
     rows = ops.reshape(x, [InferredDimension, *rest[unknown[-1] + 1 :]], kept)
     return take(rows, flat_places(rest[: unknown[-1] + 1]), kept)
 

@@ -82,7 +82,7 @@ def _merged(values: Sequence[Any], node: Node) -> Any:
     elif all(x is first or x == first for x in values):
         return first
     if all(np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iuf" and x % 1 == 0 for x in values):
-        return size_of(values)
+        return size_of([int(x) for x in values])
     raise _unsteady(node)
 
 

@@ -1,7 +1,7 @@
 """Applying each step's rule, loops included."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -11,17 +11,18 @@ from regrad.onnx.builder import Builder, Unsupported, Value, element_type, onnx
 from regrad.onnx.sizes import Body, Size, Step
 
 Rule = Callable[..., Value | Sequence[Value]]
+Function = TypeVar("Function", bound=Rule)
 _RULES: dict[Op, Rule] = {}
 _SINGLE: set[Op] = set()
 
 
-def rule(*which: Op, single: bool = False) -> Callable[[Rule], Rule]:
+def rule(*which: Op, single: bool = False) -> Callable[[Function], Function]:
     """Register `function(builder, *operands, **attributes)`.
 
     With `single`, float64 is computed in float32, because onnxruntime has no kernel for it.
     """
 
-    def register(function: Rule) -> Rule:
+    def register(function: Function) -> Function:
         _RULES.update(dict.fromkeys(which, function))
         _SINGLE.update(which if single else ())
         return function

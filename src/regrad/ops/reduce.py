@@ -53,7 +53,8 @@ reduce_all = _reduction("reduce_all", jnp.all, [[True, False], [True, True]])
 
 
 def _log_sum_exp(x: Array, axes: Axes, *, keepdims: bool) -> Array:
-    return jax.nn.logsumexp(x, axes, keepdims=keepdims)
+    wide = x.astype(jnp.promote_types(x.dtype, jnp.float32))  # the sum would overflow float16
+    return jax.nn.logsumexp(wide, axes, keepdims=keepdims).astype(x.dtype)
 
 
 log_sum_exp = _reduction("log_sum_exp", _log_sum_exp)

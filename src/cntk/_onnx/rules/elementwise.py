@@ -1,17 +1,17 @@
 """Operators on single elements."""
 
 import functools
+import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cntk import ops, random
-from cntk._onnx.node import Item, Node, rule, storage_type
+from cntk._onnx.node import Item, Node, numpy_type, rule, storage_type
 from cntk._onnx.tensors import Tensor, expanded, quotient, sign, typed
-from regrad.extras import require_extra
 
 _ERF_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
 
@@ -20,7 +20,9 @@ def _erf(x: Tensor) -> Tensor:
     """Abramowitz and Stegun's 7.1.26, which is within 1.5e-7."""
     side = ops.element_select(ops.less(x, 0), -1, 1)  # unlike abs, this has a slope at zero
     t = ops.reciprocal(1 + 0.3275911 * side * x)
-    series = functools.reduce(lambda total, term: (total + term) * t, _ERF_TERMS, 0)
+    series: Any = 0
+    for term in _ERF_TERMS:
+        series = (series + term) * t
     return side * (1 - series * ops.exp(-x * x))
 
 
@@ -71,13 +73,18 @@ ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "Affine": lambda x, alpha=1.0, beta=0.0: x * alpha + beta,
     "ScaledTanh": lambda x, alpha=1.0, beta=1.0: alpha * ops.tanh(x * beta),
     "Scale": lambda x, scale=1.0: x * scale,
-} | {name: _PLAIN[name] for name in ("Sigmoid", "Tanh", "Relu", "Softplus", "Softsign")}
+    **{name: _PLAIN[name] for name in ("Sigmoid", "Tanh", "Relu", "Softplus", "Softsign")},
+}
+
+
+def _given(node: Node, names: Iterable[str]) -> dict[str, Any]:
+    return {name: node.get(name) for name in names if name in node.attributes}
 
 
 def _operands(node: Node) -> list[Tensor]:
     """Before opset 7, `axis` told where the second operand's axes lie in the first."""
     found = node.operands()
-    if node.get("broadcast") and "axis" in node.attributes:
+    if node.get("broadcast") and node.get("axis") is not None:
         first, second = (len(x.shape) for x in found)
         found[1] = expanded(found[1], range(second, first - node.get("axis") % first))
     return found
@@ -90,8 +97,8 @@ def _plain(node: Node) -> Tensor:
 
 @rule(*(name for name in ACTIVATIONS if name not in _PLAIN))
 def _activation(node: Node) -> Tensor:
-    settings = {key: value for key, value in node.attributes.items() if key != "consumed_inputs"}
-    return ACTIVATIONS[node.kind](node[0], **settings)
+    function = ACTIVATIONS[node.kind]
+    return function(node[0], **_given(node, inspect.signature(function).parameters))
 
 
 @rule("Div")
@@ -106,7 +113,9 @@ def _remainder(node: Node) -> Tensor:
     rest = x - y * (
         quotient(x, y) if node.item(0).whole else sign(ratio) * ops.floor(ops.abs(ratio))
     )
-    return rest if node.get("fmod") else rest + y * ops.less(rest * y, 0)
+    rest = ops.element_select(ops.less(ops.abs(x), ops.abs(y)), x, rest)  # y may be infinite
+    rest = ops.element_select(y, rest, 0 if node.item(0).whole else math.nan)
+    return rest if node.get("fmod") else ops.element_select(ops.less(rest * y, 0), rest + y, rest)
 
 
 @rule("Gelu")
@@ -143,19 +152,15 @@ def _infinite(node: Node) -> Tensor:
 
 @rule("Identity")
 def _identity(node: Node) -> Item:
-    return replace(node.item(0), tensor=node[0])
+    # PyTorch stores equal weights once and copies them with Identity, but they train apart.
+    item = node.item(0)
+    return replace(item, tensor=None if item.trainable else node[0])
 
 
 @rule("Dropout")
 def _dropout(node: Node) -> list[Any]:
-    rate = node.known(1, "ratio", 0.5)
-    return [ops.dropout(node[0], rate), Item(True, ops.ones_like(node[0]))]
-
-
-def _numpy_type(code: int | str) -> np.dtype[Any]:
-    onnx = require_extra("onnx", "onnx")
-    number = onnx.TensorProto.DataType.Value(code) if isinstance(code, str) else code
-    return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(number))
+    rate, seed = node.known(1, "ratio", 0.5), node.get("seed", random.auto_select)
+    return [ops.dropout(node[0], rate, seed), Item(True, ops.ones_like(node[0]))]
 
 
 @rule("Cast", "CastLike")
@@ -164,7 +169,7 @@ def _cast(node: Node) -> Item:
     if node.kind == "CastLike":
         dtype = np.dtype(np.int64 if node.item(1).whole else node[1].dtype)
     else:
-        dtype = _numpy_type(node.get("to"))
+        dtype = numpy_type(node.get("to"))
     if dtype.kind == "b":
         x = ops.not_equal(x, 0)
     elif dtype.kind in "iu" and not node.item(0).whole:
@@ -174,10 +179,10 @@ def _cast(node: Node) -> Item:
 
 @rule("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
 def _random(node: Node) -> Item:
-    keys = ("low", "high", "mean", "scale", "seed")
-    settings = {k: int(v) if k == "seed" else v for k, v in node.attributes.items() if k in keys}
+    settings = _given(node, ("low", "high", "mean", "scale"))
+    settings["seed"] = int(node.get("seed", random.auto_select))
     name = "uniform" if "Uniform" in node.kind else "normal"
-    dtype = storage_type(_numpy_type(node.get("dtype", 1)))
+    dtype = storage_type(numpy_type(node.get("dtype", 1)))
     if not node.inputs:
         return Item(False, getattr(random, name)(node.get("shape"), dtype, **settings))
     like = typed(node[0], dtype) if "dtype" in node.attributes else node[0]

@@ -1,6 +1,7 @@
 """Convolution, pooling, resizing, and normalisation of channels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -35,7 +36,7 @@ def _padding(node: Node, spans: Sequence[int], strides: Sequence[int]) -> dict[s
         span, stride = spans[axis], strides[axis]
         if isinstance(length, int) or stride == 1:
             pair = same_padding(length if isinstance(length, int) else 1, span, stride)
-            pairs[axis] = pair[:: -1 if mode == "SAME_LOWER" else 1]
+            pairs[axis] = (pair[1], pair[0]) if mode == "SAME_LOWER" else pair
         elif span >= stride and (mode == "SAME_LOWER") == bool(span % 2):
             centred[axis] = True
         else:
@@ -45,7 +46,12 @@ def _padding(node: Node, spans: Sequence[int], strides: Sequence[int]) -> dict[s
 
 
 def _convolved(image: Tensor, kernel: Tensor, strides: Any, gaps: Any, **settings: Any) -> Tensor:
-    usual = {"transpose": False, "outputShape": (0,), "groups": 1, "maxTempMemSizeInSamples": 0}
+    usual: dict[str, Any] = {
+        "transpose": False,
+        "outputShape": (0,),
+        "groups": 1,
+        "maxTempMemSizeInSamples": 0,
+    }
     return call(
         *("Convolution", kernel, image),
         strides=(image.shape[0], *strides),
@@ -75,13 +81,10 @@ def _transposed_convolution(node: Node) -> Tensor:
     plain = {"autoPadding": [False], "lowerPad": (0,), "upperPad": (0,), "transpose": True}
 
     def spread(image: Tensor) -> Tensor:
-        size = kernel.shape[0] // groups
-        parts = [
-            _convolved(
-                *(sliced(v, 0, at, at + size) for v in (image, kernel)), strides, gaps, **plain
-            )
-            for at in range(0, kernel.shape[0], size)
-        ]
+        size, parts = kernel.shape[0] // groups, []
+        for at in range(0, kernel.shape[0], size):
+            channels, own = (sliced(whole, 0, at, at + size) for whole in (image, kernel))
+            parts.append(_convolved(channels, own, strides, gaps, **plain))
         return ops.splice(*parts, axis=0) if parts[1:] else parts[0]
 
     pads, extra = node.get("pads", [0] * 2 * rank), node.get("output_padding", [0] * rank)
@@ -167,11 +170,14 @@ def _region_pooling(node: Node) -> Tensor:
 def _batch_normalization(node: Node) -> Tensor:
     if node.get("training_mode") or node.outputs > 1:
         raise Unsupported("it was exported in training mode")
-    statistics = [node.item(index).live(frozen=True) for index in (3, 4)]
+    statistics = (node.item(index) for index in (3, 4))
+    mean, variance = (
+        (replace(x, tensor=None, trainable=False) if x.trainable else x).live() for x in statistics
+    )
 
     def normalised(image: Tensor) -> Tensor:
         return ops.batch_normalization(
-            *(image, node[1], node[2], *statistics, bool(node.get("spatial", 1))),
+            *(image, node[1], node[2], mean, variance, bool(node.get("spatial", 1))),
             epsilon=node.get("epsilon", 1e-5),
             # A count of zero would have the first minibatch replace the statistics.
             running_count=Constant(1, dtype=node[1].dtype),
@@ -200,7 +206,8 @@ def _response_normalization(node: Node) -> Tensor:
         base = node.get("bias", 1.0) + node.get("alpha", 1e-4) * energy
         return image * ops.pow(base, -node.get("beta", 0.75))
 
-    return per_image(node[0], damped)
+    wide = np.promote_types(node[0].dtype, np.float32).type  # squares overflow float16
+    return tensors.typed(per_image(tensors.typed(node[0], wide), damped), node[0].dtype)
 
 
 @rule("ImageScaler")
@@ -214,7 +221,7 @@ def _image_scaler(node: Node) -> Tensor:
 def _crop(node: Node) -> Tensor:
     left, top, right, bottom = node.get("border")
     ends = [-bottom or 2**31, -right or 2**31]
-    if "scale" in node.attributes:
+    if node.get("scale"):
         ends = [top + node.get("scale")[0], left + node.get("scale")[1]]
     return per_image(node[0], lambda x: sliced(sliced(x, 1, top, ends[0]), 2, left, ends[1]))
 

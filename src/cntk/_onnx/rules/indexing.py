@@ -76,7 +76,7 @@ def _scatter(node: Node) -> Tensor:
     )
     table, updates = node.operands(0, 2)
     updates = ops.reshape(ops.reshape(updates, -1, 0, len(places.shape)), -1, 1)
-    rows = math.prod(sizes[:covered])  # type: ignore[arg-type]
+    rows = math.prod(sizes[:covered])
     hits = typed(ops.equal(expanded(positions(rows), [1]), ops.reshape(places, -1)), table.dtype)
     flat = ops.reshape(ops.reshape(table, -1, 0, covered), -1, 1)
     if reduction == "none":
@@ -106,7 +106,7 @@ def _top_k(node: Node) -> list[Any]:
 
 @rule("ReverseSequence")
 def _reverse(node: Node) -> Tensor:
-    swap = node.get("time_axis", 0) == 1
+    swap = (node.get("time_axis", 0), node.get("batch_axis", 1)) == (1, 0)
     x = ops.swapaxes(node[0]) if swap else node[0]
     steps, batch = node.sizes()[1::-1] if swap else node.sizes()[:2]
     now, lengths = expanded(positions(steps), [1]), typed(node[1], np.float32)

@@ -51,6 +51,7 @@ def _normalized(node: Node) -> Tensor:
     if node.kind == "Softmax" and axes == [rank - 1] and not x.dynamic_axes:
         return ops.softmax(x)
     if node.kind != "Hardmax":
+        x = x - ops.stop_gradient(ops.reduce_max(x, axes))
         logarithms = x - ops.reduce_log_sum_exp(x, axes)
         return logarithms if node.kind == "LogSoftmax" else ops.exp(logarithms)
     places = tensors.flat_places([node.sizes()[i] for i in axes])
@@ -80,8 +81,8 @@ def matrix_product(left: Tensor, right: Tensor) -> Tensor:
     corners = [ops.zeros_like(ops.slice(x, [-2, -1], [0, 0], [1, 1])) for x in (left, right)]
     common = corners[0] + corners[1]
     lead = tensors.sizes_of(common)[:-2]
-    pairs = (ops.to_batch(ops.reshape(x + common, -1, 0, len(lead))) for x in (left, right))
-    product = ops.unpack_batch(ops.times(*pairs))
+    left, right = (ops.to_batch(ops.reshape(x + common, -1, 0, len(lead))) for x in (left, right))
+    product = ops.unpack_batch(ops.times(left, right))
     if sum(isinstance(n, tensors.Dim) for n in lead) > 1:
         return tensors.take(product, tensors.flat_places(lead))
     return ops.reshape(product, [n if isinstance(n, int) else -1 for n in lead], 0, 1)
@@ -95,8 +96,15 @@ def _matmul(node: Node) -> Tensor:
 @rule("Gemm")
 def _gemm(node: Node) -> Tensor:
     left, right = node.operands(0, 1)
+    if len(left.shape) > 2 and node.get("transA"):
+        raise tensors.Unsupported("it transposes more than two axes")
     times = ops.times_transpose if node.get("transB") else ops.times
-    result = times(ops.swapaxes(left) if node.get("transA") else left, right)
+    if node.opset < 7 and len(left.shape) > 2:  # old exporters meant it to be flattened
+        left = ops.reshape(left, -1, 1)
+    result = times(
+        ops.swapaxes(left) if node.get("transA") else left,
+        right,
+    )
     result = result if node.get("alpha", 1) == 1 else result * node.get("alpha")
     if not node.has(2):
         return result
@@ -133,4 +141,6 @@ def _mean_variance(node: Node) -> Tensor:
     centred = x - ops.reduce_mean(x, axes)
     if not node.get("normalize_variance", 1):
         return centred
-    return centred / (ops.sqrt(ops.reduce_mean(centred * centred, axes)) + 1e-9)
+    return centred / (
+        ops.sqrt(ops.reduce_mean(centred * centred, axes)) + node.get("epsilon", 1e-9)
+    )

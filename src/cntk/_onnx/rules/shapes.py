@@ -8,7 +8,7 @@ import numpy as np
 
 from cntk import ops
 from cntk._onnx import tensors
-from cntk._onnx.node import Item, Node, rule, storage_type
+from cntk._onnx.node import Item, Node, numpy_type, rule, storage_type
 from cntk._onnx.tensors import Dim, Size, Tensor, Unsupported, count, expanded, reshaped, typed
 from cntk.variables import Constant
 
@@ -17,8 +17,8 @@ _FAR = 2**31 - 1  # exporters write this or more for the end of an axis
 
 @rule("Constant")
 def _constant(node: Node) -> Item:
-    ((key, value),) = node.attributes.items()
-    array = np.asarray(value, np.float32 if "float" in key else None)
+    (key,) = node.attributes
+    array = np.asarray(node.get(key), np.float32 if "float" in key else None)
     if array.dtype.kind not in "iubf":
         raise Unsupported("it is not a dense array of numbers")
     return Item(array.dtype.kind != "f", array=array)
@@ -36,7 +36,7 @@ def _shape(node: Node) -> Item:
 
 @rule("Size")
 def _size(node: Node) -> Item:
-    return _sizes_item(math.prod(node.sizes()))  # type: ignore[arg-type]
+    return _sizes_item(math.prod(node.sizes()))
 
 
 @rule("ConstantOfShape", "ConstantLike")
@@ -165,6 +165,9 @@ def _split(node: Node) -> list[Tensor]:
 
 
 def _padded_axis(x: Tensor, axis: int, low: Size, high: Size, mode: str, value: Any) -> Tensor:
+    if isinstance(low, int) and isinstance(high, int):  # cropping comes first
+        x = sliced(x, axis, max(-low, 0), high if high < 0 else _FAR)
+        low, high = max(low, 0), max(high, 0)
     if isinstance(low, Dim) or isinstance(high, Dim) or mode in ("edge", "wrap"):
         length = tensors.sizes_of(x)[axis]
         places, last = tensors.positions(length + low + high) - count(low), count(length) - 1
@@ -176,9 +179,8 @@ def _padded_axis(x: Tensor, axis: int, low: Size, high: Size, mode: str, value: 
         inside = typed(expanded(ops.equal(nearest, places), range(1, len(x.shape) - axis)), x.dtype)
         x = tensors.take(x, nearest, axis)
         return ops.element_select(inside, x, value) if mode == "constant" else x
-    pattern = [(max(low, 0), max(high, 0)) if i == axis else (0, 0) for i in range(len(x.shape))]
-    x = ops.pad(x, pattern, int(mode == "reflect"), value) if max(low, high) > 0 else x
-    return sliced(x, axis, max(-low, 0), high if high < 0 else _FAR)
+    pattern = [(low, high) if i == axis else (0, 0) for i in range(len(x.shape))]
+    return ops.pad(x, pattern, int(mode == "reflect"), value) if low or high else x
 
 
 def padded(
@@ -201,10 +203,16 @@ def _pad(node: Node) -> Tensor:
 @rule("DepthToSpace", "SpaceToDepth")
 def _blocks(node: Node) -> Tensor:
     x, size = node[0], node.get("blocksize")
+
+    def regrouped(images: Tensor, groups: tuple[int, int]) -> Tensor:
+        if node.get("mode") != "CRD":
+            return images
+        return ops.reshape(ops.swapaxes(ops.reshape(images, groups, 1, 2), 1, 2), -1, 1, 3)
+
     if node.kind == "SpaceToDepth":
-        return tensors.per_image(x, lambda image: ops.space_to_depth(image, size))
-    if node.get("mode") == "CRD":
-        x = ops.reshape(ops.swapaxes(ops.reshape(x, (-1, size * size), 1, 2), 1, 2), -1, 1, 3)
+        deep = tensors.per_image(x, lambda image: ops.space_to_depth(image, size))
+        return regrouped(deep, (size * size, -1))
+    x = regrouped(x, (-1, size * size))
     return tensors.per_image(x, lambda image: ops.depth_to_space(image, size))
 
 
@@ -216,7 +224,8 @@ def _diagonals(node: Node) -> Tensor:
 
 @rule("EyeLike")
 def _eye(node: Node) -> Tensor:
-    return ops.equal(_diagonals(node), node.get("k", 0))
+    dtype = storage_type(numpy_type(node.get("dtype"))) if node.get("dtype") else node[0].dtype
+    return typed(ops.equal(_diagonals(node), node.get("k", 0)), dtype)
 
 
 @rule("Trilu")

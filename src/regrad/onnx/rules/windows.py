@@ -117,6 +117,8 @@ def _convolve_transposed(
     dilation: Sizes,
     channels_last: bool = False,
 ) -> Value:
+    if x.ndim == 2:
+        return b.MatMul(x, kernel)
     if any(isinstance(n, Size) for pair in padding for n in pair):
         raise Unsupported("its padding depends on a dynamic size", _FIXED_SIZES)
     settings = {"kernel_shape": kernel.shape[2:], "strides": strides, "dilations": dilation}
