@@ -1,0 +1,1 @@
+"""deepnet: feed-forward nets, RBMs, DBMs and DBNs described in protobuf text files."""
