@@ -189,7 +189,8 @@ def _dot(lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
         sides.reverse()
     largest, _, lead = max(sides, key=lambda side: math.prod(side[0].shape))
     pairs = sorted(op.pairs, key=lambda pair: largest.order.index(pair[lead]))
-    nodes, dims = [], [op.axes.index(left[i]) for i, _ in shared]
+    nodes: list[Node] = []
+    dims = [op.axes.index(left[i]) for i, _ in shared]
     for value, axes, side in sides:
         batch, summed = ([pair[side] for pair in group] for group in (shared, pairs))
         free = [i for i in value.order if i not in batch + summed]

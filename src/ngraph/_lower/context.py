@@ -1,6 +1,5 @@
 """One pass over a computation's ops, in which ordered assignments become data dependencies."""
 
-import functools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -34,8 +33,8 @@ def rule(*kinds: type) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     return register
 
 
-@functools.cache
-def rule_for(kind: type) -> Callable[..., Any]:
+def rule_for(op: Op) -> Callable[..., Any]:
+    kind = type(op)
     for base in kind.__mro__:
         if base in _RULES:
             return _RULES[base]
@@ -139,7 +138,7 @@ class Lowering:
 
     def translate(self, op: Any) -> None:
         with blame(op.source):
-            value = rule_for(type(op))(self, op, *(self.values[x] for x in op.args))
+            value = rule_for(op)(self, op, *(self.values[x] for x in op.args))
             if op.is_tensor_op and not isinstance(op, TensorValueOp):
                 if value.shape != self.shape(op):
                     problem = f"{op.name} comes out with the shape {value.shape}, not ({op.axes})."

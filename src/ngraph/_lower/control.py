@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ def _assign(lowering: Lowering, op: Any, old: Value, new: Value) -> None:
         whole = lowering.read(tensor).cast(tensor.dtype)
         places = plain(reshaped(ops.iota(size=math.prod(whole.shape)), whole.shape))
         for view in reversed(views):
-            places = rule_for(type(view))(lowering, view, places)
+            places = rule_for(view)(lowering, view, places)
         flat = (ops.reshape(x.dense(), shape=(-1,)) for x in (whole, places, new))
         new = plain(reshaped(ops.set_rows(*flat), whole.shape))
     lowering.written[tensor] = new
@@ -108,7 +109,7 @@ def _scan(lowering: Lowering, op: Any, *operands: Value) -> list[Value]:
         inputs += [Value(node, order, x.shape) for node, order, x in zip(states, orders, initial)]
         lowering.values.update(zip(op.inputs, inputs))
         # A condition on a value inside the loop has no meaning outside it.
-        conditions, lowering.conditions = lowering.conditions, type(lowering.conditions)(list)
+        conditions, lowering.conditions = lowering.conditions, defaultdict(list)
         for inner in op.body:
             lowering.translate(inner)
         lowering.conditions = conditions

@@ -53,7 +53,8 @@ def _reshape(lowering: Lowering, op: Any, x: Value) -> Value:
 
 
 def sliced(lowering: Lowering, op: Any, x: Value) -> Value:
-    node, dims, shape, places = x.node, list(x.dims), [], []
+    node, dims, places = x.node, list(x.dims), []
+    shape: list[int] = []
     for at, part in enumerate(op.slices):
         places.append(len(shape))
         length, dim = x.shape[at], dims.index(at) if at in dims else None

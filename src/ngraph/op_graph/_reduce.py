@@ -1,5 +1,6 @@
 """Ops that combine the elements along some axes."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from ngraph.op_graph._elementwise import absolute, sqrt, square
 from ngraph.op_graph._state import as_ops
 from ngraph.op_graph._views import check_lengths
 from ngraph.op_graph.axes import Axes, IncompatibleAxesError, default_int_dtype
+from regrad.graph import user_line
 
 
 def split_axes(x: Any, reduction_axes: Any, out_axes: Any) -> tuple[Axes, Axes]:
@@ -33,6 +35,12 @@ class ReductionOp(TensorOp):
         **kwargs: Any,
     ) -> None:
         self.reduction_axes, axes = split_axes(x, reduction_axes, out_axes)
+        # The original drops unknown keywords, and its own programs misspell out_axes.
+        for key in kwargs.keys() - {"name", "metadata", "docstring"}:
+            del kwargs[key]
+            at = user_line()
+            message = f"A reduction has no argument {key}. Use out_axes or reduction_axes."
+            warnings.warn_explicit(message, UserWarning, *(at or ("", 0)))
         super().__init__(dtype, axes, args=(x,), **kwargs)
 
 

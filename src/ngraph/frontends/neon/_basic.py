@@ -152,7 +152,10 @@ class BatchNorm(Layer):
         super().__init__(**kwargs)
         self.init_rho, self.eps, self.init_gamma, self.init_beta = rho, eps, init_gamma, init_beta
         self.rho: Any = None
-        self.gamma = self.beta = self.gmean = self.gvar = self.rho
+        self.gamma: Any = None
+        self.beta: Any = None
+        self.gmean: Any = None
+        self.gvar: Any = None
 
     def _decay(self) -> Any:
         if self.rho is None:

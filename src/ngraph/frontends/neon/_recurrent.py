@@ -114,6 +114,9 @@ class Recurrent(Layer):
         time = self.recurrent_axis
         last, every = loop(step, inputs, states, time, self.backward, self.recurrent_axis_idx)
         results = every if self.return_sequence else last
+        if self.backward and self.return_sequence and not self.reset_cells:
+            # The original keeps the state at the latest time, which is the first one it computed.
+            last = [ng.slice_along_axis(x, time, -1) for x in every]
         return results if self.reset_cells else _remembering(initial, last, results)
 
     def _as_state(self, x: Any) -> Any:
