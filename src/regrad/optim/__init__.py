@@ -31,4 +31,4 @@ from regrad.optim.rules import (
     rmsprop,
     sgd,
 )
-from regrad.optim.step_sizes import momentum_rmsprop, rprop
+from regrad.optim.variants import late_rate_nesterov, momentum_rmsprop, rprop

@@ -1,4 +1,4 @@
-"""More rules that keep a step size for each weight, in the form of those in `rules`."""
+"""More first-order rules, in the form of those in `rules`."""
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -50,3 +50,11 @@ def rprop(
     steps = jnp.clip(steps, smallest, largest)
     move = -jnp.where(agreement < 0, undo, steps * jnp.sign(g))
     return w + move, jnp.where(agreement < 0, 0, jnp.sign(g)), steps, move
+
+
+@op(Example(_W, _W, _W, 0.1, 0.9, 0.1))
+def late_rate_nesterov(
+    w: Array, g: Array, mean: Array, rate: Array, beta: Array, gain: Array
+) -> tuple[Array, Array]:
+    mean = beta * mean + gain * g
+    return w - rate * (beta * mean + gain * g), mean

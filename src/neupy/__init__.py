@@ -1,0 +1,8 @@
+"""NeuPy 0.8.2's interface on regrad's engine, without TensorFlow."""
+
+from pathlib import Path as _Path
+
+from regrad.graph import hide_frames_under as _hide_frames_under
+
+__version__ = "0.8.2"
+_hide_frames_under(_Path(__file__).parent)

@@ -1,0 +1,40 @@
+"""Oja's rule, which finds the principal subspace."""
+
+from typing import Any
+
+import numpy as np
+
+from neupy import init
+from neupy.algorithms.base import BaseNetwork
+from neupy.core.properties import IntProperty, ParameterProperty
+from neupy.exceptions import NotTrained
+from neupy.utils.processing import format_table
+
+
+class Oja(BaseNetwork):
+    minimized_data_size = IntProperty(minval=1, required=True)
+    weight = ParameterProperty(default=init.XavierNormal())
+    _learned = ("weight",)
+
+    def _trained(self) -> np.ndarray:
+        if not isinstance(self.weight, np.ndarray):
+            raise NotTrained("This network hasn't been trained. Call train first.")
+        return self.weight
+
+    def train(self, X: Any, epochs: int = 100) -> None:  # type: ignore[override]
+        if isinstance(self.weight, init.Initializer):
+            shape = format_table(X).shape[1], self.minimized_data_size
+            self.weight = self.weight.sample(shape, return_array=True)
+        super().train(format_table(X, len(self.weight)), epochs=epochs)
+
+    def one_training_update(self, X: Any, y_train: Any = None) -> Any:
+        code = X @ self.weight
+        missing = X - code @ self.weight.T
+        self.weight = self.weight + self.step * (missing.T @ code)
+        return np.abs(missing).mean()
+
+    def predict(self, X: Any) -> np.ndarray:
+        return format_table(X, len(self._trained())) @ self.weight
+
+    def reconstruct(self, X: Any) -> np.ndarray:
+        return format_table(X, self._trained().shape[1]) @ self.weight.T

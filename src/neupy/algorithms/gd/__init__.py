@@ -1,0 +1,1 @@
+"""Training by gradient. Pickles name these modules, so each class stays in its own."""

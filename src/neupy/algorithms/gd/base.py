@@ -1,0 +1,268 @@
+"""Optimizers: a network, a loss and a list of updates, compiled into one step."""
+
+import copy
+import functools
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+
+from neupy import layers, tf
+from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.gd import objectives
+from neupy.core.properties import (
+    FunctionWithOptionsProperty,
+    IntProperty,
+    Property,
+    ScalarVariableProperty,
+)
+from neupy.exceptions import InvalidConnection
+from neupy.layers.utils import find_variables
+from neupy.tf.state import as_assignment, filed_updates
+from neupy.tf.tensor import apply, parts
+from neupy.utils import AttributeKeyDict, apply_batches, as_tuple, format_data, function
+from regrad import optim
+
+# These only steer the loop. A change to any other option needs the step built again.
+_LOOP_OPTIONS = {"verbose", "show_epoch", "shuffle_data", "signals", "batch_size"}
+_OLD_NAMES = {"connection": "network", "error": "loss", "epoch_end_signal": "signals"}
+
+
+def _as_network(network: Any) -> layers.LayerGraph:
+    if network is None:
+        raise TypeError("An optimizer needs a network as its first argument.")
+    if isinstance(network, list | tuple) and all(isinstance(x, int) for x in network):
+        network = [layers.Input(network[0]), *map(layers.Sigmoid, network[1:])]
+    if not isinstance(network, layers.LayerGraph):
+        network = layers.join(*as_tuple(network))
+    if len(network.output_layers) != 1:
+        raise InvalidConnection(
+            f"The network should have one output layer, and has {len(network.output_layers)}. "
+            "Merge them with Concatenate."
+        )
+    return network
+
+
+def _formatted(data: Any, shape: tf.TensorShape) -> Any:
+    """Float32 data, with the batch axis that a single sample or a single feature may lack."""
+    if data is None:
+        return None
+    array = format_data(data, is_feature1d=shape[1:] == [1] or shape.ndims == 1)
+    if shape.ndims == 1 and array.shape[1:] == (1,):
+        return array[:, 0]
+    if shape.ndims == array.ndim + 1:
+        return array[None]
+    return array.tocsr() if hasattr(array, "tocsr") else array
+
+
+@functools.cache
+def _with_addons(base: type, addons: tuple[type, ...]) -> Any:
+    return type(base.__name__, (*addons, base), {"_recipe": (base, addons)})
+
+
+def rebuild(kind: type, network: Any, options: dict[str, Any]) -> Any:
+    return kind(network, **options)
+
+
+class BaseOptimizer(BaseNetwork):
+    """A subclass overrides `init_train_updates`, which returns (variable, new value) pairs.
+
+    There `self.variables.loss` is the training loss and `self.network` has the weights.
+    """
+
+    step: Any = ScalarVariableProperty(default=0.1, minval=0)
+    target = Property()
+    regularizer = Property()
+    loss = FunctionWithOptionsProperty(
+        default="mse", choices={name: getattr(objectives, name) for name in objectives.__all__}
+    )
+    _recipe: tuple[type, tuple[type, ...]] | None = None
+    _stale = True
+
+    def __new__(cls, network: Any = None, options: Any = None, **kwargs: Any) -> Self:
+        addons = ((options or {}) | kwargs).get("addons")
+        return super().__new__(_with_addons(cls, tuple(addons)) if addons else cls)
+
+    def __init__(self, network: Any = None, options: Any = None, **kwargs: Any) -> None:
+        given = {_OLD_NAMES.get(name, name): x for name, x in ((options or {}) | kwargs).items()}
+        given.pop("addons", None)
+        if isinstance(given.get("batch_size"), str) and given["batch_size"] in ("all", "full"):
+            given["batch_size"] = None
+        self._settings: dict[str, tf.Variable] = {}
+        self.network = _as_network(given.pop("network", network))
+        super().__init__(**given)
+        self._build()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in vars(self).get("_settings", ()) and not isinstance(value, tf.Tensor):
+            self._settings[name].load(value)
+        elif name == "network" or (name in self.options and name not in _LOOP_OPTIONS):
+            self._stale = True
+
+    def _build(self) -> None:
+        if not isinstance(self.target, tf.Tensor):
+            shape = self.network.output_shape if self.target is None else self.target
+            self.target = tf.placeholder(tf.float32, shape, "target")
+        self._settings = {}
+        self.variables, self.functions = AttributeKeyDict(), AttributeKeyDict()
+        self.init_functions()
+        self._stale = False
+
+    def _compiled(self, name: str) -> Any:
+        if self._stale:
+            self._build()
+        return self.functions[name]
+
+    def _setting(self, name: str) -> Any:
+        """An option as an argument of the program, so that another value compiles nothing."""
+        value = getattr(self, name)
+        if not isinstance(value, tf.Tensor) and name not in self._settings:
+            self._settings[name] = tf.Variable(value, False, name, tf.float32)
+        return self._settings.get(name, value)
+
+    @property
+    def connection(self) -> layers.LayerGraph:
+        return self.network
+
+    @property
+    def _weights(self) -> list[tf.Variable]:
+        return find_variables(self.network, only_trainable=True)
+
+    def init_functions(self) -> None:
+        inputs = as_tuple(self.network.inputs)
+        # A loss may fetch the latest activations from a collection, so each follows its own pass.
+        prediction = self.network.output(*inputs)
+        val_loss = self.loss(self.target, prediction)
+        trained = self.network.output(*inputs, training=True)
+        loss = data_loss = self.loss(self.target, trained)
+        if getattr(self, "regularizer", None) is not None:
+            loss = loss + self.regularizer(self.network)
+        self.variables.update(loss=loss, data_loss=data_loss, val_loss=val_loss)
+        self.variables.update(error_func=loss, validation_error_func=val_loss)
+        self.variables.update(network_inputs=list(inputs), network_output=self.target)
+        self.variables.update(prediction_func=prediction, train_prediction_func=trained)
+        if "step" in self.options:
+            self.variables.step = self._setting("step")
+        self.init_variables()
+        if not self._weights:
+            raise ValueError("The network has no trainable variables. Give a layer some units.")
+        fed = [*inputs, self.target]
+        updates = [as_assignment(update) for update in self.init_train_updates()]
+        owned = [x for x in self.network.variables.values() if isinstance(x, tf.Variable)]
+        updates += filed_updates([loss, *updates], owned, fed)
+        self.functions.update(
+            predict=function(inputs, prediction),
+            one_training_update=function(fed, loss, updates),
+            score=function(fed, val_loss),
+        )
+
+    def init_variables(self) -> None:
+        """Where a subclass may add its state to `self.variables`."""
+
+    def init_train_updates(self) -> list[Any]:
+        raise NotImplementedError(f"{type(self).__name__} needs an init_train_updates method.")
+
+    def _gradients(self) -> Iterator[tuple[tf.Variable, tf.Tensor]]:
+        slopes = tf.gradients(self.variables.loss, self._weights)
+        if all(slope is None for slope in slopes):
+            raise ValueError("The loss does not depend on any weight. Compute it from `predicted`.")
+        for weight, slope in zip(self._weights, slopes):
+            yield weight, tf.zeros_like(weight) if slope is None else slope
+
+    def _follow(
+        self, rule: Any, starts: list[float], *settings: Any, **attributes: Any
+    ) -> list[Any]:
+        """The updates of an engine rule, whose state for each weight begins at `starts`."""
+        updates: list[Any] = []
+        for weight, slope in self._gradients():
+            state = [tf.Variable(tf.fill(weight.shape, float(x)), False) for x in starts]
+            new = apply(rule, weight, slope, *state, *settings, **attributes)
+            updates += zip([weight, *state], parts(new, 1 + len(state)))
+        return updates
+
+    def format_input(self, X: Any) -> tuple[Any, ...]:
+        shapes = self.network.input_shapes
+        several = isinstance(X, list | tuple) and (
+            len(shapes) > 1 or (len(X) == 1 and hasattr(X[0], "shape"))
+        )
+        given = X if several else [X]
+        if len(given) != len(shapes):
+            raise ValueError(
+                "Number of inputs doesn't match number of input layers in the network. "
+                f"It has {len(shapes)}, and got {len(given)}."
+            )
+        return tuple(map(_formatted, given, shapes))
+
+    def format_target(self, y: Any) -> Any:
+        if self._stale:
+            self._build()
+        return _formatted(y, self.target.shape)
+
+    def predict(self, *X: Any, **kwargs: Any) -> Any:
+        defaults = {"batch_size": getattr(self, "batch_size", None), "verbose": self.verbose}
+        inputs = self.format_input(X[0] if len(X) == 1 else X)
+        return self.network.predict(*inputs, **defaults | kwargs)
+
+    def score(self, X: Any, y: Any) -> Any:
+        """The loss without the regularizer. Lower is better."""
+        data = [*self.format_input(X), self.format_target(y)]
+        size = getattr(self, "batch_size", None)
+        return apply_batches(self._compiled("score"), data, size, self.verbose, True, True)
+
+    def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
+        return self._compiled("one_training_update")(*as_tuple(X_train, y_train))
+
+    def train(  # type: ignore[override]
+        self,
+        X_train: Any,
+        y_train: Any,
+        X_test: Any = None,
+        y_test: Any = None,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        if (X_test is None) != (y_test is None):
+            raise ValueError("Validation needs both X_test and y_test.")
+        if X_test is not None:
+            X_test, y_test = self.format_input(X_test), self.format_target(y_test)
+        X_train, y_train = self.format_input(X_train), self.format_target(y_train)
+        super().train(X_train, y_train, X_test, y_test, *args, **kwargs)
+
+    def get_params(self, deep: bool = False, with_network: bool = True) -> dict[str, Any]:
+        params = super().get_params()
+        if isinstance(self.target, tf.Tensor) and self.target.dtype == np.float32:
+            params["target"] = self.target.shape.sizes
+        if self._recipe:
+            params["addons"] = list(self._recipe[1])
+        return params | {"network": self.network} if with_network else params
+
+    def set_params(self, **params: Any) -> Self:
+        if "network" in params:
+            if self.network.output_shape == getattr(self.target, "shape", None):
+                self.target = None
+            self.network = _as_network(params.pop("network"))
+        return super().set_params(**params)
+
+    def __reduce__(self) -> Any:
+        """The network and the options. Moments and history start afresh."""
+        kind = self._recipe[0] if self._recipe else type(self)
+        return rebuild, (kind, self.network, self.get_params(with_network=False))
+
+    def __sklearn_clone__(self) -> Self:
+        return copy.deepcopy(self)
+
+    def _regrad_blueprint_(self) -> Any:
+        return self.network._regrad_blueprint_()
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.network}, {self.repr_options()})"
+
+
+class GradientDescent(BaseOptimizer):
+    """Steps against the gradient of `batch_size` rows at a time, or of all rows for None."""
+
+    batch_size = IntProperty(default=128, minval=1, allow_none=True)
+
+    def init_train_updates(self) -> list[Any]:
+        return self._follow(optim.sgd, [], self.variables.step)

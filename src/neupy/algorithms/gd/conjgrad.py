@@ -1,0 +1,66 @@
+"""Conjugate gradients."""
+
+from typing import Any
+
+from neupy import tf
+from neupy.algorithms.gd.base import BaseOptimizer
+from neupy.algorithms.gd.quasi_newton import WolfeLineSearchForStep
+from neupy.core.properties import ChoiceProperty, NumberProperty, WithdrawProperty
+from neupy.layers.utils import count_parameters
+from neupy.tf.tensor import apply
+from neupy.utils import dot, make_single_vector, setup_parameter_updates
+from regrad import optim
+
+
+def _formula(rule: str) -> Any:
+    def share(old_g: Any, new_g: Any, delta_w: Any, epsilon: float = 1e-7) -> tf.Tensor:
+        return apply(optim.conjugacy, old_g, new_g, delta_w, rule=rule, epsilon=epsilon)
+
+    return share
+
+
+fletcher_reeves, polak_ribiere = _formula("fletcher_reeves"), _formula("polak_ribiere")
+hentenes_stiefel = _formula("hestenes_stiefel")
+liu_storey, dai_yuan = _formula("liu_storey"), _formula("dai_yuan")
+
+
+class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
+    """Starts again after as many updates as there are weights; with `robust`, also when uphill."""
+
+    update_function = ChoiceProperty(
+        default="fletcher_reeves",
+        choices={
+            "fletcher_reeves": fletcher_reeves,
+            "polak_ribiere": polak_ribiere,
+            "hentenes_stiefel": hentenes_stiefel,
+            "liu_storey": liu_storey,
+            "dai_yuan": dai_yuan,
+        },
+    )
+    epsilon = NumberProperty(default=1e-7, minval=1e-30)
+    step = WithdrawProperty()
+
+    def init_variables(self) -> None:
+        zeros = tf.zeros([count_parameters(self.network)])
+        self.variables.update(
+            prev_delta=tf.Variable(zeros, False),
+            prev_gradient=tf.Variable(zeros, False),
+            iteration=tf.Variable(0, False),
+        )
+
+    def init_train_updates(self) -> list[Any]:
+        state = self.variables
+        weights, slope = (make_single_vector(column) for column in zip(*self._gradients()))
+        share = self.update_function(state.prev_gradient, slope, state.prev_delta, self.epsilon)
+        conjugate = share * state.prev_delta - slope
+        keep = state.iteration % tf.size(slope) > 0
+        if self.robust:
+            keep &= dot(conjugate, slope) < 0
+        direction = tf.where(keep, conjugate, -slope)
+        moved = weights + self.find_optimal_step(weights, direction) * direction
+        return [
+            *setup_parameter_updates(self._weights, moved),
+            (state.prev_gradient, slope),
+            (state.prev_delta, direction),
+            (state.iteration, state.iteration + 1),
+        ]

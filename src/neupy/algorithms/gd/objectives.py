@@ -1,0 +1,63 @@
+"""Losses of (expected, predicted), averaged over the samples."""
+
+from typing import Any
+
+from neupy import tf
+
+__all__ = [
+    "binary_crossentropy",
+    "binary_hinge",
+    "categorical_crossentropy",
+    "categorical_hinge",
+    "mae",
+    "mse",
+    "msle",
+    "rmse",
+    "rmsle",
+]
+_SMALLEST_CHANCE = 1e-7
+
+
+def _chances(predicted: Any) -> tf.Tensor:
+    return tf.clip_by_value(predicted, _SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
+
+
+def mse(expected: Any, predicted: Any) -> tf.Tensor:
+    return tf.reduce_mean(tf.squared_difference(predicted, expected))
+
+
+def rmse(expected: Any, predicted: Any) -> tf.Tensor:
+    return tf.sqrt(mse(expected, predicted))
+
+
+def mae(expected: Any, predicted: Any) -> tf.Tensor:
+    return tf.reduce_mean(abs(tf.subtract(expected, predicted)))
+
+
+def msle(expected: Any, predicted: Any) -> tf.Tensor:
+    return mse(tf.log(tf.add(expected, 1)), tf.log(tf.add(predicted, 1)))
+
+
+def rmsle(expected: Any, predicted: Any) -> tf.Tensor:
+    return tf.sqrt(msle(expected, predicted))
+
+
+def binary_crossentropy(expected: Any, predicted: Any) -> tf.Tensor:
+    p = _chances(predicted)
+    return -tf.reduce_mean(expected * tf.log(p) + tf.subtract(1, expected) * tf.log(1 - p))
+
+
+def categorical_crossentropy(expected: Any, predicted: Any) -> tf.Tensor:
+    return -tf.reduce_mean(tf.reduce_sum(expected * tf.log(_chances(predicted)), axis=-1))
+
+
+def binary_hinge(expected: Any, predicted: Any, delta: float = 1) -> tf.Tensor:
+    """The targets are -1 and 1."""
+    return tf.reduce_mean(tf.nn.relu(delta - tf.multiply(predicted, expected)))
+
+
+def categorical_hinge(expected: Any, predicted: Any, delta: float = 1) -> tf.Tensor:
+    """The targets are one-hot. The right class must lead the best wrong one by `delta`."""
+    right = tf.reduce_sum(tf.multiply(expected, predicted), axis=-1)
+    wrong = tf.reduce_max(tf.subtract(1, expected) * predicted, axis=-1)
+    return tf.reduce_mean(tf.nn.relu(wrong - right + delta))

@@ -1,0 +1,101 @@
+"""Quasi-Newton methods."""
+
+from typing import Any
+
+import numpy as np
+
+from neupy import tf
+from neupy.algorithms.gd.base import BaseOptimizer
+from neupy.algorithms.minsearch.wolfe import checked_settings
+from neupy.core.config import Configurable
+from neupy.core.properties import (
+    ChoiceProperty,
+    FlagProperty,
+    IntProperty,
+    NumberProperty,
+    WithdrawProperty,
+)
+from neupy.layers.utils import count_parameters
+from neupy.tf.tensor import apply, on_nodes
+from neupy.utils import dot, make_single_vector, setup_parameter_updates
+from regrad import optim
+
+
+def safe_reciprocal(value: Any, epsilon: float) -> tf.Tensor:
+    return apply(optim.bounded_reciprocal, value, epsilon=epsilon)
+
+
+def safe_division(numerator: Any, denominator: Any, epsilon: float) -> tf.Tensor:
+    return numerator * safe_reciprocal(denominator, epsilon)
+
+
+def bfgs(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
+    return apply(optim.bfgs, inv_H, delta_w, delta_grad, epsilon=epsilon)
+
+
+def dfp(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
+    return apply(optim.dfp, inv_H, delta_w, delta_grad, epsilon=epsilon)
+
+
+def sr1(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
+    return apply(optim.sr1, inv_H, delta_w, delta_grad, epsilon=epsilon)
+
+
+class WolfeLineSearchForStep(Configurable):
+    """With `robust` the search counts the regularizer, and never takes a step that is uphill."""
+
+    wolfe_maxiter = IntProperty(default=20, minval=1)
+    wolfe_c1 = NumberProperty(default=1e-4, minval=0)
+    wolfe_c2 = NumberProperty(default=0.9, minval=0)
+    robust = FlagProperty(default=False)
+
+    def find_optimal_step(self: Any, parameter_vector: Any, parameter_update: Any) -> tf.Tensor:
+        settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter, self.robust)
+
+        def search(loss: Any, start: Any, direction: Any, *weights: Any) -> Any:
+            return optim.search_along(loss, weights, start, direction, settings)
+
+        loss = self.variables.loss if self.robust else self.variables.data_loss
+        return on_nodes(search, loss, parameter_vector, parameter_update, *self._weights)
+
+
+class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
+    """Keeps an estimate of the inverse Hessian, which starts as `h0_scale` times the identity.
+
+    With `robust` it starts again whenever it points uphill.
+    """
+
+    update_function = ChoiceProperty(default="bfgs", choices={"bfgs": bfgs, "dfp": dfp, "sr1": sr1})
+    epsilon = NumberProperty(default=1e-7, minval=1e-30)
+    h0_scale = NumberProperty(default=1, minval=0)
+    step = WithdrawProperty()
+
+    def init_variables(self) -> None:
+        optim.require_square_matrix([x.cell.read() for x in self._weights], "QuasiNewton")
+        size = count_parameters(self.network)
+        self.variables.update(
+            inv_hessian=tf.Variable(np.diag(np.full(size, self.h0_scale, np.float32)), False),
+            prev_params=tf.Variable(tf.zeros([size]), False),
+            prev_full_gradient=tf.Variable(tf.zeros([size]), False),
+            iteration=tf.Variable(0, False),
+        )
+
+    def init_train_updates(self) -> list[Any]:
+        state = self.variables
+        weights, slope = (make_single_vector(column) for column in zip(*self._gradients()))
+        move, change = weights - state.prev_params, slope - state.prev_full_gradient
+        updated = self.update_function(state.inv_hessian, move, change, self.epsilon)
+        inverse = tf.where(state.iteration > 0, updated, state.inv_hessian)
+        direction = -dot(inverse, slope)
+        if self.robust:
+            downhill = dot(direction, slope) < 0
+            inverse = tf.where(downhill, inverse, self.h0_scale * tf.eye(tf.size(slope)))
+            direction = tf.where(downhill, direction, -self.h0_scale * slope)
+        moved = weights + self.find_optimal_step(weights, direction) * direction
+        return [
+            *setup_parameter_updates(self._weights, moved),
+            (state.inv_hessian, inverse),
+            (state.prev_params, weights),
+            (state.prev_full_gradient, slope),
+            (state.iteration, state.iteration + 1),
+        ]

@@ -1,0 +1,49 @@
+"""Resilient backpropagation: each weight has a step of its own, and follows its gradient's sign."""
+
+from typing import Any
+
+from neupy import tf
+from neupy.algorithms.gd.base import BaseOptimizer
+from neupy.core.properties import NumberProperty, ProperFractionProperty
+from neupy.tf.tensor import apply, parts
+from regrad import optim
+
+
+class RPROP(BaseOptimizer):
+    """`step` is where each weight's own step starts."""
+
+    minstep = NumberProperty(default=0.001, minval=0)
+    maxstep = NumberProperty(default=10, minval=0)
+    increase_factor = NumberProperty(default=1.2, minval=1)
+    decrease_factor = ProperFractionProperty(default=0.5)
+
+    def update_prev_delta(self, prev_delta: Any) -> Any:
+        """How much of a weight's last move to take back when its gradient changes sign."""
+        return prev_delta
+
+    def init_train_updates(self) -> list[Any]:
+        names = ("increase_factor", "decrease_factor", "minstep", "maxstep")
+        settings, started = [self._setting(name) for name in names], tf.Variable(False, False)
+        updates: list[Any] = [(started, True)]
+        for weight, slope in self._gradients():
+            signs, steps, move = (tf.Variable(tf.zeros(weight.shape), False) for _ in range(3))
+            current = tf.where(started, steps, self.variables.step)
+            undo = self.update_prev_delta(move)
+            new = apply(optim.rprop, weight, slope, signs, current, undo, *settings)
+            updates += zip([weight, signs, steps, move], parts(new, 4))
+        return updates
+
+
+class IRPROPPlus(RPROP):
+    """Takes a move back only if the loss rose. NeuPy knows that one update late."""
+
+    def init_variables(self) -> None:
+        self.variables.last_error = tf.Variable(float("nan"), False)
+        self.variables.previous_error = tf.Variable(float("nan"), False)
+
+    def update_prev_delta(self, prev_delta: Any) -> Any:
+        return tf.where(self.variables.last_error > self.variables.previous_error, prev_delta, 0)
+
+    def init_train_updates(self) -> list[Any]:
+        last, previous = self.variables.last_error, self.variables.previous_error
+        return [*super().init_train_updates(), (last, self.variables.loss), (previous, last)]

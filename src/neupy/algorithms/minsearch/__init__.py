@@ -1,0 +1,1 @@
+"""Searches for the minimum of a function of one number."""

@@ -1,0 +1,1 @@
+"""Networks that keep their training data and weigh it by distance."""

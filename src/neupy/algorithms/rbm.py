@@ -1,0 +1,103 @@
+"""The restricted Boltzmann machine."""
+
+from typing import Any
+
+import numpy as np
+
+from neupy import init, tf
+from neupy.algorithms.base import BaseNetwork, Rebuilt
+from neupy.core.config import DumpableObject
+from neupy.core.properties import IntProperty, ParameterProperty
+from neupy.utils import create_variable, function
+from neupy.utils.processing import format_table
+
+
+def random_binomial(p: tf.Tensor) -> tf.Tensor:
+    return tf.to_float(tf.random_uniform(tf.shape(p)) < p)
+
+
+class RBM(Rebuilt, BaseNetwork, DumpableObject):
+    """Binary units, trained by persistent contrastive divergence with `batch_size` chains."""
+
+    n_visible = IntProperty(minval=1)
+    n_hidden = IntProperty(minval=1)
+    batch_size = IntProperty(default=10, minval=1)
+    weight = ParameterProperty(default=init.Normal())
+    hidden_bias = ParameterProperty(default=init.Constant(0))
+    visible_bias = ParameterProperty(default=init.Constant(0))
+    _learned = ("weight", "hidden_bias", "visible_bias")
+
+    def __init__(self, n_visible: int, n_hidden: int, **options: Any) -> None:
+        super().__init__(n_visible=n_visible, n_hidden=n_hidden, **options)
+        for name, shape in zip(self._learned, ((n_visible, n_hidden), (n_hidden,), (n_visible,))):
+            setattr(self, name, create_variable(getattr(self, name), f"rbm/{name}", shape))
+        self.init_functions()
+        self.init_methods()
+
+    def _hidden(self, visible: Any) -> tf.Tensor:
+        return tf.sigmoid(tf.matmul(visible, self.weight) + self.hidden_bias)
+
+    def _visible(self, hidden: Any) -> tf.Tensor:
+        return tf.sigmoid(tf.matmul(hidden, self.weight, transpose_b=True) + self.visible_bias)
+
+    def _free_energy(self, visible: Any) -> tf.Tensor:
+        hidden = tf.nn.softplus(tf.matmul(visible, self.weight) + self.hidden_bias)
+        return -tf.reduce_sum(visible * self.visible_bias, axis=1) - tf.reduce_sum(hidden, axis=1)
+
+    def init_functions(self) -> None:
+        self.network_input = tf.placeholder(tf.float32, (None, self.n_visible), "visible")
+        self.network_hidden_input = tf.placeholder(tf.float32, (None, self.n_hidden), "hidden")
+        self.h_samples = tf.Variable(tf.zeros([self.batch_size, self.n_hidden]), False)
+
+    def init_methods(self) -> None:
+        x, hidden, step = self.network_input, self.network_hidden_input, tf.placeholder("f", ())
+        dreamt = random_binomial(self._visible(self.h_samples))
+        gap = tf.reduce_mean(self._free_energy(x)) - tf.reduce_mean(
+            self._free_energy(tf.stop_gradient(dreamt))
+        )
+        weights = [getattr(self, name) for name in self._learned]
+        updates = [(w, w - step * slope) for w, slope in zip(weights, tf.gradients(gap, weights))]
+        updates.append((self.h_samples, random_binomial(self._hidden(dreamt))))
+
+        unit = tf.random_uniform(tf.shape(x)[:1], 0, self.n_visible, tf.int32)
+        rounded = tf.floor(x + 0.5)
+        flipped = abs(rounded - tf.one_hot(unit, self.n_visible))
+        odds = self._free_energy(flipped) - self._free_energy(rounded)
+        likelihood = self.n_visible * tf.reduce_mean(tf.log_sigmoid(odds))
+
+        self._update = function([x, step], likelihood, updates)
+        self._score = function([x], likelihood)
+        self._up, self._down = (
+            function([x], self._hidden(x)),
+            function([hidden], self._visible(hidden)),
+        )
+        self._sample = function(
+            [x], random_binomial(self._visible(random_binomial(self._hidden(x))))
+        )
+
+    def train(self, X_train: Any, X_test: Any = None, epochs: int = 100) -> None:  # type: ignore[override]
+        X_test = None if X_test is None else format_table(X_test, self.n_visible)
+        super().train(format_table(X_train, self.n_visible), X_test=X_test, epochs=epochs)
+
+    def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
+        return self._update(X_train, self.step)
+
+    def visible_to_hidden(self, visible_input: Any) -> np.ndarray:
+        """The chance that each hidden unit is on."""
+        return self._up(format_table(visible_input, self.n_visible))
+
+    def hidden_to_visible(self, hidden_input: Any) -> np.ndarray:
+        return self._down(format_table(hidden_input, self.n_hidden))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self.visible_to_hidden(X)
+
+    def score(self, X: Any, y: Any = None) -> Any:
+        """An estimate of the log pseudo-likelihood, from flipping one random unit of each row."""
+        return self._score(format_table(X, self.n_visible))
+
+    def gibbs_sampling(self, visible_input: Any, n_iter: int = 1) -> np.ndarray:
+        visible = format_table(visible_input, self.n_visible)
+        for _ in range(n_iter):
+            visible = self._sample(visible)
+        return visible
