@@ -41,6 +41,15 @@ def stored_names(root: Primitive) -> dict[Stored, str]:
     return found
 
 
+def titles(function: Function, by_uid: bool = False) -> list[dict[Variable, str]]:
+    """A name of its own for each argument, and for each output."""
+    names = Names()
+    return [
+        {x: names.new(x.name or (x.uid if by_uid else role)) for x in side}
+        for side, role in ((function.arguments, "input"), (function.outputs, "output"))
+    ]
+
+
 class Export:
     """Inputs and outputs are (batch, time, ...), and ragged sequences come with their lengths.
 
@@ -56,13 +65,8 @@ class Export:
             if p.op in _STATEFUL:
                 problem, fix = _STATEFUL[p.op]
                 raise p.error(NotImplementedError, f"This cannot be exported. {problem}", fix)
-        names = Names()
-
-        def title(x: Variable, role: str) -> str:
-            return names.new(x.name or (x.uid if single else role))
-
-        self.inputs = {x: title(x, "input") for x in function.arguments}
-        self.outputs = {x: title(x, "output") for x in function.outputs}
+        self.inputs, self.outputs = titles(function, single)
+        names = Names([*self.inputs.values(), *self.outputs.values()])
         self._owners: dict[Axis, str] = {}  # the first input on each sequence axis
         ports = [self._port(x, name) for x, name in self.inputs.items()]
         self._lengths = {
@@ -99,11 +103,11 @@ class Export:
         return Port(name, (*lead, *sizes), np.dtype(x.dtype))
 
     def _named_values(self, root: Primitive) -> dict[Variable, list[str]]:
-        titles = {(self._graph.resolve(x), name) for x, name in self.outputs.items()}
+        results = {(self._graph.resolve(x), name) for x, name in self.outputs.items()}
         labels: dict[Variable, list[str]] = {}
         for p in primitives(root, inside_blocks=True):
             for x in map(self._graph.resolve, p.outputs if p.name else ()):
-                if (x, p.name) not in titles and p.name not in labels.get(x, ()):
+                if (x, p.name) not in results and p.name not in labels.get(x, ()):
                     labels.setdefault(x, []).append(p.name)
         return labels
 

@@ -4,6 +4,7 @@ import codecs
 import os
 import tempfile
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from cntk._format.files import label
@@ -47,6 +48,11 @@ class TextFile:
         with open(self.path, "rb") as stream:
             stream.seek(start)
             return stream.read(end - start)
+
+    def stream(self) -> Iterator[tuple[int, str]]:
+        """Every line with its number, in bounded memory, for files whose words are ASCII."""
+        with open(self.path, encoding="utf-8-sig", errors="replace") as stream:
+            yield from enumerate((line.rstrip("\n") for line in stream), 1)
 
     def lines(self) -> list[tuple[int, str]]:
         """The lines that are not blank, with their numbers."""

@@ -13,9 +13,9 @@ from cntk._graph.signatures import TypeSpec, arguments_text, as_type, results_te
 from cntk._run.plan import Executor
 from cntk.ops import _evaluate
 from cntk.ops._define import define, map_function_arguments, under_construction
+from cntk.ops._files import FilesMixin
 from cntk.tensor import TensorOpsMixin
 from cntk.variables import Stored, Variable
-from regrad.export import Blueprint
 
 
 class CloneMethod(Enum):
@@ -26,14 +26,7 @@ class CloneMethod(Enum):
     freeze = "freeze"
 
 
-class ModelFormat(Enum):
-    """The formats of model files."""
-
-    CNTKv2 = 0
-    ONNX = 1
-
-
-class Function(TensorOpsMixin):
+class Function(TensorOpsMixin, FilesMixin):
     """A computation with inputs and outputs. Every operator and layer returns one.
 
     As a decorator it turns a Python function into a graph with the same arguments:
@@ -47,7 +40,6 @@ class Function(TensorOpsMixin):
 
     max_num_outputs = 64
     _renaming_allowed: ClassVar[bool] = False
-    _deserializers: ClassVar[dict[str, Callable[..., Function]]] = {}
 
     _primitive: Primitive
     _composite: bool  # the whole graph under the primitive, and not just the primitive
@@ -487,71 +479,6 @@ class Function(TensorOpsMixin):
 
         source = _loops.source_and_map(self, minibatch_source, streams, model_inputs_to_streams, 1)
         return _loops.test(self, *source, minibatch_size, callbacks or [])
-
-    # Files
-
-    def save(
-        self,
-        filename: Any,
-        format: ModelFormat = ModelFormat.CNTKv2,
-        use_external_files_to_store_parameters: bool = False,
-    ) -> None:
-        """Write the graph and its values. An earlier file stays whole until the new one is."""
-        from cntk._format import files
-
-        if ModelFormat(format) is ModelFormat.ONNX:
-            from cntk._onnx import save
-
-            return save(self, filename, use_external_files_to_store_parameters)
-        if use_external_files_to_store_parameters:
-            raise ValueError("External parameter files are for ONNX. Leave that argument out.")
-        files.write_dictionary(filename, Function.serialize(self))
-
-    def _regrad_blueprint_(self) -> Blueprint:
-        from cntk._export import Export
-
-        return Export(self).blueprint
-
-    def _repr_html_(self) -> str:
-        from cntk._summary import as_html
-
-        return as_html(self)
-
-    def current_version(self) -> int:
-        """The version of the dictionary that `serialize` gives."""
-        return 3
-
-    def serialize(self) -> Any:
-        """The dictionary that `save` writes."""
-        from cntk._format import writer
-
-        return writer.model_dictionary(self)
-
-    @staticmethod
-    def load(model: Any, device: Any = None, format: ModelFormat = ModelFormat.CNTKv2) -> Function:
-        """Read a model from a path, from bytes or from a binary stream. No code in it is run."""
-        from cntk._format import reader
-
-        if ModelFormat(format) is ModelFormat.ONNX:
-            from cntk._onnx import load
-
-            return load(model)
-        return reader.load(model)
-
-    load_from_buffer = load
-
-    def restore(self, filename: Any) -> None:
-        """Take the values of parameters and constants from a saved model of the same form."""
-        from cntk._format import reader
-
-        reader.restore(self, filename)
-
-    restore_from_checkpoint = restore
-
-    @staticmethod
-    def register_udf_deserialize_callback(op_name: str, callback: Callable[..., Function]) -> None:
-        """Say how to rebuild saved user functions: `callback(inputs, name, state)`."""
-        Function._deserializers[op_name] = callback
 
 
 def _variable_pairs(substitutions: Mapping[Any, Any]) -> dict[Variable, Variable]:

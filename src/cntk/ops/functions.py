@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cntk.ops._define import define, map_function_arguments
-from cntk.ops._function import CloneMethod, Function, ModelFormat
+from cntk.ops._files import ModelFormat
+from cntk.ops._function import CloneMethod, Function
 from cntk.ops._user_function import UserFunction
 
 __all__ = [

@@ -38,13 +38,18 @@ def range_from_data(count: Node, bound: int | None, near: int) -> Node:
 
 
 def build_at(blueprint: Blueprint, ports: Sequence[Port], sizes: Mapping[str, int]) -> Build:
+    """The model's graph with these sizes for its labels."""
     arguments = {
         x.name: argument([sizes[n] if isinstance(n, str) else n for n in x.shape], x.dtype, x.name)
         for x in ports
     }
+    return Build(arguments, dict(blueprint.build(arguments)))
+
+
+def _probed(blueprint: Blueprint, ports: Sequence[Port], sizes: Mapping[str, int]) -> Build:
     token = _invented.set([])
     try:
-        return Build(arguments, dict(blueprint.build(arguments)))
+        return build_at(blueprint, ports, sizes)
     finally:
         _invented.reset(token)
 
@@ -80,7 +85,7 @@ def probe(
             try:
                 choices = [{k: v[i] for k, v in sizes.items()} for i in range(count)]
                 return [
-                    build_at(blueprint, ports, x) for x in choices[: count if labels else 1]
+                    _probed(blueprint, ports, x) for x in choices[: count if labels else 1]
                 ], sizes
             except (ValueError, RuntimeError) as error:
                 if not labels or isinstance(error, NotImplementedError):

@@ -63,7 +63,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
 }
 
 # Each takes the operand and the attributes. Recurrent cells use them too.
-ACTIVATIONS: dict[str, Callable[..., Any]] = {
+ACTIVATIONS: dict[str, Any] = {
     "Elu": lambda x, alpha=1.0: ops.elu(x, alpha),
     "Celu": lambda x, alpha=1.0: alpha * ops.elu(x * (1 / alpha)),
     "Selu": lambda x, alpha=1.6732632423543772, gamma=1.0507009873554805: ops.selu(x, gamma, alpha),

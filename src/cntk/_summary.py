@@ -1,0 +1,99 @@
+"""A model as a table of layers, and the part of a training graph that predicts."""
+
+import html
+import math
+from typing import NamedTuple
+
+from cntk._graph.primitive import Primitive, primitives
+from cntk._graph.types import Shape
+from cntk.ops.functions import Function
+from cntk.variables import Variable
+
+_CRITERIA = (
+    "BinaryCrossEntropy ClassificationError CrossEntropyWithSoftmax EditDistanceError LambdaRank "
+    "ForwardBackward LatticeSequenceWithSoftmax Logistic NCE NDCG SquaredError"
+).split()
+_MOST_ROWS = 200
+
+
+class Layer(NamedTuple):
+    name: str
+    kind: str
+    shapes: list[tuple[int | str, ...]]
+    parameters: int
+
+
+def full_shape(x: Variable) -> tuple[int | str, ...]:
+    """With the dynamic axes in front, and words for the sizes that are not fixed."""
+    dynamic = ("time" if axis.is_sequence_axis else "batch" for axis in x.dynamic_axes)
+    return (
+        *(dynamic if x._type.complete else ()),
+        *(n if n >= 0 else "free" if n == -3 else "?" for n in x.shape),
+    )
+
+
+def _count(shape: Shape) -> int:
+    return math.prod(shape) if min(shape, default=0) >= 0 else 0
+
+
+def layers(function: Function) -> list[Layer]:
+    """The top-level nodes, inputs first. A shared parameter counts where it is first used."""
+    seen: set[Variable] = set()
+    rows = []
+    for p in primitives(function._primitive):
+        own = {x for x in p.inputs if x.is_parameter} - seen
+        seen |= own
+        if p.op != "Combine" or own:
+            shapes, total = list(map(full_shape, p.outputs)), sum(_count(x.shape) for x in own)
+            rows.append(Layer(p.name or p.uid, p.block_op or p.op, shapes, total))
+    return rows
+
+
+def shape_text(shape: tuple[int | str, ...]) -> str:
+    return " x ".join(map(str, shape)) or "scalar"
+
+
+def as_html(function: Function) -> str:
+    rows = [Layer(x.name, x._kind.name, [full_shape(x)], 0) for x in function.arguments]
+    rows += layers(function)
+    cells = [
+        (x.name, x.kind, ", ".join(map(shape_text, x.shapes)), f"{x.parameters:,}") for x in rows
+    ]
+    if len(cells) > _MOST_ROWS:
+        cells[_MOST_ROWS // 2 : -_MOST_ROWS // 2] = [
+            (f"{len(cells) - _MOST_ROWS} more", "", "", "")
+        ]
+    cells.append(("Total", "", "", f"{sum(x.parameters for x in rows):,}"))
+    head = "".join(f"<th>{title}</th>" for title in ("Name", "Operation", "Shape", "Parameters"))
+    body = "".join(
+        "<tr>" + "".join(f"<td>{html.escape(text)}</td>" for text in row) + "</tr>" for row in cells
+    )
+    return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
+
+
+def _is_criterion(p: Primitive) -> bool:
+    if p.op in _CRITERIA or p.block_op in _CRITERIA:
+        return True
+    return p.body is not None and any(map(_is_criterion, primitives(p.body)))
+
+
+def predictions(function: Function) -> list[Variable]:
+    """The outputs that no loss or metric feeds, or else what the losses judge."""
+    order = primitives(function._primitive)
+    judged: dict[Variable, None] = {}
+    scored: set[Variable] = set()
+    learned: set[Variable] = set()
+    for p in order:
+        if p.op == "Combine":
+            continue
+        if any(x.is_parameter or x in learned for x in p.inputs):
+            learned.update(p.outputs)
+        if any(x in scored for x in p.inputs):
+            scored.update(p.outputs)
+        elif _is_criterion(p):
+            scored.update(p.outputs)
+            judged.update(dict.fromkeys(x for x in p.inputs if x in learned))
+    if not scored:
+        return list(function.outputs)
+    kept = [x for x in function.outputs if x in learned and x not in scored]
+    return kept or list(judged) or list(function.outputs)

@@ -1,0 +1,3 @@
+"""The `regrad` command."""
+
+from regrad_cli.app import main

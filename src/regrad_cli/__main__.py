@@ -1,0 +1,3 @@
+from regrad_cli import main
+
+main()

@@ -1,0 +1,188 @@
+"""The commands and their options. Their work is imported on use, so that --help is quick."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import regrad
+from regrad_cli.terminal import note
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+_PASSING_ON = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+Model = Annotated[Path, Argument(help="A CNTK model, an .onnx file or a deepnet checkpoint.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+Outputs = Annotated[
+    list[str] | None,
+    Option("--output", "-o", metavar="NAME", help="A node to end at, by name or uid. Repeatable."),
+]
+KeepLoss = Annotated[
+    bool, Option("--keep-loss", help="Keep the losses, metrics and labels that training left in.")
+]
+Size = Annotated[int, Option(min=1, help="The size to assume for time and for free axes.")]
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(regrad.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, Option("--version", callback=_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Open, run and convert models of abandoned deep-learning libraries.
+
+    \b
+    Examples:
+      regrad inspect resnet.model
+      regrad convert resnet.model resnet.onnx
+      regrad predict resnet.model photos/ --out scores.csv
+      regrad check train.py
+
+    The exit status is 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
+    """
+
+
+@app.command()
+def inspect(
+    model: Model,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE", help="Draw the graph as .svg, .png, .pdf or .dot.")
+    ] = None,
+    batch_size: Annotated[int, Option(min=1, help="The batch for the memory figure.")] = 1,
+    size: Size = 64,
+    as_json: Json = False,
+) -> None:
+    """Show inputs, outputs, layers, parameter counts and the peak memory of a pass.
+
+    \b
+    Examples:
+      regrad inspect resnet.model --batch-size 32
+      regrad inspect tagger.dnn --plot tagger.svg
+    """
+    from regrad_cli import inspection
+
+    inspection.run(model, plot, batch_size, size, as_json)
+
+
+@app.command()
+def convert(
+    model: Model,
+    out: Annotated[Path, Argument(help="The file to write: .onnx, .model, .npz or .safetensors.")],
+    outputs: Outputs = None,
+    keep_loss: KeepLoss = False,
+    lengths: Annotated[
+        bool, Option(help="ONNX: give each sequence input a second one for its lengths.")
+    ] = True,
+    check: Annotated[
+        bool, Option(help="ONNX: compare onnxruntime's results with regrad's.")
+    ] = True,
+    tolerance: Annotated[
+        float, Option(min=0, help="The largest difference to accept, for results up to 1.")
+    ] = 1e-4,
+    size: Size = 64,
+    as_json: Json = False,
+) -> None:
+    """Write a model as ONNX or in CNTK's format, or only its weights.
+
+    \b
+    Examples:
+      regrad convert checkpoint.dnn model.onnx
+      regrad convert resnet.model features.onnx --output pool5
+      regrad convert resnet.model weights.safetensors
+    """
+    from regrad_cli import conversion, models
+
+    opened = models.load(model).ending_at(outputs or [], keep_loss)
+    trial = conversion.Trial(size, tolerance) if check else None
+    if not conversion.run(opened, out, lengths, trial, as_json):
+        raise typer.Exit(1)
+
+
+@app.command()
+def predict(
+    model: Model,
+    data: Annotated[
+        list[Path], Argument(help="A .npy, .npz, CSV or CTF file, or images and folders of them.")
+    ],
+    out: Annotated[
+        Path | None, Option(metavar="FILE", help="A .npy or .csv file. Without it, CSV is printed.")
+    ] = None,
+    outputs: Outputs = None,
+    keep_loss: KeepLoss = False,
+    batch_size: Annotated[int, Option(min=1, help="Samples at a time; for CTF, steps.")] = 64,
+    fields: Annotated[
+        list[str] | None,
+        Option("--field", metavar="INPUT=FIELD", help="The CTF field or .npz array of an input."),
+    ] = None,
+    rgb: Annotated[bool, Option("--rgb", help="Images: red first. CNTK has blue first.")] = False,
+    mean: Annotated[
+        str, Option(help="Images: subtracted from pixels of 0 to 255. One value, or B,G,R.")
+    ] = "0",
+    std: Annotated[str, Option(help="Images: then divided by this. One value, or three.")] = "1",
+    as_json: Json = False,
+) -> None:
+    """Run a model on a data set, in batches.
+
+    \b
+    Examples:
+      regrad predict mlp.model test.csv --out scores.csv
+      regrad predict tagger.model test.ctf --field words=S0 --out tags.npy
+      regrad predict resnet.model photos/ --mean 104,117,123
+    """
+    from regrad_cli import models, prediction, sources
+
+    opened = models.load(model).ending_at(outputs or [], keep_loss)
+    source = sources.open_data(data, opened.inputs, fields or [], sources.Pixels(rgb, mean, std))
+    prediction.run(opened, source, out, batch_size, as_json)
+
+
+@app.command()
+def check(
+    paths: Annotated[list[Path], Argument(help="Scripts, notebooks, or folders of them.")],
+    as_json: Json = False,
+) -> None:
+    """List what would stop old code, with the fix, without running it.
+
+    \b
+    Examples:
+      regrad check train.py
+      regrad check project/ --json
+    """
+    from regrad_cli.check import run
+
+    if not run(paths, as_json):
+        raise typer.Exit(1)
+
+
+@app.command(context_settings=_PASSING_ON | {"help_option_names": []})
+def deepnet(context: typer.Context) -> None:
+    """Train with deepnet: regrad deepnet MODEL.pbtxt TRAIN.pbtxt EVAL.pbtxt"""
+    from deepnet import trainer
+
+    trainer.main(context.args)
+
+
+def main() -> None:
+    """Run the command. A user's mistake is a message, unless REGRAD_TRACEBACK is set."""
+    try:
+        app(prog_name="regrad")
+    except (ValueError, OSError, RuntimeError, IndexError, ImportError, MemoryError) as error:
+        if os.environ.get("REGRAD_TRACEBACK"):
+            raise
+        note(f"regrad: {str(error) or type(error).__name__}")
+        sys.exit(1)

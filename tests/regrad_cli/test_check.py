@@ -1,0 +1,55 @@
+import json
+from pathlib import Path
+
+OLD = """\
+import cntk as C, numpy as np, cPickle
+from cntk.layers import Dense, Dens
+print "training"
+for i in xrange(3):
+    x = np.zeros(3, np.float)
+C.layers.Convolution(3, 4, sharing=False)
+C.LocalExecutionContext("demo")
+open("ran", "w")
+try:
+    from urllib import urlretrieve
+except ImportError:
+    from urllib.request import urlretrieve
+"""
+
+
+def findings(regrad, path):
+    return json.loads(regrad("check", path, "--json").out)["findings"]
+
+
+def test_each_problem_is_listed_by_line_and_nothing_is_run(regrad):
+    Path("old.py").write_text(OLD)
+    found = findings(regrad, ".")
+    assert [x["line"] for x in found] == [1, 2, 3, 4, 5, 6, 7]
+    words = ["pickle", "Dense", "print(", "range", "float", "times()", "C.Trainer"]
+    assert all(word in x["fix"] for word, x in zip(words, found))
+    result = regrad("check", "old.py")
+    assert result.status == 1 and "old.py:4: Python 3 has no xrange." in result.out
+    assert not Path("ran").exists()
+
+
+def test_a_notebooks_cells_share_their_imports(regrad):
+    cells = [
+        ("markdown", "xrange"),
+        ("code", "%matplotlib inline\nimport numpy"),
+        ("code", "\nnumpy.int"),
+    ]
+    notebook = {"cells": [{"cell_type": kind, "source": [text]} for kind, text in cells]}
+    Path("old.ipynb").write_text(json.dumps(notebook))
+    assert [(x["cell"], x["line"]) for x in findings(regrad, "old.ipynb")] == [(3, 2)]
+
+
+def test_neupy_code_is_told_to_change_its_tensorflow_import(regrad):
+    Path("layer.py").write_text("import tensorflow as tf\nfrom neupy import layers\ntf.nn.relu\n")
+    assert [x["fix"] for x in findings(regrad, "layer.py")] == [
+        "Change the line to: from neupy import tf"
+    ]
+
+
+def test_the_examples_are_clean(regrad):
+    result = regrad("check", Path(__file__).parents[2] / "examples")
+    assert result.status == 0, result.out
