@@ -174,7 +174,11 @@ def case_dropout_tied_edges_and_a_short_last_batch():
 
 def case_best_model_by_average_precision():
     scored = "loss_function: CROSS_ENTROPY performance_stats { compute_MAP: true }"
-    parts = [given("real", 4), given("tags", 3, scored, "is_output"), edge("real", "tags")]
+    parts = [
+        given("real", 4),
+        given("tags", 3, scored, "is_output"),
+        edge("real", "tags", "up_factor: 0.7"),
+    ]
     return feed_forward("select_model_using_map: true", parts, saved="net_BEST")
 
 
