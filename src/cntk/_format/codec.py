@@ -1,17 +1,20 @@
 """Between Python values and the messages of `schema`. Shapes are reversed on the way."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from cntk._graph.shapes import MOST_AXES
 from cntk._graph.types import DATA_TYPE_CODES, DATA_TYPES
-from cntk.axis import Axis
+from cntk.axis import ALL, ALL_STATIC, END, OPERAND_SEQUENCE, UNKNOWN_AXES, Axis
 from cntk.core import NDArrayView
 
 _TAGS = "bool int size float double string shape axis vector dictionary array".split()
 _VERSION = 1
+Store = Callable[[Any, Any], None]  # takes an array and the message that describes it
 
 
 class Size(int):
@@ -33,15 +36,15 @@ class Wrapped:
         self.value = value
 
 
-def encode_dictionary(values: Mapping[str, Any], message: Any) -> None:
+def encode_dictionary(values: Mapping[str, Any], message: Any, store: Store) -> None:
     message.version = _VERSION
     for key, value in values.items():
         if not isinstance(key, str):
             raise TypeError(f"The key {key!r} cannot be saved. Use strings as keys.")
-        encode(value, message.entries.add(key=key.encode()).value)
+        encode(value, message.entries.add(key=key.encode()).value, store)
 
 
-def encode(value: Any, message: Any) -> None:
+def encode(value: Any, message: Any, store: Store | None = None) -> None:
     message.version = _VERSION
     if isinstance(value, Wrapped):
         value = value.value
@@ -67,11 +70,14 @@ def encode(value: Any, message: Any) -> None:
     elif isinstance(value, list | tuple):
         message.vector.SetInParent()
         for item in value:
-            encode(item, message.vector.items.add())
+            encode(item, message.vector.items.add(), store)
     elif isinstance(value, Mapping):
-        encode_dictionary(value, message.dictionary)
+        encode_dictionary(value, message.dictionary, store or fill)
     elif isinstance(value, np.ndarray | NDArrayView):
-        _encode_array(NDArrayView.from_data(value, borrow=True)._dense(), message.array)
+        array = NDArrayView.from_data(value, borrow=True)._dense()
+        message.array.dtype = DATA_TYPE_CODES[array.dtype.type]
+        _encode_shape(array.shape, message.array.shape)
+        (store or fill)(array, message.array)
     else:
         raise TypeError(
             f"A {type(value).__name__} cannot be saved. "
@@ -85,42 +91,72 @@ def _encode_shape(shape: tuple[int, ...], message: Any) -> None:
     message.sizes.extend(size % 2**64 for size in reversed(shape))
 
 
-def _encode_array(array: Any, message: Any) -> None:
-    message.dtype = DATA_TYPE_CODES[array.dtype.type]
-    _encode_shape(array.shape, message.shape)
+def _packing(dtype: Any) -> tuple[str, np.dtype]:
+    fields = {np.float64: ("doubles", "<f8"), np.int8: ("bytes", "i1")}
+    field, stored = fields.get(dtype, ("floats", "<f4"))
+    return field, np.dtype(stored)
+
+
+def stored_size(array: Any) -> int:
+    return int(array.size * _packing(array.dtype.type)[1].itemsize)
+
+
+def stored_bytes(array: Any) -> memoryview:
+    return np.ascontiguousarray(array, _packing(array.dtype.type)[1]).reshape(-1).data.cast("B")
+
+
+def fill(array: Any, message: Any) -> None:
+    """Put an array's values into the message that describes it."""
     if array.dtype == np.int16:
         message.integers.items.extend(array.ravel().tolist())
-        return
-    field, stored = _packing(array.dtype.type)
-    getattr(message, field).chunks.append(array.astype(stored, copy=False).tobytes())
+    else:
+        getattr(message, _packing(array.dtype.type)[0]).chunks.append(bytes(stored_bytes(array)))
 
 
-def _packing(dtype: Any) -> tuple[str, str]:
-    return {np.float64: ("doubles", "<f8"), np.int8: ("bytes", "i1")}.get(dtype, ("floats", "<f4"))
+@dataclass
+class Decoder:
+    """`tail` holds the values of the arrays whose messages have none, one after the other."""
 
+    tail: memoryview | None = None
+    writable: bool = True  # otherwise a copy of each array is saved
 
-def decode_dictionary(message: Any) -> dict[str, Any]:
-    return {_text(entry.key): decode(entry.value) for entry in message.entries}
+    def dictionary(self, message: Any) -> dict[str, Any]:
+        return {_text(entry.key): self.value(entry.value) for entry in message.entries}
+
+    def value(self, message: Any) -> Any:
+        kind = message.WhichOneof("payload")
+        if kind is None:
+            return None
+        payload = getattr(message, kind)
+        if kind == "vector":
+            return [self.value(item) for item in payload.items]
+        if kind in ("dictionary", "array"):
+            return getattr(self, kind)(payload)
+        return _READERS[kind](payload) if kind in _READERS else payload
+
+    def array(self, message: Any) -> Any:
+        shape, dtype = _decode_shape(message.shape), DATA_TYPES.get(message.dtype)
+        if dtype is None:
+            raise ValueError(f"an array has the unknown data type {message.dtype}")
+        if min(shape, default=0) < 0:
+            raise ValueError(f"an array has the shape {tuple(shape)}")
+        (field, stored), count = _packing(dtype), math.prod(shape)
+        copy = self.writable
+        if dtype is np.int16:
+            flat = np.array(message.integers.items, np.int32)
+        elif self.tail is not None and not message.WhichOneof("payload"):
+            taken = min(count, len(self.tail) // stored.itemsize)
+            flat, copy = np.frombuffer(self.tail, stored, taken), True  # it may be unaligned
+            self.tail = self.tail[flat.nbytes :]
+        else:
+            flat = np.frombuffer(b"".join(getattr(message, field).chunks), stored)
+        if flat.size != count:
+            raise ValueError(f"an array of shape {tuple(shape)} holds {flat.size} values")
+        return flat.astype(dtype, copy=copy).reshape(shape)
 
 
 def decode(message: Any) -> Any:
-    kind = message.WhichOneof("payload")
-    if kind is None:
-        return None
-    payload = getattr(message, kind)
-    if kind == "axis":
-        return Axis._special(payload.index, _text(payload.name), payload.ordered)
-    if kind == "vector":
-        return [decode(item) for item in payload.items]
-    readers = {
-        "size": Size,
-        "float": Single,
-        "string": _text,
-        "shape": _decode_shape,
-        "dictionary": decode_dictionary,
-        "array": _decode_array,
-    }
-    return readers[kind](payload) if kind in readers else payload  # type: ignore[operator]
+    return Decoder().value(message)
 
 
 def _text(data: bytes) -> str:
@@ -131,18 +167,31 @@ def _text(data: bytes) -> str:
 
 
 def _decode_shape(message: Any) -> Dimensions:
+    if len(message.sizes) > MOST_AXES:
+        raise ValueError(f"a shape has {len(message.sizes)} axes")
     return Dimensions(size - 2**64 * (size >= 2**63) for size in reversed(message.sizes))
 
 
-def _decode_array(message: Any) -> Any:
-    shape, dtype = _decode_shape(message.shape), DATA_TYPES.get(message.dtype)
-    if dtype is None:
-        raise ValueError(f"an array has the unknown data type {message.dtype}")
-    if dtype is np.int16:
-        flat = np.array(message.integers.items, dtype)
-    else:
-        field, stored = _packing(dtype)
-        flat = np.frombuffer(b"".join(getattr(message, field).chunks), stored)
-    if flat.size != math.prod(shape) or min(shape, default=0) < 0:
-        raise ValueError(f"an array of shape {tuple(shape)} holds {flat.size} values")
-    return flat.astype(dtype).reshape(shape)
+def _decode_axis(message: Any) -> Axis:
+    """Only dynamic axes go by their names. Releases differ in how they name the others."""
+    axis = Axis._special(message.index, _text(message.name), message.ordered)
+    if axis.is_dynamic_axis():
+        return axis
+    if message.index in _SPECIAL_AXES:
+        return _SPECIAL_AXES[message.index]
+    if abs(message.index) > MOST_AXES:
+        raise ValueError(f"an axis has the index {message.index}")
+    return Axis(message.index)
+
+
+_SPECIAL_AXES = {
+    axis.static_axis_index(checked=False): axis
+    for axis in (ALL, ALL_STATIC, END, OPERAND_SEQUENCE, *UNKNOWN_AXES)
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "size": Size,
+    "float": Single,
+    "string": _text,
+    "shape": _decode_shape,
+    "axis": _decode_axis,
+}

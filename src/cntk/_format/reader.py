@@ -1,42 +1,60 @@
-"""From the dictionary of a version 2 model file to a graph."""
+"""From the dictionary of a model file to a graph."""
 
+import copy
+import math
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from cntk._format import files, op_ids
-from cntk._graph import edit, shapes, state
-from cntk._graph.infer import infer_graph, infer_new
-from cntk._graph.primitive import SWAPPED, Primitive, primitives, stored_leaves
-from cntk._graph.types import DATA_TYPES, VariableType
+from cntk._format import files, op_ids, upgrades
+from cntk._format.v1 import reader as v1_reader
+from cntk._format.v1.network import Network
+from cntk._graph import edit, state
+from cntk._graph.infer import infer_graph
+from cntk._graph.primitive import (
+    SWAPPED,
+    Primitive,
+    postorder,
+    primitives,
+    producers,
+    stored_leaves,
+)
+from cntk._graph.types import DATA_TYPES, FreeDimension, VariableType
+from cntk.axis import Axis
 from cntk.ops import _native
 from cntk.ops.functions import Function, UserFunction
 from cntk.variables import Constant, Kind, Parameter, Stored, Variable
 
+_DEEPEST_BLOCK = 64
+_MALFORMED = (LookupError, TypeError, AttributeError, ArithmeticError, AssertionError)
+
 
 def load(source: Any) -> Function:
-    model = files.read_dictionary(source)
-    if model.get("type") != "CompositeFunction":
-        hint = "it holds a trainer's state" if "Learners" in model else "it holds no model"
-        raise files.damaged(source, hint)
-    reader = _Reader(source)
+    contents, reader = files.read(source, writable=False), _Reader(source)
     try:
-        for entries in model["inputs"]:
-            reader.add_variable(entries)
-        for entries in model["primitive_functions"]:
-            reader.add_function(entries)
-        root = reader.functions[model["root"]]
-        infer_graph([root])
-    except (KeyError, IndexError, TypeError, AttributeError, ZeroDivisionError) as error:
+        if isinstance(contents, Network):
+            _reserve_uids(contents.nodes)
+            return Function._wrap(v1_reader.build(contents))
+        return reader.build(contents)
+    except (*_MALFORMED, ValueError, RuntimeError) as error:
         if reader.in_user_code:
             raise
-        raise files.damaged(source, f"an entry is missing or malformed ({error!r})") from None
-    numbers = re.findall(r"\d{1,15}", " ".join([*reader.variables, *reader.functions]))
+        cause = str(error).partition("\n")[0].rstrip(".")
+        if isinstance(error, NotImplementedError):
+            raise NotImplementedError(f"{files.label(source)} {error}") from None
+        if isinstance(error, RecursionError):
+            cause = "a block holds itself"
+        elif isinstance(error, _MALFORMED):
+            cause = f"an entry is missing or malformed ({error!r:.200})"
+        raise files.damaged(source, cause) from error
+
+
+def _reserve_uids(uids: Iterable[str]) -> None:
+    numbers = re.findall(r"\d{1,15}", " ".join(uids))
     state.reserve_uids(max(map(int, numbers), default=0))
-    return Function._wrap(root, name=model.get("name", ""))
 
 
 class _Reader:
@@ -46,6 +64,25 @@ class _Reader:
         self.in_user_code = False
         self._source = source
         self._users: dict[Variable, list[Primitive]] = {}
+        self._holes: set[Variable] = set()
+        self._nesting: dict[Primitive, tuple[int, int]] = {}  # a block's depth and unfolded size
+        self._allowance = 100_000
+
+    def build(self, model: dict[str, Any]) -> Function:
+        if model.get("type") != "CompositeFunction":
+            if "Learners" in model:
+                raise ValueError("it holds a trainer's state, and the model lies beside it")
+            raise ValueError("it holds no model. An ONNX file needs format=ModelFormat.ONNX")
+        functions = model["primitive_functions"]
+        _reserve_uids(entries["uid"] for entries in [*model["inputs"], *functions])
+        self._allowance += 100 * len(functions)
+        for entries in model["inputs"]:
+            self.add_variable(entries)
+        for entries in functions:
+            self.add_function(upgrades.with_state(entries, model))
+        root = self.functions[model["root"]]
+        infer_graph([root])
+        return Function._wrap(root, name=model.get("name", ""))
 
     def add_variable(self, entries: dict[str, Any]) -> None:
         kind, name = list(Kind)[entries["kind"]], entries.get("name", "")
@@ -53,12 +90,14 @@ class _Reader:
         variable: Variable
         if kind in (Kind.Parameter, Kind.Constant):
             value = entries["value"]
-            if value.size != np.prod(shape):
-                raise files.damaged(self._source, f"{name!r} has the wrong number of values")
+            if value.size != math.prod(shape):
+                raise ValueError(f"{name or entries['uid']!r} has the wrong number of values")
             cls = Parameter if kind is Kind.Parameter else Constant
             variable = cls._holding(value.astype(dtype, copy=False).reshape(shape), name)
         else:
             axes = tuple(reversed(entries["dynamic_axis"]))
+            if min(shape, default=0) < FreeDimension or not set(map(type, axes)) <= {Axis}:
+                raise ValueError(f"{name or entries['uid']!r} has impossible axes")
             declared = VariableType(shape, dtype, axes, entries["is_sparse"])
             variable = Variable._make(kind, declared, name, entries["needs_gradient"])
         variable._uid = entries["uid"]
@@ -84,7 +123,12 @@ class _Reader:
 
     def _builtin(self, entries: dict[str, Any], inputs: list[Variable]) -> Primitive:
         number, name, uid = entries["op"], entries.get("name", ""), entries["uid"]
-        op = op_ids.OP_NAMES[number] if number < len(op_ids.OP_NAMES) else f"number {number}"
+        if not 0 <= number < len(op_ids.OP_NAMES):
+            raise NotImplementedError(
+                f"uses op number {number}, which CNTK 2.7 does not have. "
+                "In the build that wrote it, save the part of the model that comes before that op."
+            )
+        op = op_ids.OP_NAMES[number]
         attributes = op_ids.from_file(entries["attributes"])
         custom = attributes.pop("customAttributes", {})
         if op == "Block":
@@ -92,43 +136,64 @@ class _Reader:
             sides = (entries[f"{prefix}_arguments_map_{side}"] for side in ("keys", "values"))
             bindings = [(self.variables[a], self.variables[b]) for a, b in zip(*sides, strict=True)]
             body = self.functions[entries[prefix]["root"]]
+            nesting = self._checked_nesting(body, bindings)
             p = edit.make_block(
                 body, bindings, entries["block_function_op_name"], name, attributes, uid
             )
-        elif op in shapes.RULES or op == "Combine":
-            p = infer_new(
-                Primitive(op, inputs[::-1] if op in SWAPPED else inputs, attributes, name, uid)
-            )
+            self._nesting[p] = nesting
         else:
-            raise NotImplementedError(
-                f"{files.label(self._source)} uses the op {op}, which is not supported. "
-                "In the original CNTK, save the part of the model that comes before it."
+            p = upgrades.primitive(
+                op, inputs[::-1] if op in SWAPPED else inputs, attributes, name, uid
             )
-        p.custom = custom
+        p.custom = _writable(dict(custom))
         return p
+
+    def _checked_nesting(
+        self, body: Primitive, bindings: list[tuple[Variable, Variable]]
+    ) -> tuple[int, int]:
+        """Typing a block types all that is in it, so a few entries could ask for endless work."""
+        self._holes.update(hole for hole, _ in bindings)
+        if any(not hole.is_placeholder or given in self._holes for hole, given in bindings):
+            raise ValueError("a block's arguments are wrongly bound")
+        inside, cyclic = postorder([body], producers)
+        depths, sizes = zip(*(self._nesting.get(p, (0, 1)) for p in inside))
+        depth, size = max(depths) + 1, sum(sizes) * (8 if cyclic else 1)
+        self._allowance -= size
+        if depth > _DEEPEST_BLOCK or self._allowance < 0:
+            raise ValueError(f"its blocks are nested too deeply ({depth} levels)")
+        return depth, size
 
     def _user_function(self, entries: dict[str, Any], inputs: list[Variable]) -> Primitive:
         description, name = entries["user_defined_state"], entries.get("name", "")
         if entries.get("native"):
-            return _native.restore(
-                description["op"], inputs, description["user_defined_state"], name
-            )._primitive
+            op, settings = description["op"], description["user_defined_state"]
+            return self._running(lambda: _native.restore(op, inputs, settings, name))
         make = Function._deserializers.get(description["op_name"])
         if make is None:
             # Only a class that the program has already imported is looked at.
             module = sys.modules.get(description["module"])
             found = getattr(module, "__dict__", {}).get(description["class"])
             if not (isinstance(found, type) and issubclass(found, UserFunction)):
+                self.in_user_code = True  # the file is not at fault
                 raise ValueError(
                     f"{files.label(self._source)} uses the user function {description['class']!r} "
                     f"of the module {description['module']!r}. Import that module first, or call "
                     f"Function.register_udf_deserialize_callback({description['op_name']!r}, ...)."
                 )
             make = found.deserialize
+        saved = description["state"]
+        return self._running(lambda: make(inputs, name, _writable(saved)))
+
+    def _running(self, make: Callable[[], Function]) -> Primitive:
         self.in_user_code = True
-        p: Primitive = make(inputs, name, description["state"])._primitive
+        p = make()._primitive
         self.in_user_code = False
         return p
+
+
+def _writable(value: Any) -> Any:
+    """A copy for the user: the file's own arrays are read-only."""
+    return copy.deepcopy(value)
 
 
 def restore(function: Function, source: Any) -> None:

@@ -135,6 +135,8 @@ def _builtin_types(p: Primitive, guess: Guess) -> list[VariableType]:
     elif dynamic != UNKNOWN_AXES and not all(unknown):
         found = _partly_known_shape(p, guess)
     sizes = found[:count] if isinstance(found, list) else [found] * count
+    if len(sizes[0]) > shapes.MOST_AXES or max(sizes[0], default=0) >= 2**63:
+        raise ValueError(f"The result has over {shapes.MOST_AXES} axes, or an axis beyond 2**63.")
     return [VariableType(shape, dtype, dynamic) for shape in sizes]
 
 

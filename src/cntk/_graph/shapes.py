@@ -14,6 +14,7 @@ from cntk.variables import Stored, Variable
 
 Rule = Callable[[Primitive], Shape | list[Shape]]
 RULES: dict[str, Rule] = {}
+MOST_AXES = 32
 
 UNARY = (
     "Negate Sigmoid StableSigmoid Tanh ReLU Exp Log Sqrt Floor Abs Reciprocal Sin Cos Tan Asin "
@@ -25,7 +26,7 @@ BROADCASTING = (
 ).split()
 WHOLE_MINIBATCH = (
     "SumAll SquaredError CrossEntropyWithSoftmax ClassificationError Logistic LambdaRank NDCG "
-    "EditDistanceError ForwardBackward"
+    "EditDistanceError ForwardBackward LatticeSequenceWithSoftmax"
 ).split()
 
 
@@ -414,8 +415,9 @@ def _rnn_stack(p: Primitive) -> Shape:
     if len(operand.shape) != 1:
         raise ValueError("The operand must be a sequence of vectors.")
     hidden, ways = p.attributes["hiddenSize"], 1 + p.attributes["bidirectional"]
-    widths = [operand.shape[0]] + [hidden * ways] * (p.attributes["numLayers"] - 1)
-    rows = GATES[p.attributes["recurrentOp"]] * ways * sum(width + hidden + 2 for width in widths)
+    layers = max(p.attributes["numLayers"], 1)
+    widths = operand.shape[0] + hidden * ways * (layers - 1)
+    rows = GATES[p.attributes["recurrentOp"]] * ways * (widths + layers * (hidden + 2))
     if operand.shape[0] > 0:
         resolve(weights, (rows, hidden) if len(weights.shape) > 1 else (rows * hidden,))
         if 0 <= _product(weights.shape) != rows * hidden:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from cntk._format.v1 import writer
 from cntk._graph import edit
 from cntk._graph.primitive import primitives
 from cntk._run import timing
@@ -131,8 +132,8 @@ def debug_model(
 
 
 def save_as_legacy_model(root_op: Function, filename: Any) -> None:
-    """Not supported: writing version 1 files."""
-    raise NotImplementedError("Version 1 files cannot be written. Use save(), which CNTK 2 loads.")
+    """Write a version 1 file, which BrainScript reads. It has no blocks, and not every op."""
+    writer.save(root_op, filename)
 
 
 def set_checked_mode(enable: bool) -> None:

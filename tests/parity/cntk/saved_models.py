@@ -168,3 +168,18 @@ def case_checkpoint_resumes_adam():
     result.update(losses=curve(trainer, feeds), weights=weights(model))
     trainer.restore_from_checkpoint("again")
     return dict(result, repeated=curve(trainer, feeds))
+
+
+def case_onnx_classifier():
+    model = load("classifier.onnx", format=C.ModelFormat.ONNX)
+    return {"input": model.arguments[0].shape, "value": model.eval(noise(1, 1, 1, 4, 4))}
+
+
+def case_version_one_file():
+    model = load("legacy.dnn")
+    (image,) = model.arguments
+    return {
+        "input": [image.name, image.shape, len(image.dynamic_axes)],
+        "parameters": sorted(p.shape for p in model.parameters),
+        "value": model.eval({image: noise(1, 2, 1, 4, 4)}),
+    }

@@ -1,0 +1,1 @@
+"""Version 1 model files, which BrainScript and NDL wrote."""
