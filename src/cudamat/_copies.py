@@ -160,7 +160,7 @@ def accumulate_columns(
     xp.equal(groups[:, None], positions(out.shape[1])[None], members)
     if avg:
         sizes = members.sum(axis=0, out=scratch((out.shape[1],), 2))
-        xp.divide(members, xp.maximum(sizes, 1.0, sizes), members)
+        xp.divide(members, xp.maximum(sizes, 1.0, out=sizes), members)
     device.gemm(apart(x, out, 0), False, members, False, out, float(mult), 0.0)
     return target
 

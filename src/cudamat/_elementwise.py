@@ -47,7 +47,7 @@ def _unary(name: str, function: Any, doc: str) -> Call:
 def _binary(name: str, function: Any, doc: str) -> Call:
     def call(self: CUDAMatrix, val: CUDAMatrix | float, target: Target = None) -> CUDAMatrix:
         x, out, result = in_place(self, target)
-        function(x, alike_or_number(val, self), out)
+        function(x, alike_or_number(val, self), out=out)
         return result
 
     return _named(call, name, doc)
@@ -133,7 +133,7 @@ def log_1_plus_exp(mat: CUDAMatrix, target: Target = None, exact: bool = False) 
     x, out, result = in_place(mat, target)
     tail = xp.absolute(x, scratch(x.shape))
     xp.log1p(xp.exp(xp.negative(tail, tail), tail), tail)
-    xp.add(xp.maximum(x, 0.0, out), tail, out)
+    xp.add(xp.maximum(x, 0.0, out=out), tail, out)
     return result
 
 
@@ -149,8 +149,8 @@ def power(mat: CUDAMatrix, p: CUDAMatrix | float, target: Target = None) -> CUDA
 def soft_threshold(mat: CUDAMatrix, alpha: float, target: Target = None) -> CUDAMatrix:
     """Move each element `alpha` towards zero, and stop there."""
     x, out, result = in_place(mat, target)
-    cut = xp.minimum(x, float(alpha), scratch(x.shape))
-    xp.subtract(x, xp.maximum(cut, -float(alpha), cut), out)
+    cut = xp.minimum(x, float(alpha), out=scratch(x.shape))
+    xp.subtract(x, xp.maximum(cut, -float(alpha), out=cut), out)
     return result
 
 

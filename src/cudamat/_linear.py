@@ -171,7 +171,7 @@ def norm_limit(self: CUDAMatrix, norm: float, axis: int, target: Target = None) 
     x, out, result = in_place(self, target)
     _sum_into(factors, xp.square(x, scratch(x.shape)), axis == 0, 1.0, 0.0)
     xp.divide(float(norm), xp.sqrt(factors, factors), factors)
-    xp.multiply(x, xp.fmin(factors, 1.0, factors), out)
+    xp.multiply(x, xp.fmin(factors, 1.0, out=factors), out)
     return result
 
 

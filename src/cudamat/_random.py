@@ -33,7 +33,7 @@ def _stream() -> Any:
 def _uniform(out: Array) -> Array:
     """Strictly between 0 and 1, so that logarithms of it are finite and not zero."""
     _stream().random(dtype=np.float32, out=flat(out))
-    return xp.maximum(out, _HALF_STEP, out)
+    return xp.maximum(out, _HALF_STEP, out=out)
 
 
 def _normal(out: Array) -> Array:

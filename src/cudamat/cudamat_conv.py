@@ -273,7 +273,7 @@ def MaxPool(
     x = apart(x, out, 0)
     out.fill(-np.inf)
     for _, _, windows, pixels in _Windows(subsX, startX, strideX, outputsX).taps(x.shape[1]):
-        xp.maximum(out[windows], x[pixels], out[windows])
+        xp.maximum(out[windows], x[pixels], out=out[windows])
 
 
 @quiet

@@ -25,14 +25,17 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 _MOST_PROGRAMS = 64
 
-# What a training step is made of. If a script replaces one, the step is run call by call.
-_HOOKS = """
+# What a step is made of. If a script replaces one of these, the step is run call by call.
+_STEP_HOOKS = """
     AccumulateDeriv ApplyActivation BackwardPropagate CollectSufficientStatistics ComputeDeriv
-    ComputeDown ComputeUp EvalNow EvaluateOneBatch ForwardPropagate GetBatch GetData GetLoss
-    GetSparsityGradient GetTrainBatch InitializeNegPhase NegativePhase PositivePhase ResetState
-    Sample SaveNow SetData SetPhase Show ShowNow TrainOneBatch TrainStopCondition Update
-    UpdateEdgeParams UpdateLayerParams
+    ComputeDown ComputeUp ForwardPropagate GetData GetLoss GetSparsityGradient InitializeNegPhase
+    NegativePhase PositivePhase ResetState Sample SetPhase Update UpdateEdgeParams UpdateLayerParams
 """.split()
+# What happens between steps. If a script replaces one of these, steps are taken one at a time.
+_LOOP_HOOKS = """
+    EvalNow GetBatch GetTrainBatch SaveNow SetData Show ShowNow TrainOneBatch TrainStopCondition
+""".split()
+_OWN_MODULES = {f"deepnet.{x}" for x in "_compiled _net parameter layer neuralnet dbm dbn".split()}
 
 
 class Part:
@@ -40,7 +43,10 @@ class Part:
 
     def __init__(self) -> None:
         self._family: list[Part] = [self]
-        self._hooks = [name for name in _HOOKS if hasattr(type(self), name)]
+        self._hooks = [
+            [name for name in names if hasattr(type(self), name)]
+            for names in (_STEP_HOOKS, _STEP_HOOKS + _LOOP_HOOKS)
+        ]
         self._programs: dict[Hashable, Routine] = {}
 
     def _settings(self) -> Hashable:
@@ -53,11 +59,11 @@ class Part:
             for part in list(other._family):
                 part._family = self._family
 
-    def _is_scripted(self) -> bool:
+    def _is_scripted(self, loop: bool = False) -> bool:
         return any(
-            not getattr(getattr(part, name), "__module__", "").startswith("deepnet.")
+            getattr(getattr(part, name), "__globals__", {}).get("__name__") not in _OWN_MODULES
             for part in self._family
-            for name in part._hooks
+            for name in part._hooks[loop]
         )
 
     def _routine(

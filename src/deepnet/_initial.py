@@ -15,6 +15,13 @@ from deepnet.deepnet_pb2 import Parameter
 Values = NDArray[Any]
 
 
+def transpose(param: Any) -> None:
+    """Turn a Parameter's shape, and its saved values if it has any."""
+    if param.mat:
+        param.mat = util.NumpyAsParameter(util.ParameterAsNumpy(param).T)
+    param.dimensions.reverse()
+
+
 def drawn(param: Any, place: Place) -> Values:
     """These come from numpy.random's global stream, so a seed gives the original's weights."""
     shape, kind, sigma = tuple(param.dimensions), param.initialization, param.sigma

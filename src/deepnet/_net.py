@@ -49,8 +49,6 @@ class Net(Part):
         self.net = loaded(net, util.ReadModel)
         self.t_op, self.e_op = loaded(t_op, util.ReadOperation), loaded(e_op, util.ReadOperation)
         self._place = _places.origin(self.net)
-        self._op = self.t_op or self.e_op
-        self._t_place = _places.origin(self._op) if self._op else self._place
         # The initial weights and the order of the examples come from numpy.random.
         cudamat.CUDAMatrix.init_random(self.net.seed)
         np.random.seed(self.net.seed % 2**32)
@@ -67,6 +65,15 @@ class Net(Part):
         self.validation_data_handler: DataHandler | None = None
         self.test_data_handler: DataHandler | None = None
         self.train_stop_steps = sys.maxsize
+
+    @property
+    def _op(self) -> Any:
+        """The operation that names the data and the batch size."""
+        return self.t_op or self.e_op
+
+    @property
+    def _t_place(self) -> _places.Place:
+        return _places.origin(self._op)
 
     def _settings(self) -> Hashable:
         return tuple(self.node_list), self.train_stop_steps
@@ -99,15 +106,15 @@ class Net(Part):
         layers: dict[str, Layer] = {}
         for proto in self.net.layer:
             owner = layers[proto.tied_to] if proto.tied else None
-            place = self._place.named("layer", proto.name)
-            layers[proto.name] = util.CreateLayer(Layer, proto, self.t_op, owner, place)
+            _places.remember(proto, self._place.named("layer", proto.name))
+            layers[proto.name] = util.CreateLayer(Layer, proto, self.t_op, tied_to=owner)
         edges: list[Edge] = []
         for proto in self.net.edge:
             tie = f"{proto.tied_to_node1}:{proto.tied_to_node2}"
             shared = next((x for x in edges if proto.tied and x.name == tie), None)
             ends = layers[proto.node1], layers[proto.node2]
-            place = self._place.named("edge", proto.node1, proto.node2)
-            edges.append(util.CreateEdge(Edge, proto, *ends, self.t_op, shared, place))
+            _places.remember(proto, self._place.named("edge", proto.node1, proto.node2))
+            edges.append(util.CreateEdge(Edge, proto, *ends, self.t_op, tied_to=shared))
         self.layer, self.edge = list(layers.values()), edges
         for layer in self.layer:
             self._join(layer)
@@ -237,7 +244,7 @@ class Net(Part):
 
     def GetBatch(self, handler: Any = None) -> None:
         """Give the layers their `data`: the handler's next batch, and what they are tied to."""
-        if type(handler) is DataHandler and not self._is_scripted():
+        if type(handler) is DataHandler and not self._is_scripted(loop=True):
             for slot, array in self._feeds(handler.GetCPUBatches()).items():
                 slot.feed(array)
             return

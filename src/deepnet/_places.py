@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import collections
 import difflib
 import re
+import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -133,19 +133,21 @@ def _advice(place: Place, descriptor: Any) -> str:
     return ""
 
 
-# Messages take no attributes and no weak references, so the last few are remembered here.
-_origins: collections.deque[tuple[Any, Place]] = collections.deque(maxlen=16)
+# Messages take no attributes and no weak references, so their places are kept here.
+_origins: dict[int, tuple[Any, Place]] = {}
 
 
 def remember(message: Any, place: Place) -> None:
-    _origins.append((message, place))
+    # The two references are the entry's and the argument's: nobody else has that message.
+    for key in [key for key, entry in _origins.items() if sys.getrefcount(entry[0]) <= 2]:
+        del _origins[key]
+    _origins[id(message)] = message, place
 
 
 def origin(message: Any) -> Place:
-    """The place of a message that was read from a file, or one without a file."""
-    for known, place in _origins:
-        if known is message:
-            return place
+    """The place of a message that was read from a file, or else one without a file."""
+    if id(message) in _origins:
+        return _origins[id(message)][1]
     return Place(f"the {message.DESCRIPTOR.name.lower()}")
 
 

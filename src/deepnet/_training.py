@@ -40,7 +40,7 @@ class Stepper:
     def __init__(self, net: Net) -> None:
         self._net, self._length = net, 1
         handler = net.train_data_handler
-        if type(handler) is not DataHandler or net._is_scripted():
+        if type(handler) is not DataHandler or net._is_scripted(loop=True):
             return
         self._handler = handler
         each = 4 * handler.batchsize * sum(x.width for x in handler.inputs)
@@ -121,7 +121,7 @@ class _Best:
 
 
 def _check_run(net: Net) -> None:
-    if net.train_data_handler is None and not net._is_scripted():
+    if net.train_data_handler is None and not net._is_scripted(loop=True):
         place = net.datalayer[0]._place if net.datalayer else net._place.at("layer")
         raise place.at("data_field.train").error("no layer names any data to train on.")
     stop, place = net.train_stop_steps, net._t_place

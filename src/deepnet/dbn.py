@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from deepnet import _check, _places, util
+from deepnet import _check, _initial, _places, util
 from deepnet._compiled import fused
 from deepnet._net import loaded
 from deepnet.dbm import DBM
@@ -81,9 +81,7 @@ class DBN(DBM):
         edge.up_factor, edge.down_factor = e.down_factor, e.up_factor
         edge.tied_to_node1, edge.tied_to_node2 = e.tied_to_node2, e.tied_to_node1
         for param in edge.param:
-            if param.mat:
-                param.mat = util.NumpyAsParameter(util.ParameterAsNumpy(param).T)
-            param.dimensions.reverse()
+            _initial.transpose(param)
             param.transpose_pretrained = not param.transpose_pretrained
             ends = param.pretrained_model_node2, param.pretrained_model_node1
             param.pretrained_model_node1, param.pretrained_model_node2 = ends

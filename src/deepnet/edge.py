@@ -9,7 +9,6 @@ from cudamat import CUDAMatrix
 from deepnet import _initial
 from deepnet._compiled import compiled
 from deepnet._images import Filters
-from deepnet._places import Place
 from deepnet._slots import Slot
 from deepnet._trace import read, scaled, turned, write
 from deepnet.layer import Layer
@@ -30,10 +29,8 @@ class Edge(Parameter):
         node2: Layer,
         t_op: Any = None,
         tied_to: Any = None,
-        place: Place | None = None,
     ) -> None:
-        place = place or Place("the model").named("edge", node1.name, node2.name)
-        super().__init__(proto, tied_to, place)
+        super().__init__(proto, tied_to)
         self.node1, self.node2, self.t_op = node1, node2, t_op
         self.name = f"{node1.name}:{node2.name}"
         self.conv = self.local = False
@@ -48,7 +45,7 @@ class Edge(Parameter):
     def _settings(self) -> Hashable:
         proto = self.proto
         factors = proto.up_factor, proto.down_factor, proto.block_gradient
-        return factors, self.hyperparams.SerializeToString()
+        return super()._settings(), factors
 
     def _shape(self) -> tuple[int, ...]:
         return self._filters.shape if self._filters else (self.node1._units, self.node2._units)
@@ -67,7 +64,7 @@ class Edge(Parameter):
             self._filters = Filters(weight, self.node1._units, self.node2._units, place)
         for param in proto.param:
             if self.tied_to and proto.tied_transpose:
-                param.dimensions.reverse()
+                _initial.transpose(param)
             param.dimensions[:] = list(param.dimensions) or self._shape()
         shape = tuple(weight.dimensions)
         (self._place.at("tied") if self.tied_to else place.at("dimensions")).require(
@@ -139,7 +136,7 @@ class Edge(Parameter):
 
     @compiled
     def _gradient_from_deriv(self, error: Slot) -> None:
-        write(self._slot("gradient"), self._derivatives(error)[1])
+        self._give_gradient(self._derivatives(error)[1])
 
     @compiled
     def CollectSufficientStatistics(self, neg: bool = False) -> None:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cudamat import CUDAMatrix
 from deepnet import _initial, deepnet_pb2
 from deepnet._compiled import compiled, fused
-from deepnet._places import Place, choices
+from deepnet._places import choices
 from deepnet._slots import Mirrored, Slot
 from deepnet._trace import (
     Report,
@@ -53,10 +53,8 @@ class Layer(Parameter):
     # Where the slope at a state of zero is zero, a dropped unit passes nothing back by itself.
     _needs_mask: ClassVar[bool] = True
 
-    def __init__(
-        self, proto: Any, t_op: Any = None, tied_to: Any = None, place: Place | None = None
-    ) -> None:
-        super().__init__(proto, tied_to, place or Place("the model").named("layer", proto.name))
+    def __init__(self, proto: Any, t_op: Any = None, tied_to: Any = None) -> None:
+        super().__init__(proto, tied_to)
         self.name, self.t_op = proto.name, t_op
         self.dimensions, self.numlabels = proto.dimensions, proto.numlabels
         self.activation = proto.hyperparams.activation
@@ -84,8 +82,8 @@ class Layer(Parameter):
 
     def _settings(self) -> Hashable:
         roles = self.is_input, self.is_output, self.is_initialized, self.sample_input
-        hyperparams = self.hyperparams.SerializeToString()
-        return self.batchsize, self._phase, roles, self.loss_function, self.tiny, hyperparams
+        loss = self.loss_function, self.tiny
+        return super()._settings(), self.batchsize, self._phase, roles, loss
 
     @property
     def _units(self) -> int:
@@ -350,7 +348,7 @@ class Layer(Parameter):
 
     @compiled
     def _gradient_from_deriv(self) -> None:
-        self._set("gradient", ops.multiply(sums(self._get("deriv"), 0), 1 / self.batchsize))
+        self._give_gradient(ops.multiply(sums(self._get("deriv"), 0), 1 / self.batchsize))
 
     @property
     def _is_sparse(self) -> bool:

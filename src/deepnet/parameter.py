@@ -1,6 +1,7 @@
 """What layers and edges share: parameters, and the rule that updates them."""
 
 import math
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -8,29 +9,34 @@ from numpy.typing import NDArray
 
 from deepnet import _initial, deepnet_pb2, util
 from deepnet._compiled import Part, compiled
-from deepnet._places import Place
+from deepnet._places import origin
 from deepnet._slots import Matrices, Mirrored, Slot
-from deepnet._trace import consume, read, setting, sums, turned, write
+from deepnet._trace import consume, read, setting, sums, turned, write, zeros
 from regrad import ops, optim
 from regrad.graph import Node, items
+
+_FORMER_HOOKS = {"ApplyL2Decay": "Update", "GetSparsityDivisor": "GetSparsityGradient"}
 
 
 class Parameter(Part):
     """The holder of named matrices, `params`. One of them, the bias or the weight, is trained."""
 
-    gradient_history = Mirrored()
+    gradient, gradient_history = Mirrored(), Mirrored()
 
     name: str
     _trained: str
     _turned: bool
 
-    def __init__(self, proto: Any, tied_to: Any, place: Place) -> None:
+    def __init__(self, proto: Any, tied_to: Any) -> None:
         super().__init__()
+        for hook, instead in _FORMER_HOOKS.items():
+            if hasattr(self, hook):
+                raise ValueError(f"{hook} would never be called. Override {instead} instead.")
         self.proto, self.hyperparams, self.prefix = proto, proto.hyperparams, proto.prefix
         self.tied_to = tied_to
         self.transpose = False
         self.num_grads_received = 0
-        self._place = place
+        self._place = origin(proto)
         self._owner: Parameter = tied_to._owner if tied_to else self
         self._sharers: list[Parameter] = []
         self._owner._sharers.append(self)
@@ -45,6 +51,24 @@ class Parameter(Part):
     @property
     def num_shares(self) -> int:
         return len(self._sharers)
+
+    def _settings(self) -> Hashable:
+        return self.hyperparams.SerializeToString(), self._lends_gradient
+
+    @property
+    def _lends_gradient(self) -> bool:
+        return "gradient" in self._slots and self._slots["gradient"].mirror is not None
+
+    def _give_gradient(self, value: Node) -> None:
+        """Only if a script can add to `gradient` too is it kept as a sum, and cleared after use."""
+        slot = self._slot("gradient")
+        write(slot, ops.add(read(slot), value) if self._lends_gradient else value)
+
+    def _take_gradient(self) -> Node:
+        value = consume(self._slot("gradient"))
+        if self._lends_gradient:
+            write(self._slot("gradient"), zeros(value.shape))
+        return value
 
     def _shape(self) -> tuple[int, ...]:
         """The shape that the trained parameter has in the engine."""
@@ -113,7 +137,7 @@ class Parameter(Part):
     @compiled
     def _gradient_from_statistics(self, batchsize: int) -> None:
         statistics = consume(self._slot("suff_stats"))
-        write(self._slot("gradient"), ops.multiply(statistics, -1 / batchsize))
+        self._give_gradient(ops.multiply(statistics, -1 / batchsize))
 
     def _hand_in_gradient(self, step: int, no_reg: bool) -> None:
         """Shared parameters are updated once, when the last of their users has a gradient."""
@@ -132,9 +156,9 @@ class Parameter(Part):
             self._params[param_name],
             self._slot("gradient_history"),
         )
-        w, g = read(slot), consume(self._slot("gradient"))
+        w, g = read(slot), self._take_gradient()
         for sharer in self._sharers[1:]:
-            share = consume(sharer._slot("gradient"))
+            share = sharer._take_gradient()
             g = ops.add(g, turned(share) if sharer.transpose else share)
         if h.apply_l2_decay and not no_reg:
             g = optim.add_decay(g, w, h.l2_decay)

@@ -1,0 +1,91 @@
+import gzip
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.io
+import scipy.sparse
+
+from deepnet import compute_data_stats, deepnet_pb2, util
+from deepnet.datahandler import DataHandler, DataWriter, Disk
+
+X = np.arange(30.0).reshape(10, 3)
+
+
+def handler(pattern, more="", width=3, top="", batchsize=4, training=True, **settings):
+    entry = f'name: "x" file_pattern: "{pattern}" size: 10 dimensions: {width} {more}'
+    Path("d.pbtxt").write_text(f"{top} data {{ {entry} }}")
+    op = deepnet_pb2.Operation(data_proto="d.pbtxt", batchsize=batchsize, get_last_piece=True)
+    return DataHandler(op, ["x"], [deepnet_pb2.Hyperparams(**settings)], training=training)
+
+
+def whole(source):
+    return np.concatenate([source.Get()[0].asarray().T for _ in range(source.num_batches)])
+
+
+def pickled(path, value):
+    Path(path).write_bytes(gzip.compress(pickle.dumps(value, 2)))
+
+
+WRITERS = {
+    "npy": lambda path, x: np.save(path, x.astype(np.uint8)),
+    "txt": np.savetxt,
+    "npz": lambda path, x: Disk.SaveSparse(path, scipy.sparse.csr_matrix(x)),
+    "mat": lambda path, x: scipy.io.savemat(path, {"rows": x}),
+    "p": pickled,
+    "spec": lambda path, x: pickled(path, {"rows": x.T}),
+}
+
+
+@pytest.mark.parametrize("memory", ["4G", "8"])
+@pytest.mark.parametrize("kind", WRITERS)
+def test_files_of_each_format_are_joined_in_order(kind, memory):
+    for number, part in enumerate([X[:6], X[6:7], X[7:]]):
+        WRITERS[kind](f"x{number}.{kind}", part)
+    key = 'key: "rows"' if kind in ("mat", "spec") else ""
+    source = handler(f"x*.{kind}", key, top=f'main_memory: "{memory}"')
+    assert np.array_equal(whole(source), X) and np.array_equal(whole(source), X)
+
+
+def test_computed_statistics_standardise_the_data():
+    np.save("x.npy", X * [1, 2, 0])
+    handler("x.npy")
+    compute_data_stats.main(["d.pbtxt", "stats", "x", "3"])
+    found = whole(handler("x.npy", 'stats_file: "stats.npz"', normalize=True))
+    np.testing.assert_allclose([found.mean(0), found.std(0)], [[0, 0, 0], [1, 1, 0]], atol=1e-6)
+
+
+def test_windows_repeat_the_ends_of_each_sequence():
+    np.save("x0.npy", np.arange(4))
+    np.save("x1.npy", np.arange(4, 10))
+    found = whole(handler("x?.npy", "seq: true", 1, left_window=1, right_window=2))
+    assert found[[0, 3, 4]].tolist() == [[0, 0, 1, 2], [2, 3, 3, 3], [4, 4, 5, 6]]
+
+
+def test_shifts_and_noise_are_for_training_only():
+    image = np.arange(4 * 4 * 3).reshape(4, 4, 3)
+    np.save("x.npy", np.tile(image.ravel(), (10, 1)))
+    options = {"width": 48, "shift": True, "shift_amt_x": 1, "add_noise": True}
+    assert (whole(handler("x.npy", training=False, **options)) == image[1:3, 1:3].ravel()).all()
+    np.random.seed(0)
+    moved = whole(handler("x.npy", **options))
+    crops = {tuple(image[top : top + 2, 1:3].ravel()) for top in range(3)}
+    assert set(map(tuple, moved.round())) == crops
+    assert 0.007 < (moved - moved.round()).std() < 0.013
+
+
+def test_writer_splits_its_rows_among_numbered_files():
+    writer = DataWriter(["x"], "written", "48", [3], 10)
+    writer.Submit([X[:9]])
+    writer.Submit([X[9:]])
+    assert writer.Commit() == [10]
+    assert np.array_equal(np.load("written/x-00003-of-00003.npy"), X[8:])
+    assert np.array_equal(whole(handler("written/*")), X)
+
+
+def test_saved_variables_load_again():
+    util.save("both.dat", "x y", {"x": X, "y": np.float32(2)})
+    found = {}
+    util.load("both.dat", found)
+    assert np.array_equal(found["x"], X) and found["y"] == 2

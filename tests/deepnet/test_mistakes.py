@@ -1,0 +1,102 @@
+"""A mistake in a file is reported with the file, the line and the field."""
+
+import gzip
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from deepnet import trainer, util
+from deepnet.datahandler import Disk
+
+FILES = ["classifier.pbtxt", "train_sgd.pbtxt", "eval.pbtxt"]
+MODEL, TRAIN, DATA = *FILES[:2], "data.pbtxt"
+CONV = "conv: true conv_params { size: 3 stride: 1 num_filters: 2 num_colors: 1 }"
+
+MISTAKES = [
+    (MODEL, "dimensions: 10", "dimension: 10", 11, ['"first" > dimension:', 'mean "dimensions"']),
+    (MODEL, "dimensions: 10", "dimensions: ten", 11, ['"first" > dimensions:', "ten"]),
+    (MODEL, "RECTIFIED_LINEAR", "RELU", 11, ["hyperparams > activation:", "RECTIFIED_LINEAR,"]),
+    (MODEL, "dimensions: 6 ", "", 12, ['layer "second" > dimensions:', "must be given"]),
+    (MODEL, 'name: "second"', 'name: "first"', 12, ["> name:", "earlier layer"]),
+    (MODEL, 'node2: "second"', 'node2: "secnd"', 22, ["> node2:", 'mean "second"']),
+    (MODEL, "half_life: 40", "half_life: 0", 5, ["epsilon_decay_half_life: it is 0"]),
+    (MODEL, "l2_decay: 0.01", "adapt: ADAGRAD", 7, ["hyperparams > adapt:"]),
+    (MODEL, "FEED_FORWARD_NET", "SPARSE_CODER", 3, ["model_type: only"]),
+    (MODEL, "w2.npy", "w1.npy", 23, ["pretrained_model:", "(16, 10), not (10, 6)"]),
+    (MODEL, "w2.npy", "w9.npy", 23, ["pretrained_model:", "cannot read data/w9.npy"]),
+    (MODEL, "data/w2.npy", "recorded/rbm_LAST", 23, ["only from bits to features"]),
+    (MODEL, '"train_y"', '"train_z"', 17, ["data_field > train:", 'no data "train_z"']),
+    (MODEL, '"train_y"', '"valid_y"', None, ["data.pbtxt:7", 'size: it is 40, and "train_x"']),
+    (MODEL, '"train_y"', '"train_x"', 17, ["data_field > train:", "16 values"]),
+    (MODEL, ' validation: "valid_y"', "", 17, ["data_field > validation:"]),
+    (MODEL, "activation: SOFTMAX", "activation: TANH", 17, ["ask for 3"]),
+    (MODEL, 'node1: "bits"', 'node1: "first" directed: false', 20, ["> directed:"]),
+    (MODEL, '"data/w1.npy"', f'"data/w1.npy" {CONV}', 20, ["conv_params:", "dimensions: 8"]),
+    (MODEL, '"data/w3.npy" } }', '"data/w3.npy" }', 25, ['edge "second to class"', '"}"']),
+    (TRAIN, "batchsize: 20", "batchsize: 200", 4, ["batchsize:", "only 120 examples"]),
+    (TRAIN, "eval_after: 12", "eval_after: 0", 6, ["eval_after: it must be positive"]),
+    (TRAIN, "data.pbtxt", "none.pbtxt", 5, ["data_proto: there is no file none.pbtxt"]),
+    (DATA, "train_x.npy", "x*.npy", 4, ['"train_x" > file_pattern: no file matches data/x*.npy']),
+    (DATA, "dimensions: 16", "dimensions: 15", 4, ["(120, 16)", "rows of 15"]),
+]
+
+
+@pytest.mark.parametrize(("file", "old", "new", "line", "words"), MISTAKES)
+def test_mistake_is_located(edit, file, old, new, line, words):
+    edit(file, old, new)
+    with pytest.raises((ValueError, OSError)) as caught:
+        trainer.main(FILES)
+    assert line is None or str(caught.value).startswith(f"{file}:{line}: ")
+    assert all(word in str(caught.value) for word in words)
+    assert not Path("out").exists()
+
+
+def test_label_out_of_range_names_its_example():
+    labels = np.load("data/train_y.npy")
+    labels[7] = 3
+    np.save("data/train_y.npy", labels)
+    with pytest.raises(ValueError, match=r'example 7 of "train_y" has the label 3\.'):
+        trainer.main(FILES)
+
+
+def test_cycle_is_refused(edit):
+    back = 'edge { node1: "second" node2: "first" param { name: "weight" } }\nedge {'
+    edit(MODEL, "edge {", back)
+    with pytest.raises(ValueError, match="among first, second, class have a cycle"):
+        trainer.main(FILES)
+
+
+def test_boltzmann_machine_needs_cd():
+    with pytest.raises(ValueError, match=r"train_sgd.pbtxt:1: optimizer: .* CD or PCD"):
+        trainer.main(["rbm.pbtxt", *FILES[1:]])
+
+
+def test_setting_without_effect_is_pointed_out(edit):
+    edit(MODEL, "is_output: true", "is_output: true loss_weight: 2")
+    with pytest.warns(UserWarning, match='classifier.pbtxt:14: layer "class" > loss_weight'):
+        trainer.NeuralNet(*FILES).LoadModelOnGPU()
+
+
+def test_damaged_checkpoint_is_named():
+    Path("cut_LAST").write_bytes(Path("recorded/rbm_LAST").read_bytes()[:500])
+    with pytest.raises(ValueError, match="cut_LAST is damaged"):
+        util.ReadModel("cut_LAST")
+
+
+def test_pickle_cannot_run_code():
+    class Eager:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    Path("x.p").write_bytes(gzip.compress(pickle.dumps(Eager())))
+    with pytest.raises(ValueError, match="plain arrays"):
+        Disk.LoadPickle("x.p")
+    assert not Path("made").exists()
+
+
+def test_text_from_windows_reads_alike():
+    Path("other.pbtxt").write_text(Path(MODEL).read_text(), "utf-8-sig", newline="\r\n")
+    assert util.ReadModel("other.pbtxt") == util.ReadModel(MODEL)
