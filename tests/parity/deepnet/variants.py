@@ -266,6 +266,6 @@ def case_belief_net_on_a_pretrained_rbm():
     found = train("DBN", "CD", "", parts, saved="net_rbm_LAST")
     with fixed_noise():
         inference.DoInference(
-            "model.pbtxt", "train.pbtxt", "states", ["x", "a", "b"], ["a"], method="mf", steps=3
+            "model.pbtxt", "train.pbtxt", "inferred", ["x", "a", "b"], ["a"], method="mf", steps=3
         )
-    return found | written("states")
+    return found | written("inferred")
