@@ -12,6 +12,7 @@ from enum import IntEnum
 from types import SimpleNamespace
 
 from regrad import runtime
+from regrad.runtime.devices import preferred_accelerators
 
 
 class DeviceKind(IntEnum):
@@ -31,8 +32,7 @@ def gpu(device_id: int) -> DeviceDescriptor:
     count = len(runtime.accelerators())
     if not 0 <= device_id < count:
         raise ValueError(
-            f"There is no GPU {device_id}: JAX sees {count}. "
-            "Use C.cpu(), or install a build of JAX with CUDA."
+            f"There is no GPU {device_id}: JAX sees {count}. Use C.cpu(), or install regrad[cuda]."
         )
     return DeviceDescriptor(DeviceKind.GPU, device_id)
 
@@ -77,12 +77,15 @@ def try_set_default_device(
 
 
 def use_default_device() -> DeviceDescriptor:
-    """The device that programs run on: the first GPU if there is one, unless another was set."""
+    """The device that programs run on: unless another was set, a GPU if there is one.
+
+    That is the first, or for the workers on one machine the first, the second and so on.
+    """
     return _default or _choose()
 
 
 def _choose() -> DeviceDescriptor:
-    for device in all_devices():
+    for device in (*map(gpu, preferred_accelerators()), cpu()):
         if try_set_default_device(device):
             return device
     raise RuntimeError("Every device is excluded. Allow one with set_excluded_devices.")

@@ -9,6 +9,17 @@ from cntk._run.plan import Executor
 from cntk.ops import as_composite, combine
 from cntk.ops.functions import Function
 from cntk.variables import Variable
+from regrad.runtime.group import world
+
+
+def is_empty(arguments: Any) -> bool:
+    """Whether a worker's minibatch is `{}`, or has arrays or lists without a sample."""
+    if isinstance(arguments, dict):
+        batched = [data for key, data in arguments.items() if getattr(key, "dynamic_axes", True)]
+        return all(map(is_empty, batched)) if batched else not arguments
+    if isinstance(arguments, list):
+        return not arguments
+    return bool(getattr(arguments, "shape", ())[:1] == (0,))
 
 
 def as_function(given: Any) -> Function:
@@ -41,7 +52,16 @@ class Evaluator:
         assert self._metric is not None
         return self._metric._primitive
 
-    def _measure(self, arguments: Any) -> tuple[float, int]:
+    def _measure(self, arguments: Any, distributed: bool = False) -> tuple[float, int]:
+        """The metric's sum and the number of samples."""
+        total, samples = (0.0, 0) if distributed and is_empty(arguments) else self._own(arguments)
+        if distributed:
+            total, samples = world().meet("testing a minibatch", total, samples).sum(0).tolist()
+        for writer in self._writers if samples else ():
+            writer.update_test(int(samples), total)
+        return total, int(samples)
+
+    def _own(self, arguments: Any) -> tuple[float, int]:
         if self._metric is None:
             raise ValueError("There is no metric to test. Pass one as the criterion's second part.")
         if self._measuring is None:
@@ -56,16 +76,17 @@ class Evaluator:
         )
         plan, feeds = self._measuring.prepare((metric, counted), arguments)
         results = plan.run(Job(totals=(metric,), counts=(counted,)), feeds)
-        for writer in self._writers:
-            writer.update_test(results.counts[0], results.totals[0])
         return results.totals[0], results.counts[0]
 
     def test_minibatch(
         self, arguments: Any, device: Any = None, distributed: bool = False
     ) -> float:
-        """The metric's average over one minibatch. One process is all there is to `distributed`."""
-        total, samples = self._measure(arguments)
-        return total / samples
+        """The metric's average over one minibatch, or if `distributed` over those of all workers.
+
+        Some of those may be empty. If all are, the average is 0.
+        """
+        total, samples = self._measure(arguments, distributed)
+        return total / samples if samples else 0.0
 
     def summarize_test_progress(self) -> None:
         """Have the writers sum up the tests since the last summary."""

@@ -122,11 +122,7 @@ class MinibatchSource(HasStreams):
                     f"{stream!r} is not one of this source's streams, {self._streams}."
                 )
         if self._config.truncation_length:
-            if part != (1, 0):
-                raise NotImplementedError(
-                    "Truncated sequences cannot be partitioned. Use one worker."
-                )
-            data = self._next_truncated(size)
+            data = self._next_truncated(size, part)
         else:
             data = self._next_whole(size, part)
         return (
@@ -172,9 +168,12 @@ class MinibatchSource(HasStreams):
         data = {x: _packed(x, *gather(pieces, x), ended) for x in self._streams} if pieces else {}
         return data, after, time.perf_counter() - started
 
-    def _next_truncated(self, size: int) -> Data:
+    def _next_truncated(self, size: int, part: tuple[int, int]) -> Data:
         length, sweep = self._config.truncation_length, self._cursor.sweep
         rows = self._lanes.cut(max(size // length, 1), length, self._next_sequence)
+        rows = rows[part[1] :: part[0]]  # a sequence keeps its row, and so its worker
+        while rows and not rows[-1].length:
+            rows.pop()
         lengths, starts = np.array([x.length for x in rows]), [x.starts for x in rows]
         return {
             stream: _packed(

@@ -212,19 +212,23 @@ class CompiledLearner(Learner):
         gradients = {x: _as_gradient(x, gradient_values[x]) for x in self._parameters}
         return self._step(gradients, training_sample_count, is_sweep_end)
 
-    def _step(self, gradients: Mapping[Variable, Gradient], samples: int, sweep_end: bool) -> bool:
+    def _step(
+        self, gradients: Mapping[Variable, Gradient | Cell], samples: int, sweep_end: bool
+    ) -> bool:
+        """A gradient in a cell is flat, and stays on its device."""
         if self._has_stopped():
             return False
         settings = self._settings(samples)
-        parts = [_arrays(x, gradients[x]) for x in self._parameters]
-        kinds = tuple(getattr(gradients[x], "sparse", None) for x in self._parameters)
-        key = kinds, tuple(part[0].shape for part in parts)
+        listed = [gradients[x] for x in self._parameters]
+        parts = [_arrays(x, g) for x, g in zip(self._parameters, listed)]
+        kinds = tuple(g if isinstance(g, Cell) else getattr(g, "sparse", None) for g in listed)
+        key = kinds, tuple(part[0].shape for part in parts if part)
         if key not in self._programs:
             nodes = [[argument(x.shape, x.dtype) for x in part] for part in parts]
             given = argument(settings.shape, settings.dtype)
             symbolic = {
-                x: found[0] if sparse is None else Rows(found[0], found[1], sparse)
-                for x, found, sparse in zip(self._parameters, nodes, kinds)
+                x: _symbolic(x, kind, found)
+                for x, kind, found in zip(self._parameters, kinds, nodes)
             }
             arguments = [given, *(node for found in nodes for node in found)]
             self._programs[key] = Program(arguments, [], self._updates(symbolic, given))
@@ -290,7 +294,15 @@ def _as_gradient(parameter: Parameter, given: Any) -> Gradient:
     return Minibatch(array)
 
 
-def _arrays(parameter: Variable, gradient: Gradient) -> list[NDArray[Any]]:
+def _symbolic(parameter: Variable, kind: Cell | bool | None, nodes: list[Node]) -> Node | Rows:
+    if isinstance(kind, Cell):
+        return ops.reshape(kind.read(), shape=parameter.shape)
+    return nodes[0] if kind is None else Rows(nodes[0], nodes[1], kind)
+
+
+def _arrays(parameter: Variable, gradient: Gradient | Cell) -> list[NDArray[Any]]:
+    if isinstance(gradient, Cell):
+        return []
     if isinstance(gradient, Minibatch):
         return [np.asarray(gradient.array, parameter.dtype)]
     count = len(gradient.indices)

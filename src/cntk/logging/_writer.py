@@ -58,6 +58,10 @@ class _Tally:
         spans, self.written = list(zip(self.written, self.now)), self.now
         return spans
 
+    def set_averages(self, loss: float, metric: float) -> None:
+        samples, updates, *_ = self.now
+        self.now = samples, updates, loss * samples, metric * samples
+
     def close(self) -> tuple[int, int, int, float, float, int]:
         (samples, updates, loss, metric), end = self.now, time.perf_counter()
         elapsed, self.since = round((end - self.since) * 1000), end
@@ -75,11 +79,12 @@ class ProgressWriter:
     """
 
     def __init__(self, *frequencies: int) -> None:
-        train, first, test, test_first, *_ = (
+        train, first, test, test_first, sync, sync_first, *_ = (
             *frequencies,
-            *(sys.maxsize, 0, sys.maxsize, 0)[len(frequencies) :],
+            *((sys.maxsize, 0) * 3)[len(frequencies) :],
         )
         self._training, self._testing = _Tally(train, first), _Tally(test, test_first)
+        self._exchanges = _Tally(sync, sync_first)
 
     def __disown__(self) -> None:
         """Subclasses call this to hand themselves to C++, which is not needed here."""
@@ -94,6 +99,11 @@ class ProgressWriter:
         """Count one tested minibatch."""
         if spans := self._testing.add(samples, 0.0, metric):
             self.on_write_test_update(spans[0], spans[1], spans[3])
+
+    def update_distributed_sync(self, samples: int) -> None:
+        """Count one exchange of gradients or models between the workers."""
+        if spans := self._exchanges.add(samples, 0.0, 0.0):
+            self.on_write_distributed_sync_update(spans[0], spans[1], spans[3])
 
     def write_training_summary(self) -> None:
         """Sum up the training steps since the last summary."""
@@ -129,7 +139,7 @@ class ProgressWriter:
     def on_write_distributed_sync_update(
         self, samples: Span, updates: Span, aggregate_metric: Span
     ) -> None:
-        """Called when workers have exchanged their results, which a single worker never does."""
+        """Called when a report on the exchanges between workers is due."""
 
     def on_write_training_summary(
         self,

@@ -29,7 +29,8 @@ class ProgressPrinter(ProgressWriter):
     """Prints the loss and the metric. Pass it to a `Trainer`.
 
     It prints every `freq` steps and after each of the `first` ones; with 0 at ever longer
-    intervals, and with None only summaries. `test_freq` and `test_first` do the same for tests.
+    intervals, and with None only summaries. `test_freq` and `test_first` do the same for tests,
+    and `distributed_freq` and `distributed_first` for the exchanges between workers.
     """
 
     def __init__(
@@ -52,7 +53,8 @@ class ProgressPrinter(ProgressWriter):
             _never_if_none(test_freq),
             first,
         )
-        super().__init__(self.freq, first, self.test_freq, test_first)
+        exchanges = _never_if_none(distributed_freq), distributed_first
+        super().__init__(self.freq, first, self.test_freq, test_first, *exchanges)
         self.tag, self.num_epochs = f"[{tag}] " if tag else "", num_epochs
         self.gen_heartbeat, self.metric_is_pct = gen_heartbeat, metric_is_pct
         self._last_heartbeat = -math.inf
@@ -134,6 +136,13 @@ class ProgressPrinter(ProgressWriter):
         self._log_update(
             "Evaluation Minibatch", self.test_freq, samples, updates, None, aggregate_metric
         )
+
+    def on_write_distributed_sync_update(
+        self, samples: Span, updates: Span, aggregate_metric: Span
+    ) -> None:
+        """Log the exchanges since the last such line."""
+        syncs, count = updates[1] - updates[0], samples[1] - samples[0]
+        self.log(f"Distributed training: #Syncs elapsed = {syncs}, #Samples elapsed = {count}")
 
     def on_write_training_summary(
         self,

@@ -29,8 +29,14 @@ def source_and_map(
     return made, {x: made[name] for x, name in zip(arrays, data)}
 
 
-def next_feeds(source: Any, size: int, streams: Mapping[Any, Any]) -> dict[Any, Any]:
-    """The next minibatch by input variable, or nothing at the end of the data."""
-    user = isinstance(source, UserMinibatchSource)
-    data = source.next_minibatch(int(size), 1, 0) if user else source.next_minibatch(int(size))
+def next_feeds(
+    source: Any, size: int, streams: Mapping[Any, Any], partition: tuple[int, int] = (1, 0)
+) -> dict[Any, Any]:
+    """One part of the next minibatch by input variable, or nothing if that part is empty."""
+    if isinstance(source, UserMinibatchSource):
+        data = source.next_minibatch(int(size), *partition)
+    elif partition[0] == 1:
+        data = source.next_minibatch(int(size))
+    else:
+        data = source.next_minibatch(int(size), None, None, *partition)
     return {variable: data[stream] for variable, stream in streams.items()} if data else {}

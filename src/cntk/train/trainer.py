@@ -2,32 +2,29 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from cntk import ops
-from cntk._format import files, reader
-from cntk._format.codec import Size
 from cntk._graph.primitive import Primitive
 from cntk._run.feeds import Minibatch, to_user
 from cntk._run.job import Job, Results
 from cntk._run.measure import counted_variable, fed_count
 from cntk._run.plan import Executor, Plan
 from cntk.axis import ALL
-from cntk.eval.evaluator import Evaluator, as_function
+from cntk.eval.evaluator import Evaluator, as_function, is_empty
 from cntk.learners._base import Learner
 from cntk.learners._compiled import CompiledLearner
+from cntk.learners._exchange import Exchange
 from cntk.ops._evaluate import keyed
 from cntk.ops._reduce import reduction
 from cntk.ops.functions import Function
+from cntk.train import _checkpoints
+from cntk.train._team import Step, team_of
 from cntk.variables import Variable
 
-
-class _Step(NamedTuple):
-    loss: float
-    samples: int
-    metric: float
+Learners = tuple[Any, ...]
+Feeds = dict[Variable, Minibatch]
 
 
 class Trainer(Evaluator):
@@ -75,8 +72,8 @@ class Trainer(Evaluator):
             learner.add_progress_writers(self._writers)
         self._executor = Executor(self._combined._primitive)
         self._counts: tuple[Variable, ...] = ()
-        self._compiled = all(isinstance(x, CompiledLearner) for x in self._learners)
-        self._last: _Step | None = None
+        self._last: Step | None = None
+        self._team = team_of(given, self._combined, self._writers)
 
     def _combine(self) -> Function:
         """Everything that a checkpoint holds, in CNTK's order."""
@@ -113,13 +110,35 @@ class Trainer(Evaluator):
 
         `arguments` is as for `Function.eval`. An empty dictionary, which a source gives when it
         has run out, changes nothing. Minibatches from a source tell the end of a sweep themselves.
+        With distributed learners, a worker without data still takes the step of the others.
         """
         shown = keyed(outputs) if outputs else {}
-        if isinstance(arguments, dict) and not arguments and self._combined.arguments:
-            return (False, dict.fromkeys(shown)) if outputs else False
         if is_sweep_end is None:
             data = arguments.values() if isinstance(arguments, dict) else [arguments]
             is_sweep_end = any(getattr(item, "end_of_sweep", False) for item in data)
+        team = self._team
+        shared = team.begin() if team else None
+        nothing = is_empty(arguments) if team else isinstance(arguments, dict) and not arguments
+        step, updated, values = Step(), False, dict.fromkeys(shown)
+        if not (nothing and self._combined.arguments):
+            results, updated = self._run(shared or self._learners, arguments, shown, is_sweep_end)
+            metric = results.totals[1] if self._metric else 0.0
+            step = Step(results.totals[0], results.counts[0], metric)
+            values = {key: to_user(x, results.values[x]) for key, x in shown.items()}
+        if team and shared:
+            step, updated = team.end_together(step, is_sweep_end)
+            self._last = None
+        elif team and step.samples:
+            team.end_alone(step, is_sweep_end)
+        if step.samples:
+            self._last = step
+            for writer in self._writers:
+                writer.update_training(step.samples, step.loss, step.metric)
+        return (updated, values) if outputs else updated
+
+    def _run(
+        self, learners: Learners, arguments: Any, shown: Mapping[Any, Variable], sweep_end: bool
+    ) -> tuple[Results, bool]:
         if not self._counts:
             loss = self._criteria[0]
             self._counts = (counted_variable(self._executor.flat((loss,)), loss),)
@@ -134,30 +153,19 @@ class Trainer(Evaluator):
             False,
             self._parameters,
         )
-        step = (
-            self._fused
-            if self._compiled and plan.whole and not plan.assigns_parameters
-            else self._separate
-        )
-        results, updated = step(plan, job, feeds, is_sweep_end)
-
-        metric = results.totals[1] if self._metric else 0.0
-        self._last = _Step(results.totals[0], results.counts[0], metric)
-        for writer in self._writers:
-            writer.update_training(self._last.samples, self._last.loss, self._last.metric)
-        if not outputs:
-            return updated
-        return updated, {key: to_user(x, results.values[x]) for key, x in shown.items()}
+        compiled = all(isinstance(x, CompiledLearner | Exchange) for x in learners)
+        fused = compiled and plan.whole and not plan.assigns_parameters
+        return (self._fused if fused else self._separate)(learners, plan, job, feeds, sweep_end)
 
     def _fused(
-        self, plan: Plan, job: Job, feeds: dict[Variable, Minibatch], sweep_end: bool
+        self, given: Learners, plan: Plan, job: Job, feeds: Feeds, sweep_end: bool
     ) -> tuple[Results, bool]:
         counts: list[Any] = [fed_count(plan, x, feeds) for x in self._counts]
         if None in counts:  # the settings depend on the count, so a small program finds it first
             counts = plan.run(Job(counts=self._counts, tracks=False, assigns=False), feeds).counts
-        learners = tuple(x for x in self._learners if not x._has_stopped())
+        learners = tuple(x for x in given if not x._has_stopped())
         settings = [learner._settings(_positive(counts[0])) for learner in learners]
-        if len(learners) < len(self._learners):
+        if len(learners) < len(given):
             job = job._replace(wrt=tuple(x for learner in learners for x in learner._parameters))
         results = plan.run(job._replace(learners=learners), feeds, settings)
         results.counts = counts
@@ -166,11 +174,11 @@ class Trainer(Evaluator):
         return results, bool(learners)
 
     def _separate(
-        self, plan: Plan, job: Job, feeds: dict[Variable, Minibatch], sweep_end: bool
+        self, learners: Learners, plan: Plan, job: Job, feeds: Feeds, sweep_end: bool
     ) -> tuple[Results, bool]:
         results = plan.run(job._replace(counts=self._counts), feeds)
         samples = _positive(results.counts[0])
-        updated = [x._step(results.gradients, samples, sweep_end) for x in self._learners]
+        updated = [x._step(results.gradients, samples, sweep_end) for x in learners]
         return results, any(updated)
 
     def test_minibatch(self, arguments: Any, device: Any = None) -> float:  # type: ignore[override]
@@ -179,44 +187,25 @@ class Trainer(Evaluator):
 
     def summarize_training_progress(self) -> None:
         """Have the writers sum up the steps since the last summary, as at the end of an epoch."""
+        if self._team:
+            self._team.end_epoch()
         for writer in self._writers:
             writer.write_training_summary()
 
     def save_checkpoint(self, filename: Any, external_state: Mapping[str, Any] = {}) -> None:
-        """Write the model to `filename`, the learners and `external_state` to `filename.ckp`."""
-        state = {
-            "Version": Size(1),
-            "Learners": [learner.create_checkpoint() for learner in self._learners],
-            "ExternalState": external_state or {},
-            "DistributedState": {},
-        }
-        # Both files are complete before either takes the place of an older one.
-        model, rest = files.serialized(self._combined.serialize()), files.serialized(state)
-        with files.replacing(_state_path(filename)) as second, files.replacing(filename) as first:
-            second.write(rest)
-            second.flush()
-            first.write(model)
+        """Write the model to `filename`, the learners and `external_state` to `filename.ckp`.
+
+        With distributed learners every worker must call this, and rank 0 writes the files.
+        """
+        learners = self._given_learners
+        _checkpoints.save(filename, self._combined, learners, self._team, external_state or {})
 
     def restore_from_checkpoint(self, filename: Any) -> dict[str, Any]:
         """Go back to a checkpoint of a trainer built like this. Returns its external state."""
-        state = files.read_dictionary(_state_path(filename))
-        if not isinstance(state.get("Learners"), list):
-            raise files.damaged(_state_path(filename), "it holds no learners")
-        if len(state["Learners"]) != len(self._learners):
-            counts = (
-                f"{len(state['Learners'])} learners, and this trainer has {len(self._learners)}"
-            )
-            raise ValueError(f"{files.label(filename)} was saved with {counts}.")
-        before = [learner.create_checkpoint() for learner in self._learners]
-        try:
-            for learner, saved in zip(self._learners, state["Learners"]):
-                learner.restore_from_checkpoint(saved)
-            reader.restore(self._combined, filename)
-        except Exception:
-            for learner, saved in zip(self._learners, before):
-                learner.restore_from_checkpoint(saved)
-            raise
-        return dict(state.get("ExternalState", {}))
+        return self._restore(_checkpoints.find(filename))
+
+    def _restore(self, files: _checkpoints.Pair) -> dict[str, Any]:
+        return _checkpoints.restore(files, self._combined, self._given_learners, self._team)
 
     @property
     def model(self) -> Function | None:
@@ -233,9 +222,9 @@ class Trainer(Evaluator):
         """The learners."""
         return self._given_learners
 
-    def _previous(self) -> _Step:
+    def _previous(self) -> Step:
         if self._last is None:
-            raise RuntimeError("Nothing has been trained yet. Call train_minibatch first.")
+            raise RuntimeError("There was no step, or it had no data. Call train_minibatch first.")
         return self._last
 
     @property
@@ -260,11 +249,11 @@ class Trainer(Evaluator):
     @property
     def total_number_of_samples_seen(self) -> int:
         """The samples of all steps so far."""
-        return self._learners[0]._samples
+        return self._given_learners[0]._samples
 
     def total_number_of_units_seen(self, unit: int = 1) -> int:
         """The sweeps, samples or minibatches so far, as `DataUnit` numbers them."""
-        learner = self._learners[0]
+        learner = self._given_learners[0]
         return (learner._sweeps, learner._samples, learner._minibatches)[unit]
 
 
@@ -272,7 +261,3 @@ def _positive(samples: int) -> int:
     if samples < 1:
         raise ValueError("The loss has no samples in this minibatch. Check the sequence lengths.")
     return samples
-
-
-def _state_path(filename: Any) -> str:
-    return f"{os.fspath(filename)}.ckp"

@@ -12,6 +12,7 @@ from typing import Any
 
 from cntk.io import FULL_DATA_SWEEP, INFINITELY_REPEAT
 from cntk.learners._schedules import Schedule
+from cntk.train import _checkpoints
 from cntk.train._sources import next_feeds, source_and_map
 from cntk.train.trainer import Trainer
 
@@ -167,6 +168,8 @@ class TrainingSession:
             _Periodic(self._cross_validate, *self._validation.frequency),
         )
         self._periodic = [item for item in periodic if item.every]
+        self._group = trainer._team.group if trainer._team else None
+        self._stopped = False
 
     def get_minibatch_size(self) -> int:
         """The size of the next minibatch."""
@@ -198,8 +201,8 @@ class TrainingSession:
     def train(self, device: Any = None) -> None:
         """Run until the source or `max_samples` is used up, or a callback says stop."""
         trainer, config = self._trainer, self._checkpoints
-        restored = None
-        if config.restore and config.filename and (latest := _latest(config.filename)):
+        restored, self._stopped = None, False
+        if config.restore and config.filename and (latest := self._ask(_latest)):
             self.restore_from_checkpoint(latest)
             restored = trainer.total_number_of_samples_seen
         while self._step():
@@ -209,33 +212,53 @@ class TrainingSession:
                 seen = trainer.total_number_of_units_seen(item.unit)
                 if seen % item.every and seen != item.last_called:
                     item.action(item.index)
-        if config.preserve_all and config.filename and not os.path.exists(config.filename):
+        if config.preserve_all and config.filename and not self._ask(_existing):
             self._save(config.filename)
         if self._test.source is not None:
             self._measure(self._test)
 
+    def _ask(self, question: Callable[[str], str]) -> str:
+        """Ask about the checkpoint's file. It is the disk of rank 0 that counts."""
+        filename = self._checkpoints.filename
+        if self._group is None:
+            return question(filename)
+        self._group.meet("looking for a checkpoint")
+        answer = _checkpoints.on_main(self._group, lambda: question(filename))
+        return os.fsdecode(self._group.broadcast(os.fsencode(answer or "")))
+
+    def _next_feeds(self) -> dict[Any, Any]:
+        team = self._trainer._team
+        limit = FULL_DATA_SWEEP if self._max_samples is None else self._max_samples
+        left = limit - self._trainer.total_number_of_samples_seen
+        if left <= 0 or self._stopped:
+            return {}
+        size = min(self.get_minibatch_size() * (team.scale() if team else 1), left)
+        return next_feeds(self._source, size, self._streams, team.partition() if team else (1, 0))
+
     def _step(self) -> bool:
         trainer = self._trainer
-        left = (
-            FULL_DATA_SWEEP if self._max_samples is None else self._max_samples
-        ) - trainer.total_number_of_samples_seen
-        feeds = left > 0 and next_feeds(
-            self._source, min(self.get_minibatch_size(), left), self._streams
-        )
-        if not feeds:
+        feeds = self._next_feeds()
+        # A worker that has no data, or was told to stop, goes on until that is true of all.
+        if not feeds and self._group is None:
             return False
         self.on_minibatch_start()
-        verdicts = [trainer.train_minibatch(feeds), self.on_minibatch_end()]
+        updated = trainer.train_minibatch(feeds)
+        verdicts = [self.on_minibatch_end()]
         for item in self._periodic:
             seen = trainer.total_number_of_units_seen(item.unit)
             if seen // item.every != item.index:
                 verdicts.append(item.action(item.index))
                 item.index, item.last_called = seen // item.every, seen
-        return all(verdict is None or verdict for verdict in verdicts)
+        self._stopped |= not all(verdict is None or verdict for verdict in verdicts)
+        return bool(updated)
 
     def restore_from_checkpoint(self, checkpointFileName: Any) -> None:
         """Put the trainer and the source back as they were at a checkpoint."""
-        state = self._trainer.restore_from_checkpoint(checkpointFileName)
+        if self._group is None:
+            state = self._trainer.restore_from_checkpoint(checkpointFileName)
+        else:
+            self._group.meet("restoring a checkpoint")
+            state = self._trainer._restore(_checkpoints.fetch(self._group, checkpointFileName))
         self._source.restore_from_checkpoint(state[_SOURCE_KEY])
         for item in self._periodic:
             item.index = self._trainer.total_number_of_units_seen(item.unit) // item.every
@@ -260,25 +283,36 @@ class TrainingSession:
         return self.on_cross_validation_end(index, *measured)
 
     def _measure(self, config: TestConfig) -> tuple[float, int, int]:
-        return measure(self._trainer, config, config.streams or self._streams)
+        partition = (self._group.size, self._group.rank) if self._group else (1, 0)
+        return measure(self._trainer, config, config.streams or self._streams, partition)
 
 
 def measure(
-    evaluator: Any, config: TestConfig, streams: Mapping[Any, Any]
+    evaluator: Any,
+    config: TestConfig,
+    streams: Mapping[Any, Any],
+    partition: tuple[int, int] = (1, 0),
 ) -> tuple[float, int, int]:
     """The metric's average over a source, with the numbers of samples and of minibatches."""
     total, samples, minibatches = 0.0, 0, 0
     limit = FULL_DATA_SWEEP if config.max_samples is None else config.max_samples
-    while samples < limit and (
-        feeds := next_feeds(config.source, min(config.sizes[samples], limit - samples), streams)
-    ):
-        part, count = evaluator._measure(feeds)
+    distributed = partition[0] > 1
+    while samples < limit:
+        size = min(config.sizes[samples], limit - samples)
+        feeds = next_feeds(config.source, size, streams, partition)
+        part, count = evaluator._measure(feeds, distributed) if feeds or distributed else (0, 0)
+        if not count:
+            break
         total, samples, minibatches = total + part, samples + count, minibatches + 1
     evaluator.summarize_test_progress()
     return total / max(samples, 1), samples, minibatches
 
 
-def _latest(filename: str) -> str | None:
+def _existing(filename: str) -> str:
+    return filename if os.path.exists(filename) else ""
+
+
+def _latest(filename: str) -> str:
     """The checkpoint of this name, or else the numbered one with the highest number."""
     if os.path.isfile(filename):
         return filename
@@ -286,7 +320,7 @@ def _latest(filename: str) -> str | None:
     names = os.listdir(folder) if os.path.isdir(folder) else []
     found = (re.fullmatch(rf"{re.escape(base)}(\d+)\.ckp", name) for name in names)
     numbers = [match[1] for match in found if match and base + match[1] in names]
-    return filename + max(numbers, key=int) if numbers else None
+    return filename + max(numbers, key=int) if numbers else ""
 
 
 def training_session(
