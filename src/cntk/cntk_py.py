@@ -30,6 +30,8 @@ from cntk.ops._native import (
 from cntk.ops.functions import Function as Function
 from cntk.variables import Constant as Constant
 from cntk.variables import Variable as Variable
+from regrad.files import replacing
+from regrad.runtime import always_compile
 
 DataType_Unknown, DataType_Float, DataType_Double = 0, 1, 2
 DataType_Float16, DataType_Int8, DataType_Int16 = 4, 5, 6
@@ -89,7 +91,7 @@ class DictionaryValue(codec.Wrapped):
         """Write it to a file."""
         message = ValueMessage()
         codec.encode(self.value, message)
-        with files.replacing(filename) as stream:
+        with replacing(filename) as stream:
             stream.write(message.SerializeToString())
 
     @staticmethod
@@ -108,12 +110,13 @@ def always_allow_setting_default_device() -> None:
 
 
 def force_deterministic_algorithms() -> None:
-    """Programs on a CPU always repeat exactly, so there is nothing to force."""
+    """Compile every call. Otherwise the first ones may run in NumPy, and differ in the last bit."""
+    always_compile(True)
 
 
 def should_force_deterministic_algorithms() -> bool:
-    """True, as programs on a CPU always repeat exactly."""
-    return True
+    """Whether `force_deterministic_algorithms` has been called."""
+    return always_compile()
 
 
 def set_max_num_cpu_threads(count: int) -> None:

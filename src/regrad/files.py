@@ -8,16 +8,20 @@ from typing import IO, Any
 
 
 @contextlib.contextmanager
-def replacing(path: Any) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete."""
+def replacing(path: Any, durable: bool = True) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete.
+
+    A `durable` one is on the disk by then, so that it also outlasts a loss of power.
+    """
     target = os.path.realpath(path)
     os.makedirs(os.path.dirname(target), exist_ok=True)
     draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.partial")
     try:
         with open(draft, "xb") as stream:
             yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
         os.replace(draft, target)
     finally:
         with contextlib.suppress(FileNotFoundError):

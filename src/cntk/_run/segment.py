@@ -16,6 +16,7 @@ from cntk._run.compiled import Compiled
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results
 from cntk.variables import Stored, Variable
+from regrad.runtime import compilations
 
 _SHOW_BATCH = ("UnpackBatchAxis", "ToBatchAxis", "EyeLikeOp")
 _SHOW_BOTH = ("CosDistanceWithNegativeSamples", "User")
@@ -43,7 +44,7 @@ class Segment:
         feeds = [values[x].dense() if job.wrt and x in job.wrt else values[x] for x in self.inputs]
         call = Call(feeds, [], [], seeds, settings, now)
         signature = self._signature(call)
-        started = time.perf_counter()
+        started, before = time.perf_counter(), compilations()
         compiled = known = self._programs.get((job, signature))
         if compiled is None:
             compiled = self._programs[job, signature] = Compiled(
@@ -51,7 +52,12 @@ class Segment:
             )
         arrays = compiled.program(*[supply(call) for supply in compiled.suppliers])
         if timing.recording or timing.tracing:
-            timing.note(self._describe(job, compiled), time.perf_counter() - started, known is None)
+            seconds, cause = time.perf_counter() - started, ""
+            if compilations() != before:
+                others = sum(key[0] == job for key in self._programs) > 1
+                cause = "repeated calls" if known else "new feed sizes" if others else "a new graph"
+            description = self._describe(job, compiled)
+            timing.note(description, seconds, compiled.program.tier, known is None, cause)
         results = Results()
         for read in compiled.readers:
             read(call, arrays, results)

@@ -5,6 +5,7 @@ from cntk._graph.state import set_fixed_random_seed
 from cntk.logging.graph import depth_first_search
 from cntk.ops.functions import Function
 from cntk.variables import Variable
+from regrad.runtime import always_compile
 
 
 def dump_signature(root: Function, tag: str | None = None) -> None:
@@ -28,5 +29,6 @@ def dump_function(root: Function, tag: str | None = None) -> None:
 
 
 def force_deterministic(seed: int) -> None:
-    """Give `seed` to everything that is created without one. Programs on a CPU repeat exactly."""
+    """Give `seed` to everything that is created without one, and compile every call."""
+    always_compile(True)
     set_fixed_random_seed(seed)

@@ -50,7 +50,6 @@ elu = _plain("elu", jax.nn.elu, _ONE)
 add = _plain("add", jnp.add, _TWO)
 subtract = _plain("subtract", jnp.subtract, _TWO)
 multiply = _plain("multiply", jnp.multiply, _TWO)
-divide = _plain("divide", jnp.divide, _TWO)
 floor_divide = _plain("floor_divide", jnp.floor_divide, Example([7, -7], 2))
 remainder = _plain("remainder", jnp.remainder, Example([7, -7], 2))
 power = _plain("power", jnp.power, Example([0.5, 2.0], (2,)))
@@ -77,6 +76,13 @@ def _with_slope(
     result = jax.custom_jvp(function)
     result.defjvps(lambda dx, y, x: tangent(dx, x, y))
     return result
+
+
+@op(_TWO, elementwise=True)
+def divide(x: Array, y: Array) -> Array:
+    # XLA would multiply by a broadcast divisor's reciprocal, which moves floor(41 / 41) to 0.
+    shape = jnp.broadcast_shapes(x.shape, y.shape)
+    return x / (y if y.shape == shape else lax.optimization_barrier(jnp.broadcast_to(y, shape)))
 
 
 @op(Example((2, 3), name="hidden"), elementwise=True)

@@ -2,4 +2,4 @@
 
 from regrad.runtime.compiler import compilations
 from regrad.runtime.devices import accelerators, select_device
-from regrad.runtime.program import Check, Program, RowUpdate, Update
+from regrad.runtime.program import Check, Program, RowUpdate, Update, always_compile

@@ -1,13 +1,15 @@
 """Compiling graphs with XLA, and remembering the results."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import jax
 
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
+from regrad.runtime import cache
+from regrad.runtime.interpreter import Interpreter, NoRule
 from regrad.runtime.layout import keep_channels_last
 from regrad.runtime.trace import trace
 
@@ -16,7 +18,7 @@ _compiled = 0
 
 
 def compilations() -> int:
-    """How many programs this process has compiled."""
+    """How many programs this process has compiled, or taken from the disk cache."""
     return _compiled
 
 
@@ -40,27 +42,51 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     return {_LIBRARY_FUSIONS: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT" if multiplies else ""}
 
 
-@functools.lru_cache(maxsize=128)
-def compile_graph(graph: Graph, donated: int, device: jax.Device) -> Callable[..., list[Any]]:
-    """An executable that may reuse the buffers of its first `donated` arguments.
+class Staged:
+    """A traced graph, which may reuse the buffers of its first `donated` arguments."""
 
-    Equal graphs share one, so a rebuilt or cloned model does not compile again.
-    """
-    global _compiled
-    tuned = Graph(graph.parameters, keep_channels_last(graph.outputs))
+    def __init__(self, graph: Graph, donated: int, device: jax.Device) -> None:
+        self.device = device
+        tuned = Graph(graph.parameters, keep_channels_last(graph.outputs))
+        self._options = _options(tuned, device)
+        # A callback is an address in this process, which another one could not use.
+        self._portable = not any(node.op is ops.callback for node in walk(graph))
 
-    def program(*arrays: Any) -> list[Any]:
-        with numerics():
-            return trace(tuned, *arrays)
+        def program(*arrays: Any) -> list[Any]:
+            with numerics():
+                return trace(tuned, *arrays)
 
-    place = jax.sharding.SingleDeviceSharding(device)
-    types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in graph.parameters]
-    with jax.enable_x64(True), jax.default_device(device):
-        lowered = jax.jit(program, donate_argnums=tuple(range(donated))).lower(*types)
+        place = jax.sharding.SingleDeviceSharding(device)
+        types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in graph.parameters]
+        with jax.enable_x64(True), jax.default_device(device):
+            self._traced = jax.jit(program, donate_argnums=tuple(range(donated))).trace(*types)
+
+    @functools.cached_property
+    def interpreter(self) -> Interpreter | None:
         try:
-            executable = lowered.compile(_options(tuned, device))
-        except jax.errors.JaxRuntimeError:
-            # The options are experimental, and another release of XLA may not know them.
-            executable = lowered.compile()
-    _compiled += 1
-    return executable
+            return Interpreter(self._traced.jaxpr)
+        except NoRule:
+            return None
+
+    @functools.cached_property
+    def executable(self) -> Any:
+        global _compiled
+        with jax.enable_x64(True), jax.default_device(self.device):
+            # Lowering also registers the kernels that a stored executable calls.
+            lowered = self._traced.lower()
+            path = cache.entry(lowered, self._options, self.device) if self._portable else None
+            found = path and cache.load(path, lowered, self.device)
+            if not found:
+                try:
+                    found = lowered.compile(self._options)
+                except jax.errors.JaxRuntimeError:
+                    # The options are experimental, and another release of XLA may not know them.
+                    found = lowered.compile()
+                if path:
+                    cache.store(path, found)
+        _compiled += 1
+        return found
+
+
+# Equal graphs share their work, so a rebuilt or cloned model does not compile again.
+stage = functools.lru_cache(maxsize=128)(Staged)

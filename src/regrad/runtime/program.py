@@ -1,5 +1,6 @@
 """A graph with its state: one call is one compiled program."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,8 +11,31 @@ from numpy.typing import NDArray
 from regrad import ops
 from regrad.graph import STATE_LOCK, Cell, Graph, Node, ancestors, rewrite
 from regrad.ops.callback import take_failure
-from regrad.runtime.compiler import compile_graph, walk
+from regrad.runtime.compiler import Staged, stage, walk
 from regrad.runtime.devices import current_device
+from regrad.runtime.guards import Uninterrupted, require_own_process
+from regrad.runtime.interpreter import Interpreter
+
+_MOST_CALLS_IN_NUMPY = 16
+_DISPATCH_SECONDS = 40e-6  # what XLA needs to start even an empty program
+_always_compiling = False
+
+
+def always_compile(on: bool | None = None) -> bool:
+    """Set or ask whether every call is compiled, so that equal calls agree to the last bit."""
+    global _always_compiling
+    _always_compiling = _always_compiling if on is None else on
+    return _always_compiling
+
+
+def _calls_before_compiling(interpreter: Interpreter | None) -> float:
+    """Spend up to half the time of a compilation on finding out whether it is needed."""
+    if interpreter is None:
+        return 0
+    if interpreter.seconds < _DISPATCH_SECONDS:
+        return math.inf
+    compiling = 0.04 + 0.002 * interpreter.size
+    return min(_MOST_CALLS_IN_NUMPY, compiling / 2 // interpreter.seconds)
 
 
 class RowUpdate(NamedTuple):
@@ -70,19 +94,24 @@ class Program:
         self.graph = Graph([*state, *arguments], results)
         self._checks = [(check.error, check.message) for check in checks]
         self._outputs = len(outputs)
-        self._calls_back = any(node.op is ops.callback for node in walk(self.graph))
+        used = {node.op for node in walk(self.graph)}
+        self._calls_back = ops.callback in used
+        self._repeatable = used.isdisjoint((ops.callback, ops.draw, ops.choose)) and not updates
+        self._staged: Staged | None = None
         self._executable: Any = None
+        self._calls_in_numpy = 0.0  # how many are left
+        self.tier = ""  # what ran the last call: "NumPy" or "XLA"
 
     def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
         """Run on arrays of exactly the arguments' types. The results belong to the caller."""
-        if self._executable is None:
-            self._compile()
-        with jax.enable_x64(True):
-            results = self._run_with_callbacks(arrays) if self._calls_back else self._run(arrays)
-        # Copying waits for the program, so the caller may change its feeds afterwards.
-        values = [np.array(x) for x in results[len(self._written) :]]
-        if not values:
-            jax.block_until_ready(results)
+        require_own_process()
+        staged = self._staged or self._stage()
+        if self._calls_in_numpy > 0 and not _always_compiling:
+            self._calls_in_numpy, self.tier = self._calls_in_numpy - 1, "NumPy"
+            values = self._interpret(staged.interpreter, arrays)
+        else:
+            self.tier = "XLA"
+            values = self._execute(staged, arrays)
         for (error, message), holds in zip(self._checks, values[self._outputs :]):
             if not holds:
                 raise error(message)
@@ -90,25 +119,51 @@ class Program:
 
     def peak_memory(self) -> int:
         """The bytes that a call needs for state, arguments, results and temporaries, by XLA."""
-        self._compile()
-        found = self._executable.memory_analysis()
+        found = self._stage().executable.memory_analysis()
         held = found.argument_size_in_bytes + found.output_size_in_bytes - found.alias_size_in_bytes
         return int(held + found.temp_size_in_bytes)
 
-    def _compile(self) -> None:
-        # A callback may raise, and the old state must then still be there.
-        donated = 0 if self._calls_back else len(self._written)
-        self._device = current_device()
-        self._executable = compile_graph(self.graph, donated, self._device)
+    def _stage(self) -> Staged:
+        if self._staged is None:
+            # A callback may raise, and the old state must then still be there.
+            donated = 0 if self._calls_back else len(self._written)
+            staged = stage(self.graph, donated, current_device())
+            if self._repeatable and staged.device.platform == "cpu" and not _always_compiling:
+                self._calls_in_numpy = _calls_before_compiling(staged.interpreter)
+            self._staged = staged
+        return self._staged
 
-    def _run(self, arrays: Sequence[NDArray[Any]]) -> list[Any]:
+    def _interpret(self, interpreter: Any, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        # The views of the state must be gone before another thread gives its buffers away.
+        with STATE_LOCK, np.errstate(all="ignore"):
+            inputs = [*(np.asarray(cell.buffer) for cell in self._cells), *map(np.asarray, arrays)]
+            values = [np.array(x, order="C") for x in interpreter(inputs)]
+            del inputs
+        return values
+
+    def _execute(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+        self._executable = staged.executable
+        with jax.enable_x64(True):
+            run = self._run_with_callbacks if self._calls_back else self._run
+            results = run(staged.device, arrays)
+        # Copying waits for the program, so the caller may change its feeds afterwards.
+        values = [np.array(x) for x in results[len(self._written) :]]
+        if not values:
+            jax.block_until_ready(results)
+        return values
+
+    def _run(self, device: jax.Device, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         with STATE_LOCK:
-            results = self._executable(*[c.on_device(self._device) for c in self._cells], *arrays)
-            for cell, buffer in zip(self._written, results):
-                cell.buffer = buffer
+            state = [cell.on_device(device) for cell in self._cells]
+            if not self._written:
+                return self._executable(*state, *arrays)
+            with Uninterrupted():
+                results = self._executable(*state, *arrays)
+                for cell, buffer in zip(self._written, results):
+                    cell.buffer = buffer
         return results
 
-    def _run_with_callbacks(self, arrays: Sequence[NDArray[Any]]) -> list[Any]:
+    def _run_with_callbacks(self, device: jax.Device, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         # The callbacks may use the engine from XLA's threads, so the lock cannot be held meanwhile.
         results = jax.block_until_ready(self._executable(*[c.value for c in self._cells], *arrays))
         if failure := take_failure():

@@ -1,4 +1,4 @@
-"""Every op's examples: its type, its compiled value, and its gradient by finite differences."""
+"""Every op's examples: its type, its value in both tiers, and its gradient by differences."""
 
 import jax
 import numpy as np
@@ -6,7 +6,7 @@ import pytest
 
 from regrad import ops, optim
 from regrad.graph import OPS, argument, items, numerics
-from regrad.runtime import Program
+from regrad.runtime import Program, always_compile
 
 CASES = [
     pytest.param(op, example, id=f"{name}-{index}")
@@ -44,8 +44,13 @@ def test_compiled_value_and_gradient_match_the_function(op, example):
     differentiable = floats and outputs[0].dtype == np.float64 and op not in SURROGATES
     seed = argument(weights.shape, np.float64)
     slopes = ops.grad(outputs[:1], [inputs[i] for i in floats], [seed]) if differentiable else []
-    results = Program([*inputs, seed], outputs + slopes)(*arrays, weights)
+    program = Program([*inputs, seed], outputs + slopes)
+    first = program(*arrays, weights)  # in NumPy, if it has the rules
+    always_compile(True)
+    results = program(*arrays, weights)
 
+    for early, late in zip(first, results, strict=True):
+        np.testing.assert_allclose(early, late, rtol=1e-6, atol=1e-12, strict=True)
     for node, got, want in zip(outputs, results, expected):
         assert (node.shape, node.dtype) == (want.shape, want.dtype) == (got.shape, got.dtype)
         np.testing.assert_allclose(got, want, rtol=1e-6)

@@ -1,0 +1,119 @@
+"""Executables on disk, so that the next process does not compile again.
+
+The cache is only ever a shortcut: an entry that cannot be read or written is compiled instead.
+"""
+
+import contextlib
+import functools
+import hashlib
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import jax
+import jaxlib
+from jax.experimental import serialize_executable
+
+from regrad.files import replacing
+
+_SUFFIX = ".executable"
+_USUAL_MEGABYTES = 512
+
+
+def _limit() -> int:
+    text = os.environ.get("REGRAD_CACHE_MB") or str(_USUAL_MEGABYTES)
+    if not text.isdecimal():
+        raise ValueError(f"REGRAD_CACHE_MB is {text!r}. Set a whole number, or 0 for no cache.")
+    return int(text) * 10**6
+
+
+def _location() -> Path:
+    if chosen := os.environ.get("REGRAD_CACHE_DIR"):
+        return Path(chosen)
+    root = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    return Path(root or Path.home() / ".cache", "regrad")
+
+
+def _folder() -> Path | None:
+    """None if there is to be no cache, or if others could put machine code into it."""
+    if not _limit():
+        return None
+    try:
+        folder = _location()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.stat()
+    except (OSError, RuntimeError):
+        return None
+    shared = hasattr(os, "getuid") and (found.st_uid != os.getuid() or found.st_mode & 0o022)
+    return None if shared else folder
+
+
+@functools.cache
+def _machine() -> str:
+    """What an executable depends on besides its program."""
+    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+    features = sorted(name for name, present in __cpu_features__.items() if present)
+    versions = jax.__version__, jaxlib.__version__, sys.version_info[:2]
+    return repr(
+        (versions, platform.machine(), features, os.cpu_count(), os.environ.get("XLA_FLAGS"))
+    )
+
+
+def entry(lowered: Any, options: dict[str, Any], device: jax.Device) -> Path | None:
+    """Where the executable of a lowered program is kept."""
+    folder = _folder()
+    if folder is None:
+        return None
+    target = device.id, device.device_kind, device.client.platform_version
+    key = hashlib.sha256(repr((_machine(), target, options)).encode())
+    key.update(lowered.as_text().encode())
+    return folder / (key.hexdigest() + _SUFFIX)
+
+
+def load(path: Path, lowered: Any, device: jax.Device) -> Any:
+    """The executable, or None."""
+    try:
+        data = path.read_bytes()
+        if hashlib.sha256(data[32:]).digest() != data[:32]:
+            return None
+        found = serialize_executable.deserialize_and_load(
+            data[32:], lowered.in_tree, lowered.out_tree, device.client, [device]
+        )
+    except Exception:  # whatever XLA makes of an entry from another machine
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return found
+
+
+def store(path: Path, executable: Any) -> None:
+    with contextlib.suppress(OSError, ValueError, RuntimeError):
+        data = serialize_executable.serialize(executable)[0]
+        with replacing(path, durable=False) as stream:
+            stream.write(hashlib.sha256(data).digest() + data)
+        room = _limit()
+        for _, size, old in sorted(_entries(path.parent), reverse=True):
+            room -= size
+            if room < 0:
+                Path(old).unlink(missing_ok=True)
+
+
+def _entries(folder: Path) -> list[tuple[float, int, str]]:
+    """The time of last use, size and path of each. Another process may be removing them."""
+    found = []
+    for file in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            if file.name.endswith(_SUFFIX):
+                found.append((file.stat().st_mtime, file.stat().st_size, file.path))
+    return found
+
+
+def describe() -> str:
+    folder = _folder()
+    if folder is None:
+        return f"off: {_location()} is not a private folder" if _limit() else "off"
+    sizes = [size for _, size, _ in _entries(folder)]
+    return f"{folder}: {len(sizes)} programs, {sum(sizes) / 1e6:.0f} of {_limit() // 10**6} MB"

@@ -1,0 +1,52 @@
+"""Protection from what a process may do in the middle of a step: Ctrl-C, and fork."""
+
+import os
+import signal
+import sys
+import threading
+from typing import Any
+
+# The public functions wrap these to convert enums, which takes a tenth of a small step.
+_signals: Any = sys.modules.get("_signal", signal)
+_started = False
+_inherited = False
+
+
+def require_own_process() -> None:
+    """XLA's threads do not survive a fork, and a program would wait for them for ever."""
+    global _started
+    if _inherited:
+        raise RuntimeError(
+            "This process was forked from one that had run a model, so it cannot run one. Start "
+            'workers with multiprocessing.get_context("spawn").'
+        )
+    if not _started:
+        _started = True
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_note_fork)
+
+
+def _note_fork() -> None:
+    global _inherited
+    _inherited = True
+
+
+class Uninterrupted:
+    """Holds Ctrl-C back while the state is given away, and its new value is not yet stored."""
+
+    def __enter__(self) -> None:
+        self._pending: Any = None
+        self._handler: Any = None
+        if threading.current_thread() is threading.main_thread():
+            self._handler = _signals.getsignal(signal.SIGINT)
+        if callable(self._handler):
+            _signals.signal(signal.SIGINT, self._note)
+
+    def _note(self, *arguments: Any) -> None:
+        self._pending = arguments
+
+    def __exit__(self, *_: object) -> None:
+        if callable(self._handler):
+            _signals.signal(signal.SIGINT, self._handler)
+            if self._pending:
+                self._handler(*self._pending)
