@@ -184,8 +184,9 @@ def _dot(lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
     if any(x.shape[i] != y.shape[j] for i, j in op.pairs + shared):
         raise refuse("dot finds an axis with two lengths.", op.args, "Make the lengths agree.")
     sides = [(x.cast(op.dtype), left, 0), (y.cast(op.dtype), right, 1)]
-    # Rows of samples are what convolutions and losses want next, so the batch side goes first.
-    if _has_batch(op.y_out_axes) and not _has_batch(op.x_out_axes):
+    # Loops want time first. Otherwise weights stay on the left, where XLA's fastest kernel serves
+    # both the product and their gradient.
+    if op.y_out_axes.recurrent_axis() and not op.x_out_axes.recurrent_axis():
         sides.reverse()
     largest, _, lead = max(sides, key=lambda side: math.prod(side[0].shape))
     pairs = sorted(op.pairs, key=lambda pair: largest.order.index(pair[lead]))
@@ -198,10 +199,6 @@ def _dot(lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
         dims += [op.axes.index(axes[i]) for i in free]
     node = ops.contract(*nodes, count=len(pairs), batch=len(shared))
     return Value(node, tuple(dims), tuple(node.shape[dims.index(i)] for i in range(len(dims))))
-
-
-def _has_batch(axes: Any) -> bool:
-    return any(axis.is_batch for axis in axes.as_flattened_list(axes))
 
 
 @rule(each.RngOp)

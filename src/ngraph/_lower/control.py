@@ -12,11 +12,12 @@ from ngraph._lower.value import Value, number, plain, reshaped
 from ngraph._lower.views import by_name
 from ngraph.op_graph import _state
 from ngraph.op_graph._deriv import DerivOp
-from ngraph.op_graph._loops import ResultOp, ScanOp
+from ngraph.op_graph._loops import RecurrenceOp, ResultOp
 from ngraph.op_graph.ctc import CTCOp
 from ngraph.op_graph.debug import PrintOp
 from regrad import ops
 from regrad.graph import Node
+from regrad.ops.recurrence import feed_back
 
 
 @rule(_state.TensorValueOp)
@@ -89,38 +90,31 @@ def _deriv(lowering: Lowering, op: Any, target: Value, error: Value | None = Non
     return Value(functools.reduce(ops.add, nodes), order, shape)
 
 
-@rule(ScanOp)
-def _scan(lowering: Lowering, op: Any, *operands: Value) -> list[Value]:
-    count = len(op.inputs) - len(op.results)
-    sequences, steps = [], []
-    for x, arg in zip(operands[:count], op.args):
-        at = arg.axes.index(op.axis)
-        rest = [i for i in x.order if i != at]
-        sequences.append(x.dense([at, *rest]))
-        steps.append((tuple(i - (i > at) for i in rest), x.shape[:at] + x.shape[at + 1 :]))
-    initial = operands[count : len(op.inputs)]
-    # Each state has its batch axis first, as the products inside the loop give it.
-    orders = [
-        tuple(sorted(range(len(x.axes)), key=lambda i: not x.axes[i].is_batch)) for x in op.results
-    ]
+@rule(RecurrenceOp)
+def _recur(lowering: Lowering, op: Any, weights: Value, *operands: Value) -> list[Value]:
+    *initial, x, bias = (each.cast(np.float32) for each in operands[: len(op.results) + 2])
 
-    def step(states: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
-        inputs = [Value(node, *layout) for node, layout in zip(slices, steps)]
-        inputs += [Value(node, order, x.shape) for node, order, x in zip(states, orders, initial)]
+    def cell(total: Node, states: list[Node]) -> list[Node]:
+        inputs = (Value(node, (1, 0), node.shape[::-1]) for node in (total, *states))
         lowering.values.update(zip(op.inputs, inputs))
         # A condition on a value inside the loop has no meaning outside it.
         conditions, lowering.conditions = lowering.conditions, defaultdict(list)
         for inner in op.body:
             lowering.translate(inner)
         lowering.conditions = conditions
-        new = [lowering.values[x].dense(order) for x, order in zip(op.results, orders)]
-        return new, new
+        return [lowering.values[y].cast(np.float32).dense((1, 0)) for y in op.results]
 
-    first = [x.cast(y.dtype).dense(order) for x, y, order in zip(initial, op.results, orders)]
-    last, every = ops.scan(step, first, sequences, reverse=op.backward)
-    return [Value(node, order, x.shape) for node, order, x in zip(last, orders, initial)] + [
-        Value(node, (0, *(i + 1 for i in order)), (node.shape[0], *x.shape))
-        for node, order, x in zip(every, orders, initial)
+    last, every = feed_back(
+        cell,
+        [state.dense((1, 0)) for state in initial],
+        x.dense((1, 2, 0)),
+        weights.cast(np.float32).dense((1, 0)),
+        bias.dense(),
+        reverse=op.backward,
+        differentiated=bool(lowering.points),
+    )
+    return [Value(y, (1, 0), y.shape[::-1]) for y in last] + [
+        Value(y, (1, 2, 0), (y.shape[2], *y.shape[:2])) for y in every
     ]
 
 

@@ -6,11 +6,13 @@ from typing import Any
 from ngraph.op_graph._base import Op, TensorOp, run_order
 from ngraph.op_graph._deriv import DerivOp
 from ngraph.op_graph._elementwise import RngOp
+from ngraph.op_graph._reduce import dot
 from ngraph.op_graph._state import as_ops
-from ngraph.op_graph._views import broadcast, slice_along_axis, stack
+from ngraph.op_graph._views import broadcast, cast_role, slice_along_axis, stack
 from ngraph.op_graph.axes import Axes, Axis
 
-Step = Callable[[list[Any], list[Any]], Sequence[Any]]
+Step = Callable[[Any, list[Any]], Sequence[Any]]
+Results = tuple[list[Any], list[Any]]
 
 
 class ResultOp(TensorOp):
@@ -22,96 +24,76 @@ class ResultOp(TensorOp):
 
 
 class StepInputOp(TensorOp):
-    """Inside a loop, a state or one step of a sequence."""
-
-
-class ScanOp(Op):
-    """Its operands are the sequences, the first states, and what `body` takes from outside.
-
-    Its results are the last states, and then each state at all steps.
-    """
-
-    def __init__(
-        self,
-        sequences: Sequence[Any],
-        initial: Sequence[Any],
-        inputs: Sequence[StepInputOp],
-        results: Sequence[Any],
-        axis: Axis,
-        backward: bool,
-    ) -> None:
-        self.inputs, self.results, self.axis, self.backward = inputs, results, axis, backward
-        inside: dict[Op, None] = dict.fromkeys(inputs)
-        for op in sorted(_made_since(inputs[0], results), key=lambda op: op.serial):
-            if any(x in inside for x in op.all_deps):
-                inside[op] = None
-        self.body = list(inside)[len(inputs) :]
-        used = [*(x for op in self.body for x in op.all_deps), *results]
-        outer = dict.fromkeys(x for x in used if x not in inside)
-        super().__init__(args=(*sequences, *initial, *outer))
+    """Inside a loop, a state or the sum that drives the step."""
 
 
 class _Older(set[Op]):
     """A set that also holds every op made before a given one."""
 
-    serial: int
+    def __init__(self, op: Op) -> None:
+        self.serial = op.serial
 
     def __contains__(self, op: Any) -> bool:
         return op.serial < self.serial or super().__contains__(op)
 
 
-def _made_since(first: Op, results: Sequence[Op]) -> list[Op]:
-    older = _Older()
-    older.serial = first.serial
-    return list(run_order(results, older))
+class RecurrenceOp(Op):
+    """Its operands are the weights, the first states, the sequence, the bias, and then whatever
+    `body` takes from outside. Its results are the last states, and then each state at all steps.
+    """
+
+    def __init__(
+        self, operands: Sequence[Any], inputs: Sequence[Op], results: Sequence[Any], backward: bool
+    ) -> None:
+        self.inputs, self.results, self.backward = inputs, results, backward
+        inside: dict[Op, None] = dict.fromkeys(inputs)
+        for op in run_order(results, _Older(inputs[0])):
+            if any(x in inside for x in op.all_deps):
+                inside[op] = None
+        self.body = list(inside)[len(inputs) :]
+        used = [*(x for op in self.body for x in op.all_deps), *results]
+        super().__init__(args=(*operands, *dict.fromkeys(x for x in used if x not in inside)))
 
 
 def unrolled(
-    step: Step,
-    sequences: Sequence[Any],
-    initial: Sequence[Any],
-    axis: Axis,
-    backward: bool,
-    pos: int,
-) -> tuple[list[Any], list[Any]]:
-    """What `recur` gives, with `step` called for each position."""
+    step: Step, slices: Sequence[Any], initial: Sequence[Any], axis: Axis, backward: bool
+) -> Results:
+    """Apply `step(slice, states) -> states` for each position along `axis`.
+
+    Returns the last states, and each state at all steps, with the axis before the batch axis.
+    """
     order = slice(None, None, -1 if backward else 1)
     history = [list(initial)]
-    for index in range(axis.length)[order]:
-        history.append(
-            list(step([slice_along_axis(x, axis, index) for x in sequences], history[-1]))
-        )
-    return history[-1], [stack(states, axis, pos) for states in zip(*history[1:][order])]
+    for x in slices[order]:
+        history.append(list(step(x, history[-1])))
+    every = zip(*history[1:][order])
+    return history[-1], [stack(xs, axis, len(xs[0].axes.sample_axes())) for xs in every]
 
 
 def recur(
-    step: Step,
-    sequences: Sequence[Any],
-    initial: Sequence[Any],
-    axis: Axis,
-    backward: bool,
-    pos: int,
-) -> tuple[list[Any], list[Any]]:
-    """Apply `step(slices, states) -> states` along an axis of the sequences.
+    cell: Step, driven: Any, weights: Any, bias: Any, initial: Sequence[Any], backward: bool
+) -> Results:
+    """Like `unrolled`, for `states = cell(driven + dot(weights, states[0]) + bias, states)`.
 
-    Returns the last states, and each state at all steps, with the axis at position `pos`.
+    The states have the axes (features, batch), and `driven` has those of the bias, time and batch.
     """
-    sequences, initial = as_ops(sequences), as_ops(initial)
-    slices = [StepInputOp(x.dtype, x.axes - axis) for x in sequences]
-    states = [StepInputOp(x.dtype, x.axes) for x in initial]
-    results = as_ops(step(list(slices), list(states)))
-    # A step that draws numbers, assigns or prints must do so each time, and one that changes the
-    # axes of its state is not the same step each time.
-    if any(
-        op.has_side_effects or isinstance(op, RngOp | DerivOp)
-        for op in _made_since(slices[0], results)
-    ) or any(set(new.axes) != set(old.axes) for new, old in zip(results, states)):
-        return unrolled(step, sequences, initial, axis, backward, pos)
-    ordered = [broadcast(new, old.axes) for new, old in zip(results, states)]
-    loop = ScanOp(sequences, initial, slices + states, ordered, axis, backward)
-    last = [ResultOp(loop, i, x.axes, x.dtype) for i, x in enumerate(ordered)]
-    every = [ResultOp(loop, len(last) + i, axis + x.axes, x.dtype) for i, x in enumerate(ordered)]
-    return (
-        [broadcast(x, new.axes) for x, new in zip(last, results)],
-        [broadcast(x, new.axes[:pos] + axis + new.axes[pos:]) for x, new in zip(every, results)],
-    )
+    time, batch = driven.axes.recurrent_axis(), driven.axes.batch_axis()
+    axes = bias.axes + batch
+    if batch and len(bias.axes) == 1:
+        inputs = [StepInputOp(axes=each) for each in (axes, *(x.axes for x in initial))]
+        results = as_ops(cell(inputs[0], inputs[1:]))
+        # A cell that draws numbers, assigns or prints must do so anew in each step.
+        made = run_order(results, _Older(inputs[0]))
+        if not any(op.has_side_effects or isinstance(op, RngOp | DerivOp) for op in made):
+            results = tuple(broadcast(new, old.axes) for new, old in zip(results, initial))
+            sequence = broadcast(driven, bias.axes + time + batch)
+            loop = RecurrenceOp([weights, *initial, sequence, bias], inputs, results, backward)
+            shapes = [x.axes for x in initial] + [x.axes[0] + time + batch for x in initial]
+            found = [ResultOp(loop, index, each) for index, each in enumerate(shapes)]
+            return found[: len(initial)], found[len(initial) :]
+
+    def step(x: Any, states: list[Any]) -> Sequence[Any]:
+        return cell(cast_role(dot(weights, states[0]), axes) + x + bias, states)
+
+    slices = [slice_along_axis(driven, time, index) for index in range(time.length)]
+    return unrolled(step, slices, initial, time, backward)

@@ -112,7 +112,7 @@ def case_network_written_by_hand():
     x, t = ng.placeholder((layers[0], N)).named("x"), ng.placeholder((N,)).named("t")
     weights = [
         ng.variable((above, below), initial_value=gaussian(rng, 0.6))
-        for below, above in zip(layers[:3], layers[1:])
+        for below, above in (layers[i : i + 2] for i in range(3))
     ]
     h = x
     for w in weights:

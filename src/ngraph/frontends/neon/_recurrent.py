@@ -107,12 +107,18 @@ class Recurrent(Layer):
             setattr(self, name, state)
         return [getattr(self, name) for name in self._states]
 
-    def _finish(self, step: Any, inputs: list[Any], initial: list[Any]) -> list[Any]:
-        # A subclass's own step may keep Python state, so it is called for each position.
-        loop = recur if type(self)._step in (Recurrent._step, LSTM._step) else unrolled
-        states = [self._as_state(x) for x in initial]
-        time = self.recurrent_axis
-        last, every = loop(step, inputs, states, time, self.backward, self.recurrent_axis_idx)
+    def _finish(self, driven: Any, weights: Any, bias: Any, initial: list[Any]) -> list[Any]:
+        states, time = [self._as_state(x) for x in initial], self.recurrent_axis
+        if type(self)._step in (Recurrent._step, LSTM._step):
+            last, every = recur(
+                self._cell, self._renamed(driven), weights, bias, states, self.backward
+            )
+        else:
+            # A subclass's own step may keep Python state, so it is called for each position.
+            def step(x: Any, old: list[Any]) -> Any:
+                return self._step(x, old) if len(old) > 1 else [self._step(x, old[0])]
+
+            last, every = unrolled(step, get_steps(driven, time), states, time, self.backward)
         results = every if self.return_sequence else last
         if self.backward and self.return_sequence and not self.reset_cells:
             # The original keeps the state at the latest time, which is the first one it computed.
@@ -125,11 +131,14 @@ class Recurrent(Layer):
         fix = f"Give it the axes ({self.out_axes}), with ng.cast_axes."
         raise refuse("The first state does not fit the layer.", [x], fix, IncompatibleAxesError)
 
-    def _product(self, weights: Any, x: Any) -> Any:
-        return ng.map_roles(ng.dot(weights, x), self._shadows)
+    def _renamed(self, x: Any) -> Any:
+        return ng.map_roles(x, self._shadows)
+
+    def _cell(self, total: Any, states: list[Any]) -> list[Any]:
+        return [self.activation(total)]
 
     def _step(self, h_ff: Any, states: Any) -> Any:
-        return self.activation(self._product(self.W_recur, states) + h_ff + self.b)
+        return self.activation(self._renamed(ng.dot(self.W_recur, states) + h_ff) + self.b)
 
     @SubGraph.scope_op_creation
     def __call__(self, in_obj: Any, init_state: Any = None, **kwargs: Any) -> Any:
@@ -139,8 +148,8 @@ class Recurrent(Layer):
             self.W_recur = parameter("W_re", self.w_re_axes, self.init_inner)
             self.b = parameter("bias", self.out_feature_axes, 0, "bias")
         driven = ng.dot(self.W_input, in_obj)
-        driven = ng.map_roles(self.batch_norm(driven) if self.batch_norm else driven, self._shadows)
-        return self._finish(lambda x, h: [self._step(x[0], h[0])], [driven], initial)[0]
+        driven = self.batch_norm(driven) if self.batch_norm else driven
+        return self._finish(driven, self.W_recur, self.b, initial)[0]
 
 
 class LSTM(Recurrent):
@@ -166,15 +175,18 @@ class LSTM(Recurrent):
         super().__init__(nout, init, init_inner, activation, False, *options, **kwargs)
         self.batch_norm = {gate: BatchNorm() for gate in "ifog"} if batch_norm else None
         self.gate_activation = gate_activation or self.activation
-        self._gates = ng.make_axis(4, "gate__NG_SHADOW")
 
     def _joined(self, parts: dict[str, Any]) -> Any:
-        """All gates along one axis, so that one product serves them."""
-        return ng.stack(parts.values(), self._gates)
+        """All gates end to end along the first axis, so that one product serves them."""
+        return ng.concat_along_axis(list(parts.values()), parts["i"].axes[0])
 
     def _step(self, h_ff: Any, states: Any) -> Any:
-        total = self._product(self._joined(self.W_recur), states[0]) + h_ff + self._joined(self.b)
-        i, f, o, g = (ng.slice_along_axis(total, self._gates, index) for index in range(4))
+        total = ng.dot(self._joined(self.W_recur), states[0]) + self._joined(h_ff)
+        return self._cell(self._renamed(total) + self._joined(self.b), states)
+
+    def _cell(self, total: Any, states: list[Any]) -> list[Any]:
+        size = self.out_axes[0].length
+        i, f, o, g = (total[start : start + size] for start in range(0, 4 * size, size))
         cell = self.gate_activation(f) * states[1] + self.gate_activation(i) * self.activation(g)
         return [self.gate_activation(o) * self.activation(cell), cell]
 
@@ -196,14 +208,13 @@ class LSTM(Recurrent):
                     ("bias", self.out_feature_axes, 0, "bias"),
                 )
             )
-        if self.batch_norm:
-            driven = self._joined(
-                {k: self.batch_norm[k](ng.dot(w, in_obj)) for k, w in self.W_input.items()}
-            )
+        if self.batch_norm or type(self)._step is not LSTM._step:
+            driven = {gate: ng.dot(w, in_obj) for gate, w in self.W_input.items()}
+            driven = {k: self.batch_norm[k](x) if self.batch_norm else x for k, x in driven.items()}
+            driven = self._joined(driven) if type(self)._step is LSTM._step else driven
         else:
             driven = ng.dot(self._joined(self.W_input), in_obj)
-        driven = ng.map_roles(driven, self._shadows)
-        results = self._finish(lambda x, states: self._step(x[0], states), [driven], initial)
+        results = self._finish(driven, self._joined(self.W_recur), self._joined(self.b), initial)
         return tuple(results) if return_cell_state else results[0]
 
 
@@ -326,6 +337,15 @@ class RNNCell(BaseRNNCell):
         h = states["h"] = self.activation(driven + self.h2h(states["h"]))
         return h, states
 
+    @SubGraph.scope_op_creation
+    def _recur(self, inputs: Any, states: Any, backward: bool) -> Any:
+        time = inputs.axes.recurrent_axis()
+        if self.h2h.W is None:
+            self.i2h(ng.slice_along_axis(inputs, time, 0))
+            self.h2h(states["h"])
+        operands = self.i2h.linear(inputs), self.h2h.W, self.i2h.bias.W, [states["h"]]
+        return recur(lambda total, _: [self.activation(total)], *operands, backward)
+
 
 def unroll(
     cell: Any,
@@ -338,7 +358,7 @@ def unroll(
 ) -> Any:
     """Run a cell over the first `num_steps` steps, or with `reverse_mode` back from the last.
 
-    An `RNNCell` becomes one loop. Any other cell is called once for each step.
+    An `RNNCell` without batch norm becomes one loop. Others are called once for each step.
     """
     time, batch = _time_axis(inputs), inputs.axes.batch_axis()
     if not 0 < num_steps <= time.length:
@@ -351,10 +371,9 @@ def unroll(
     states = init_states and {
         name: ng.cast_role(x, cell.feature_axes + batch) for name, x in init_states.items()
     }
-    if type(cell).__call__ is RNNCell.__call__:
-        first = (states or cell.initialize_states(batch))["h"]
-        (last,), (every,) = recur(
-            lambda x, h: cell(x[0], {"h": h[0]})[:1], [inputs], [first], time, reverse_mode, pos
+    if type(cell).__call__ is RNNCell.__call__ and not cell.batch_norm:
+        (last,), (every,) = cell._recur(
+            inputs, states or cell.initialize_states(batch), reverse_mode
         )
         result, states = every if return_sequence else last, {"h": last}
     else:
