@@ -273,7 +273,8 @@ class LayerGraph(BaseGraph):
         try:
             result = function(*args, **kwargs)
         except Exception as error:
-            error.add_note(f"This was in `{method}` of the layer `{layer.name}`.")
+            if len(error.args) == 1 and isinstance(error.args[0], str):
+                error.args = (f"{error.args[0]} (in `{method}` of the layer `{layer.name}`)",)
             raise
         return tf.TensorShape(result) if method == "get_output_shape" else result
 

@@ -9,6 +9,7 @@ from jax import Array, lax
 
 from regrad.graph import Node, Type
 from regrad.ops.control import transform
+from regrad.optim.dense import dense_hessian, find_layers
 from regrad.optim.matrices import (
     Function,
     block_size,
@@ -59,9 +60,14 @@ def _hessian(f: Function, *weights: Array, block: int) -> list[Array]:
     return [over_basis(times, slope.size, slope.dtype, block), slope]
 
 
-def hessian(loss: Node, weights: Sequence[Node]) -> list[Node]:
-    """The Hessian and the gradient of the sum of `loss`."""
+def hessian(loss: Node, weights: Sequence[Node], *, by_rows: bool = False) -> list[Node]:
+    """The Hessian and the gradient of the sum of `loss`.
+
+    `by_rows` promises a sum of terms that each depend on one row of the data alone.
+    """
     types = [require_square_matrix(weights, "A Hessian"), vector_type(weights)]
+    if by_rows and (layers := find_layers(loss, weights)):
+        return dense_hessian(loss, layers, types)
     return transform(_hessian, weights, [loss], weights, types, block=block_size([loss], weights))
 
 
@@ -76,8 +82,9 @@ def hessian_diagonal(loss: Node, weights: Sequence[Node]) -> Node:
     return transform(_diagonal, weights, [loss], weights, types, block=block)[0]
 
 
-def _newton(f: Function, damping: Array, *weights: Array, block: int) -> list[Array]:
-    matrix, slope = _hessian(f, *weights, block=block)
+def _newton(
+    f: Function, matrix: Array, slope: Array, damping: Array, *weights: Array
+) -> list[Array]:
     start, loss = join(weights), f(*weights)[0].sum()
     least = 1e-4 * jnp.max(jnp.abs(matrix)) + jnp.finfo(matrix.dtype).tiny
 
@@ -93,8 +100,9 @@ def _newton(f: Function, damping: Array, *weights: Array, block: int) -> list[Ar
     return split(jnp.where(better, moved, start), weights)
 
 
-def safeguarded_newton(loss: Node, weights: Sequence[Node], damping: Node) -> list[Node]:
+def safeguarded_newton(
+    loss: Node, weights: Sequence[Node], matrix: Node, slope: Node, damping: Node
+) -> list[Node]:
     """The weights after a Newton step, with as much more damping as it takes to go downhill."""
-    require_square_matrix(weights, "Newton's method")
-    types, block = [x.single for x in weights], block_size([loss], weights)
-    return transform(_newton, weights, [loss], [damping, *weights], types, block=block)
+    operands = [matrix, slope, damping, *weights]
+    return transform(_newton, weights, [loss], operands, [x.single for x in weights])

@@ -12,7 +12,7 @@ from jax import Array, lax
 from regrad.graph import GraphError, Node, Type, ancestors, dependents
 
 Function = Callable[..., list[Array]]
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**20
 
 
 def vector_type(weights: Sequence[Node]) -> Type:

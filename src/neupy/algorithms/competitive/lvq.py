@@ -108,7 +108,7 @@ class LVQ(Rebuilt, BaseNetwork):
     def _pair(
         self, first: bool, second: bool, near: float, far: float
     ) -> tuple[float, float] | None:
-        """How the two nearest prototypes are pulled, if both are, from which has the right class."""
+        """The pulls on the two nearest prototypes if both move, given which of them is right."""
         return None
 
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from neupy import tf
+from neupy import layers, tf
+from neupy.algorithms.gd import objectives
 from neupy.algorithms.gd.base import BaseOptimizer
 from neupy.core.properties import FlagProperty, NumberProperty, WithdrawProperty
 from neupy.tf.tensor import on_nodes, parts
@@ -10,9 +11,18 @@ from neupy.utils import flatten, make_single_vector, setup_parameter_updates
 from regrad import optim
 
 
+# Built-in layers and losses under which no row affects another.
+_DENSE = """Input Identity Linear Sigmoid HardSigmoid Tanh Relu LeakyRelu Softplus Softmax Elu
+Reshape Dropout GaussianNoise GatedAverage""".split()
+_MEANS = [getattr(objectives, name) for name in objectives.__all__ if not name.startswith("rms")]
+
+
+def _derivatives(loss: Any, parameters: Any, by_rows: bool = False) -> list[tf.Tensor]:
+    return parts(on_nodes(lambda y, *w: optim.hessian(y, w, by_rows=by_rows), loss, *parameters), 2)
+
+
 def find_hessian_and_gradient(error_function: Any, parameters: Any) -> tuple[tf.Tensor, tf.Tensor]:
-    both = on_nodes(lambda y, *weights: optim.hessian(y, weights), error_function, *parameters)
-    hessian, gradient = parts(both, 2)
+    hessian, gradient = _derivatives(error_function, parameters)
     return hessian, gradient
 
 
@@ -26,15 +36,23 @@ class Hessian(BaseOptimizer):
     robust = FlagProperty(default=False)
     step = WithdrawProperty()
 
+    def _hessian_and_gradient(self) -> list[tf.Tensor]:
+        kinds = {getattr(layers, name) for name in _DENSE}
+        by_rows = self.loss in _MEANS and all(type(layer) in kinds for layer in self.network)
+        found = _derivatives(self.variables.data_loss, self._weights, by_rows)
+        if self.regularizer is None:
+            return found
+        penalty = _derivatives(self.regularizer(self.network), self._weights)
+        return [a + b for a, b in zip(found, penalty)]
+
     def init_train_updates(self) -> list[Any]:
-        weights, loss, penalty = self._weights, self.variables.loss, self._setting("penalty_const")
+        weights, damping = self._weights, self._setting("penalty_const")
+        hessian, gradient = self._hessian_and_gradient()
         if self.robust:
-            new = on_nodes(
-                lambda y, c, *w: optim.safeguarded_newton(y, w, c), loss, penalty, *weights
-            )
+            given = self.variables.loss, hessian, gradient, damping, *weights
+            new = on_nodes(lambda y, *x: optim.safeguarded_newton(y, x[3:], *x[:3]), *given)
             return list(zip(weights, parts(new, len(weights))))
-        hessian, gradient = find_hessian_and_gradient(loss, weights)
-        move = tf.matrix_solve(hessian + penalty * tf.eye(tf.size(gradient)), gradient[:, None])
+        move = tf.matrix_solve(hessian + damping * tf.eye(tf.size(gradient)), gradient[:, None])
         assert move.check
         problem = "The Hessian is singular or not finite. Raise penalty_const, or pass robust=True."
         move.check = move.check[0], problem
