@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cntk import ops
-from cntk._graph.primitive import Primitive
+from cntk._graph.primitive import Primitive, postorder
 from cntk._run.feeds import Minibatch, to_user
 from cntk._run.job import Job, Results
 from cntk._run.measure import counted_variable, fed_count
@@ -77,11 +77,17 @@ class Trainer(Evaluator):
 
     def _combine(self) -> Function:
         """Everything that a checkpoint holds, in CNTK's order."""
-        outputs: list[Any] = [] if self._model is None else [self._model]
+        outputs: list[Any] = [] if self._model is None else list(self._model.outputs)
         for criterion, name in zip(self._criteria, ("aggregateLoss", "aggregateEvalMetric")):
             outputs.append(criterion)
             if criterion.dynamic_axes:
                 outputs.append(reduction("Sum", criterion, ALL, False, name, "axis"))
+            elif name == "aggregateLoss":  # CNTK adds the variable whose samples it counts
+                below = postorder([criterion], lambda x: () if x.dynamic_axes else _operands(x))[0]
+                counted = [x for x in below if x.dynamic_axes][:1]
+                outputs += [x for x in counted if x is not outputs[0]]
+            else:
+                outputs += _operands(criterion)[:1]
         return ops.combine(outputs)
 
     def _check_parameters(self) -> None:
@@ -255,6 +261,10 @@ class Trainer(Evaluator):
         """The sweeps, samples or minibatches so far, as `DataUnit` numbers them."""
         learner = self._given_learners[0]
         return (learner._sweeps, learner._samples, learner._minibatches)[unit]
+
+
+def _operands(x: Variable) -> list[Variable]:
+    return x._producer.function._inputs(file_order=True) if x._producer else []
 
 
 def _positive(samples: int) -> int:
