@@ -9,6 +9,8 @@ import typer
 from typer import Argument, Option
 
 import regrad
+from regrad_cli.doctor import doctor
+from regrad_cli.launch import launch
 from regrad_cli.terminal import note
 
 app = typer.Typer(
@@ -175,6 +177,10 @@ def deepnet(context: typer.Context) -> None:
     from deepnet import trainer
 
     trainer.main(context.args)
+
+
+app.command(context_settings={"allow_interspersed_args": False})(launch)
+app.command()(doctor)
 
 
 def main() -> None:

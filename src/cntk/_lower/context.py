@@ -41,6 +41,7 @@ class Pass:
     token: int = 0
     streams: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
     history: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
+    trains: bool = False  # whether it is a trainer's step
 
     def stream(self, p: Primitive, count: int) -> NDArray[Any]:
         if p not in self.streams:

@@ -122,7 +122,7 @@ class Plan:
         """Do a job, whose variables may be those of blocks. The results use the same variables."""
         flat = self._jobs.get(job) or self._jobs.setdefault(job, self._resolved(job))
         if self.whole:
-            results = self.whole.run(flat, feeds, self._new_pass(), settings=settings)
+            results = self.whole.run(flat, feeds, self._new_pass(job), settings=settings)
             self._remember(results)
         else:
             results = self._run_in_stages(flat, feeds)
@@ -134,15 +134,15 @@ class Plan:
         fields: Any = {name: tuple(map(self.graph.resolve, getattr(job, name))) for name in names}
         return job._replace(**fields)
 
-    def _new_pass(self) -> Pass:
-        return Pass(next(_tokens), {}, self._executor.history)
+    def _new_pass(self, job: Job) -> Pass:
+        return Pass(next(_tokens), {}, self._executor.history, bool(job.totals and job.roots))
 
     def _remember(self, results: Results) -> None:
         if results.tails:
             self._executor.history = self._executor.history | results.tails
 
     def _run_in_stages(self, job: Job, feeds: Mapping[Variable, Minibatch]) -> Results:
-        tape = self.forward(feeds, job.training, retain=bool(job.roots))
+        tape = self.forward(feeds, job.training, bool(job.roots), job)
         results = Results({x: tape.value(x) for x in job.outputs})
         results.totals = [float(_live(tape.value(x)).sum()) for x in job.totals]
         results.counts = [sample_count(x, tape.value(x)) for x in job.counts]
@@ -152,9 +152,15 @@ class Plan:
             results.gradients = self.backward(tape, seeds, job.wrt)
         return results
 
-    def forward(self, feeds: Mapping[Variable, Minibatch], training: bool, retain: bool) -> Tape:
+    def forward(
+        self,
+        feeds: Mapping[Variable, Minibatch],
+        training: bool,
+        retain: bool,
+        purpose: Job = Job(),
+    ) -> Tape:
         """Run every stage. If `retain`, assignments wait for the backward pass."""
-        tape = Tape(self, self._new_pass(), dict(feeds))
+        tape = Tape(self, self._new_pass(purpose), dict(feeds))
         staged = self.whole is None
         for stage in self.stages:
             if stage.segment.units:

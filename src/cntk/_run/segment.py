@@ -50,7 +50,7 @@ class Segment:
             compiled = self._programs[job, signature] = Compiled(
                 self.graph, self.units, self.inputs, job, signature, call
             )
-        arrays = compiled.program(*[supply(call) for supply in compiled.suppliers])
+        arrays = compiled.program(*[f(call) for f in compiled.suppliers], compiled=now.trains)
         if timing.recording or timing.tracing:
             seconds, cause = time.perf_counter() - started, ""
             if compilations() != before:

@@ -102,11 +102,14 @@ class Program:
         self._calls_in_numpy = 0.0  # how many are left
         self.tier = ""  # what ran the last call: "NumPy" or "XLA"
 
-    def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
-        """Run on arrays of exactly the arguments' types. The results belong to the caller."""
+    def __call__(self, *arrays: NDArray[Any], compiled: bool = False) -> list[NDArray[Any]]:
+        """Run on arrays of exactly the arguments' types. The results belong to the caller.
+
+        Parts of a training step ask to be `compiled`, so that a resumed run repeats exactly.
+        """
         require_own_process()
         staged = self._staged or self._stage()
-        if self._calls_in_numpy > 0 and not _always_compiling:
+        if self._calls_in_numpy > 0 and not (compiled or _always_compiling):
             self._calls_in_numpy, self.tier = self._calls_in_numpy - 1, "NumPy"
             values = self._interpret(staged.interpreter, arrays)
         else:
