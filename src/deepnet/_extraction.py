@@ -24,6 +24,13 @@ def prepare(model: Any, op: Any, data_proto: str | None = None) -> Any:
     return net
 
 
+def _pattern(folder: str, name: str) -> str:
+    """Matches the files just written, and not those of an earlier run that made more or fewer."""
+    firsts = glob.glob(glob.escape(os.path.join(folder, name)) + "-00001-of-*.npy")
+    count = max(firsts, key=os.path.getmtime).rpartition("-")[2]
+    return f"{glob.escape(name)}-?????-of-{count}"
+
+
 def write_data_set(
     net: Any,
     layernames: Sequence[str],
@@ -50,7 +57,7 @@ def write_data_set(
         print(f"Writing to {place}")
         write(dataset, place)
         for layer in layers:
-            files = f"{glob.escape(layer.name)}-*-of-*.npy"
+            files = _pattern(place, layer.name)
             listing.data.add(
                 name=f"{layer.name}_{dataset}",
                 file_pattern=os.path.join(dataset if relative else place, files),

@@ -8,22 +8,7 @@ from typing import Any
 import numpy as np
 
 import cudamat
-from deepnet import (  # noqa: F401 (each kind of layer is found among the subclasses of Layer)
-    _check,
-    _places,
-    _scores,
-    _training,
-    cos_layer,
-    linear_layer,
-    logistic_layer,
-    relu_layer,
-    replicated_softmax_layer,
-    sin_layer,
-    smooth_relu_layer,
-    softmax_layer,
-    tanh_layer,
-    util,
-)
+from deepnet import _check, _places, _scores, _training, util
 from deepnet._compiled import Part
 from deepnet._slots import Slot
 from deepnet._tables import Rows
@@ -325,18 +310,20 @@ class Net(Part):
         if self._handler(split) is None or stop(0):
             return
         stats: list[Any] = []
-        scores, targets = [], []
+        outputs = self.output_datalayer if collect_predictions else []
+        ranked: dict[Layer, list[Any]] = {
+            x: [] for x in outputs if x is outputs[0] or _scores.are_wanted(x.proto)
+        }
         for done, _ in enumerate(self._batches(split, sys.maxsize), 1):
             _training.accumulate(stats, self.EvaluateOneBatch())
-            if collect_predictions:
-                output = self.output_datalayer[0]
-                scores.append(output._slot("state").value)
-                targets.append(output._slot("data").value)
+            for layer, seen in ranked.items():
+                seen.append([layer._slot(name).value for name in ("state", "data")])
             if stop(done):
                 break
-        if collect_predictions:
-            first = stats[-len(self.output_datalayer)]
-            _scores.record(first, np.concatenate(scores), np.concatenate(targets))
+        for layer, seen in ranked.items():
+            # The outputs' Metrics come last.
+            metrics = stats[outputs.index(layer) - len(outputs)]
+            _scores.record(metrics, *map(np.concatenate, zip(*seen)))
         prefix = "V" if validation else "E"
         print(end="".join(util.GetPerformanceStats(stat, prefix) for stat in stats))
         getattr(self.net, f"{split}_stats").extend(stats)

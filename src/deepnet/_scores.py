@@ -6,6 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 
+def are_wanted(layer: Any) -> bool:
+    return layer.performance_stats.compute_MAP or layer.performance_stats.compute_prec50
+
+
 def score(
     scores: NDArray[Any], targets: NDArray[Any]
 ) -> tuple[float, float, list[float], list[float]]:

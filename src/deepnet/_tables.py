@@ -41,7 +41,7 @@ def _entry(contents: Any, key: str) -> Any:
 
 def read_file(path: str, key: str = "", mapped: bool = False) -> Any:
     """An array or a sparse matrix."""
-    kind = os.path.splitext(path)[1]
+    kind = os.path.splitext(path)[1].lower()
     if kind == ".npy":
         return np.load(path, mmap_mode="r" if mapped else None)
     if kind == ".npz":

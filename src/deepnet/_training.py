@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from deepnet import util
+from deepnet import _scores, util
 from deepnet._compiled import run_steps
 from deepnet._tables import Rows
 from deepnet.datahandler import DataHandler
@@ -42,6 +42,8 @@ class Stepper:
         handler = net.train_data_handler
         if type(handler) is not DataHandler or net._is_scripted(loop=True):
             return
+        if any(edge.conv for edge in net.edge):
+            return  # XLA's CPU convolution gradients are over ten times slower inside a loop.
         self._handler = handler
         each = 4 * handler.batchsize * sum(x.width for x in handler.inputs)
         most = max(min(_LONGEST_RUN, _MOST_RUN_BYTES // each), 1)
@@ -139,8 +141,7 @@ def train(net: Net) -> None:
     h, step = net.net.hyperparams, net.t_op.current_step
     criteria = [x for x in ("error", "acc", "map") if getattr(h, f"select_model_using_{x}")]
     best = _Best(net, criteria[0]) if criteria else None
-    wanted = [x.proto.performance_stats for x in net.output_datalayer[:1]]
-    ranked = any(x.compute_MAP or x.compute_prec50 for x in wanted)
+    ranked = any(_scores.are_wanted(x.proto) for x in net.output_datalayer) or criteria == ["map"]
     stepper, watched = Stepper(net), sys.stdout.isatty()
     stats: list[Any] = []
     while not net.TrainStopCondition(step):

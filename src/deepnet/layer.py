@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from cudamat import CUDAMatrix
+import cudamat as cm
 from deepnet import _initial, deepnet_pb2
 from deepnet._compiled import compiled, fused
 from deepnet._places import choices
@@ -171,7 +171,7 @@ class Layer(Parameter):
         for other in self.outgoing_neighbour:
             print(f"Outgoing edge to {other.name}")
 
-    def SetData(self, data: CUDAMatrix) -> None:
+    def SetData(self, data: cm.CUDAMatrix) -> None:
         self.data = data
 
     # What each kind of unit defines.
@@ -330,7 +330,7 @@ class Layer(Parameter):
         self._set("means", means)
         self._set("sparsity_gradient", ops.multiply(excess, h.sparsity_cost))
 
-    def GetSparsityGradient(self) -> CUDAMatrix:
+    def GetSparsityGradient(self) -> cm.CUDAMatrix:
         """Update the running mean activity, `means`, and return the penalty's derivative."""
         self._track_sparsity()
         return self.sparsity_gradient

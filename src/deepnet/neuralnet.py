@@ -5,6 +5,7 @@ from typing import Any
 
 from cudamat import CUDAMatrix
 from deepnet._compiled import fused
+from deepnet._names import *  # noqa: F403
 from deepnet._net import Net
 from deepnet._trace import FLOAT, tracing
 from deepnet.edge import Edge

@@ -4,6 +4,7 @@ from typing import Any
 
 import cudamat
 from deepnet import _command, _places, deepnet_pb2, util
+from deepnet._names import *  # noqa: F403
 from deepnet.dbm import DBM
 from deepnet.dbn import DBN
 from deepnet.neuralnet import NeuralNet

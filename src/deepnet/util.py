@@ -37,7 +37,7 @@ def _read(path: Path, message: Any) -> Any:
     path, kind = os.fspath(path), message.DESCRIPTOR.name
     with open(path, "rb") as stream:
         data = stream.read()
-    if path.endswith(".pbtxt"):
+    if path.lower().endswith(".pbtxt"):
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError as error:

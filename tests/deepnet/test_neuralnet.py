@@ -207,3 +207,37 @@ def test_only_model_checkpoints_are_recognised():
         export.load("recorded/rbm_LAST")
     with pytest.raises(ValueError, match="no saved weights"):
         export.load(FILES[0])
+
+
+BRANCHES = """name: "branches" hyperparams { activation: RECTIFIED_LINEAR_SMOOTH base_epsilon: 1 }
+layer { name: "bits" dimensions: 16 is_input: true data_field { train: "train_x" } }
+layer { name: "a" dimensions: 16 param { name: "bias" } }
+layer { name: "b" dimensions: 16 tied: true tied_to: "a" }
+layer { name: "c" dimensions: 2 numlabels: 8 hyperparams { activation: SOFTMAX } }
+layer { name: "class" dimensions: 1 numlabels: 3 is_output: true loss_function: CROSS_ENTROPY
+  hyperparams { activation: SOFTMAX } data_field { train: "train_y" } }
+edge { node1: "bits" node2: "a" param { %s } }
+edge { node1: "a" node2: "b" param { %s %c } }
+edge { node1: "a" node2: "c" param { %s %c } }
+edge { node1: "b" node2: "c" param { %s %c } }
+edge { node1: "c" node2: "class" param { %s } }
+""".replace("%s", 'name: "weight" initialization: DENSE_GAUSSIAN sigma: 0.5').replace(
+    "%c", "conv: true conv_params { size: 3 stride: 1 padding: 1 num_filters: 1 num_colors: 1 }"
+)
+
+
+def test_step_follows_the_gradient_where_the_original_could_not_run():
+    Path("branches.pbtxt").write_text(BRANCHES)
+    net = ready("branches.pbtxt")
+    matrices = [net.layer[0].params["bias"], *(edge.params["weight"] for edge in net.edge)]
+    before = [x.copy() for x in matrices]
+    net.TrainOneBatch(0)
+    slopes = [old.copy().subtract(new) for old, new in zip(before, matrices)]
+    for matrix, old in zip(matrices, before):
+        matrix.assign(old)
+    for matrix, old, slope in zip(matrices, before, slopes):
+        length, costs = slope.euclid_norm(), []
+        for sign in (1, -1, 0):
+            matrix.assign(old).add_mult(slope, sign * 0.02 / length)
+            costs.append(net.EvaluateOneBatch()[0].cross_entropy / 20)
+        assert (costs[0] - costs[1]) / 0.04 == pytest.approx(length, rel=0.01)
