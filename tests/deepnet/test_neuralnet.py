@@ -229,7 +229,7 @@ edge { node1: "c" node2: "class" param { %s } }
 def test_step_follows_the_gradient_where_the_original_could_not_run():
     Path("branches.pbtxt").write_text(BRANCHES)
     net = ready("branches.pbtxt")
-    matrices = [net.layer[0].params["bias"], *(edge.params["weight"] for edge in net.edge)]
+    matrices = [net.layer[1].params["bias"], *(edge.params["weight"] for edge in net.edge)]
     before = [x.copy() for x in matrices]
     net.TrainOneBatch(0)
     slopes = [old.copy().subtract(new) for old, new in zip(before, matrices)]
