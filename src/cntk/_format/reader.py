@@ -66,7 +66,7 @@ class _Reader:
         self._users: dict[Variable, list[Primitive]] = {}
         self._holes: set[Variable] = set()
         self._nesting: dict[Primitive, tuple[int, int]] = {}  # a block's depth and unfolded size
-        self._allowance = 100_000
+        self._allowance = 20_000
 
     def build(self, model: dict[str, Any]) -> Function:
         if model.get("type") != "CompositeFunction":
@@ -75,7 +75,7 @@ class _Reader:
             raise ValueError("it holds no model. An ONNX file needs format=ModelFormat.ONNX")
         functions = model["primitive_functions"]
         _reserve_uids(entries["uid"] for entries in [*model["inputs"], *functions])
-        self._allowance += 100 * len(functions)
+        self._allowance += 300 * len(functions)
         for entries in model["inputs"]:
             self.add_variable(entries)
         for entries in functions:
@@ -197,11 +197,12 @@ def _writable(value: Any) -> Any:
 
 
 def restore(function: Function, source: Any) -> None:
-    """Copy the values of a saved model into a graph of the same form. A misfit changes nothing."""
+    """Copy a file's values and random streams into a graph of its form. A misfit changes nothing."""
     saved = load(source)
     pairs = _paired(source, function.parameters, saved.parameters, "parameters")
     # Plain numbers in formulas can only be told apart if the graphs agree op by op.
-    ops = [[p.op for p in primitives(f._primitive, inside_blocks=True)] for f in (function, saved)]
+    nodes = [primitives(f._primitive, inside_blocks=True) for f in (function, saved)]
+    ops = [[p.op for p in side if p.op != "Squeeze"] for side in nodes]  # saving may add those
     ours, theirs = (
         [
             x
@@ -213,6 +214,10 @@ def restore(function: Function, source: Any) -> None:
     for target, value in pairs + _paired(source, ours, theirs, "constants"):
         if target.is_parameter or not np.array_equal(target.value, value.value):
             target.value = value.value
+    drawing = [[p for p in side if p.op in upgrades.RANDOM] for side in nodes]
+    if [p.op for p in drawing[0]] == [p.op for p in drawing[1]]:
+        for p, earlier in zip(*drawing):
+            p.attributes |= {key: earlier.attributes[key] for key in ("rngSeed", "rngOffset")}
 
 
 def _paired(

@@ -5,11 +5,11 @@ from typing import Any
 from cntk._graph import axes, state
 from cntk._graph.infer import infer_new
 from cntk._graph.primitive import Primitive
-from cntk.axis import OPERAND_SEQUENCE
+from cntk.axis import ALL, OPERAND_SEQUENCE
 from cntk.ops import sequence
 from cntk.variables import Constant, Variable
 
-_RANDOM = ("Dropout", "RandomSample", "RandomSampleInclusionFrequency", "RandomDistribution")
+RANDOM = ("Dropout", "RandomSample", "RandomSampleInclusionFrequency", "RandomDistribution")
 # Attributes that came later, with the values that stood for them before.
 _LATER: dict[str, dict[str, Any]] = {
     "ROIPooling": {"poolingType": 0, "spatialScale": 1 / 16},
@@ -31,13 +31,14 @@ def primitive(
 ) -> Primitive:
     """A typed primitive, from its operands in Python's order."""
     attributes = _LATER.get(op, {}) | attributes
-    if op in _RANDOM:
+    if op in RANDOM:
         attributes["rngSeed"] = state.pick_seed(attributes.get("rngSeed"))
         attributes.setdefault("rngOffset", 0)
     elif op == "BatchNormalization" and len(inputs) == 5:
         inputs = [*inputs, Constant(0, dtype=inputs[3].dtype)]
     elif op == "ReduceElements":
         axis, *others = axes.listed_axes(attributes)
+        attributes.setdefault("reductionKeepDimensions", axis != ALL)
         if not others and (axis == OPERAND_SEQUENCE or axis.is_sequence_axis):
             if attributes["reductionOpName"] != "Sum":
                 raise ValueError("only a sum can reduce a sequence axis")

@@ -4,10 +4,12 @@ from typing import Any
 
 from cntk._format import op_ids
 from cntk._format.codec import Dimensions, Size
-from cntk._graph import state
+from cntk._graph import axes, state
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import SWAPPED, Primitive, primitives
+from cntk._graph.types import UNKNOWN_SHAPE
+from cntk.axis import Axis
 from cntk.ops._native import ProposalLayer
 from cntk.ops.functions import Function
 from cntk.variables import Kind, Stored, Variable
@@ -19,7 +21,11 @@ def model_dictionary(function: Function) -> dict[str, Any]:
     root = function._primitive
     infer_graph([root])
     writer = _Writer()
-    functions = [writer.function(p) for p in primitives(root, inside_blocks=True)]
+    functions = [
+        entries
+        for p in primitives(root, inside_blocks=True)
+        for entries in _runnable(p, writer.function(p))
+    ]
     result = writer.composite(root, function.name)
     return result | {"inputs": list(writer.inputs.values()), "primitive_functions": functions}
 
@@ -87,6 +93,25 @@ class _Writer:
             }
         self._written.add(p)
         return _named(entries, p.name)
+
+
+def _runnable(p: Primitive, entries: dict[str, Any]) -> list[dict[str, Any]]:
+    """The original's reductions can drop only leading axes, so a Squeeze drops any others."""
+    if p.op != "ReduceElements" or axes.keeps_reduced(p.attributes):
+        return [entries]
+    if not all(axis.is_static_axis for axis in axes.listed_axes(p.attributes)):
+        return [entries]
+    shape = p.inputs[0].shape
+    gone = axes.reduced_positions(p.attributes, len(shape)) if shape != UNKNOWN_SHAPE else ()
+    if gone == tuple(range(len(gone))):
+        return [entries]
+    uid, kept = state.new_uid(p.op), entries["attributes"] | {"reductionKeepDimensions": True}
+    squeeze = {
+        "op": Size(op_ids.OP_IDS["Squeeze"]),
+        "inputs": [f"{uid}_Output_0"],
+        "attributes": {"axisVec": [Axis(len(shape) - 1 - place) for place in gone]},
+    }
+    return [entries | {"uid": uid, "name": "", "attributes": kept}, entries | squeeze]
 
 
 def _builtin_entries(p: Primitive) -> dict[str, Any]:

@@ -248,7 +248,7 @@ def _selected_axes(p: Primitive) -> Axes:
         default = (BATCH, Axis(f"whereNodeDynamicAxis_conditionVar_{_true_uid(p.inputs[0])}"))
         return tuple(p.attributes.get("newDynamicAxes", default))
     scale = p.attributes["newSequenceAxisLengthScalingFactor"]
-    shift = p.attributes["newSequenceAxisLengthAdditiveFactor"]
+    shift = p.attributes.get("newSequenceAxisLengthAdditiveFactor", 0)
     return (
         (BATCH,) if (scale, shift) == (0, 1) else (BATCH, axes.derived_axis(source, scale, shift))
     )

@@ -146,13 +146,11 @@ def _class_based(site: Site) -> Variable:
     return site.block(body)
 
 
-@rule("NCEBasedCrossEntropyWithSoftmax", "SequenceWithSoftmax", "CRF")
+@rule("NCEBasedCrossEntropyWithSoftmax", "CRF")
+@rule("SequenceWithSoftmax", "LatticeSequenceWithSoftmax")
 def _refused_criterion(site: Site) -> Variable:
     dtype, kind = site.node.dtype.type, site.node.kind
     return site.block(lambda *xs: _total(ops.custom_proxy_op(kind, (), dtype, *map(_total, xs))))
-
-
-rule("LatticeSequenceWithSoftmax")(_refused_criterion)
 
 
 @rule("EpochAccumulator", "GMMLogLikelihood", "SequenceDecoder", "ConvolutionSequenceShape")

@@ -125,9 +125,18 @@ def _two_dimensional_pooling(site: Site) -> Variable:
     window, strides = (site["height"], site["width"]), (site["down"], site["across"])
     if site["layout"] != INTERLEAVED:
         return ops.pooling(site.inputs[0], kind, window, strides, name=site.name).output
-    return site.block(
-        lambda x: _interleaved(x, lambda y: ops.pooling(y, kind, window[::-1], strides[::-1]))
-    )
+
+    def body(x: Any) -> Any:
+        proper = _interleaved(x, lambda y: ops.pooling(y, kind, window[::-1], strides[::-1]))
+        if site.version < 5:
+            return proper
+        # Later releases took the channels for the width and the height for the channels, and
+        # kept the front of the result. Models that they trained depend on it.
+        mixed = ops.reshape(x, x.shape[::-1])
+        pooled = ops.pooling(mixed, kind, (site["width"], 1), (site["across"], 1))
+        return ops.reshape(ops.reshape(pooled, -1)[: math.prod(proper.shape)], proper.shape)
+
+    return site.block(body)
 
 
 @rule("ROIPooling")

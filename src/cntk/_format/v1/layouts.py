@@ -129,7 +129,9 @@ def _delay(field: Fields) -> None:
 
 @_layout("Dropout")
 def _random(field: Fields) -> None:
-    field("seed", "I" if field.version == 16 else "Q", since=16, default=None)
+    # Version 16 has a C long here. Where that is short, the next node's text comes sooner.
+    short = field.version == 16 and field.peek("14xH")
+    field("seed", "I" if short else "Q", since=16, default=None)
     field("drawn", "Q", since=16)
 
 

@@ -19,7 +19,7 @@ from cntk.variables import Stored, Variable
 from regrad.files import replacing
 
 Fields = dict[str, Any]
-Step = tuple[str, Fields]  # a kind of node. A list of them is a chain from the first operand.
+Step = tuple[str, Fields]  # a kind of node. A list of them is a chain.
 _ADVICE = "Use save(), which CNTK 2 loads."
 # CNTK writes these nodes, and then cannot read them.
 _UNREADABLE = (
@@ -57,7 +57,7 @@ class _Writer:
             self._names[x] = names.node_name(uid, self._labels.get(x, x.name))
         for x in order:
             if x._producer:
-                self._add_primitive(x._producer, self._names[x])
+                self._add_primitive(x._producer, self._names[x], self._operands(x))
             else:
                 self._add(self._leaf(x, self._names[x]))
         for x in outputs:
@@ -75,22 +75,23 @@ class _Writer:
         raise ValueError(f"{x} is defined as itself. Put a past_value into the cycle.")
 
     def _operands(self, x: Variable) -> list[Variable]:
-        return [self._flat(v) for v in x._producer.inputs] if x._producer else []
+        p = x._producer
+        # A crop becomes a slice, and a node that nothing uses would count as an output.
+        return [self._flat(v) for v in (p.inputs[:1] if p.op == "Crop" else p.inputs)] if p else []
 
     def _add(self, node: Node) -> None:
         node.dtype = self._dtype
         self.network.nodes[node.name] = node
 
-    def _add_primitive(self, p: Primitive, name: str) -> None:
+    def _add_primitive(self, p: Primitive, name: str, given: list[Variable]) -> None:
         if p.op not in _KINDS and p.op not in _RULES:
             raise _unfit(p, "CNTK cannot read this op from a version 1 file.")
         found = _RULES[p.op](p, settled_attributes(p)) if p.op in _RULES else (_KINDS[p.op], {})
-        operands = [self._names[self._flat(x)] for x in p.inputs]
+        operands = [self._names[x] for x in given]
         inputs = list(operands)
         for operand, place in zip(operands, names.OPERAND_PLACES.get(p.op, ())):
             inputs[place] = operand
         *earlier, (kind, fields) = found if isinstance(found, list) else [found]
-        inputs = inputs[:1] if isinstance(found, list) else inputs
         for step, settings in earlier:
             inner = names.node_name(state.new_uid(step), "")
             self._add(Node(step, inner, inputs, settings))
