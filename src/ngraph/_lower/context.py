@@ -9,6 +9,7 @@ import numpy as np
 
 from ngraph._errors import refuse
 from ngraph._lower.value import Value, number, plain
+from ngraph._sharding import placed
 from ngraph.op_graph._base import Op, TensorOp, run_order
 from ngraph.op_graph._deriv import DerivOp
 from ngraph.op_graph._state import AssignableTensorOp, AssignOp, TensorValueOp
@@ -147,6 +148,7 @@ class Lowering:
         self.values[op] = value
 
     def _watched(self, op: TensorOp, value: Value) -> Value:
+        value = placed(op, value)
         if op.scale is not None:
             fixed = ops.stop_gradient(value.node)
             change = ops.multiply(ops.subtract(value.node, fixed), op.scale)

@@ -1,5 +1,6 @@
 """Transformers hold the values of tensors, and turn computations into functions."""
 
+from ngraph.transformers import _hetr
 from ngraph.transformers.base import (
     Transformer,
     UnsupportedTransformerException,
