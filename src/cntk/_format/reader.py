@@ -4,7 +4,7 @@ import copy
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ def load(source: Any) -> Function:
             raise
         cause = str(error).partition("\n")[0].rstrip(".")
         if isinstance(error, NotImplementedError):
-            raise NotImplementedError(f"{files.label(source)} {error}") from None
+            raise NotImplementedError(f"{files.label(source)} cannot be loaded. {error}") from None
         if isinstance(error, RecursionError):
             cause = "a block holds itself"
         elif isinstance(error, _MALFORMED):
@@ -125,7 +125,7 @@ class _Reader:
         number, name, uid = entries["op"], entries.get("name", ""), entries["uid"]
         if not 0 <= number < len(op_ids.OP_NAMES):
             raise NotImplementedError(
-                f"uses op number {number}, which CNTK 2.7 does not have. "
+                f"It uses op number {number}, which CNTK 2.7 does not have. "
                 "In the build that wrote it, save the part of the model that comes before that op."
             )
         op = op_ids.OP_NAMES[number]
@@ -167,7 +167,7 @@ class _Reader:
         description, name = entries["user_defined_state"], entries.get("name", "")
         if entries.get("native"):
             op, settings = description["op"], description["user_defined_state"]
-            return self._running(lambda: _native.restore(op, inputs, settings, name))
+            return _native.restore(op, inputs, _writable(settings), name)._primitive
         make = Function._deserializers.get(description["op_name"])
         if make is None:
             # Only a class that the program has already imported is looked at.
@@ -181,12 +181,9 @@ class _Reader:
                     f"Function.register_udf_deserialize_callback({description['op_name']!r}, ...)."
                 )
             make = found.deserialize
-        saved = description["state"]
-        return self._running(lambda: make(inputs, name, _writable(saved)))
-
-    def _running(self, make: Callable[[], Function]) -> Primitive:
+        saved = _writable(description["state"])
         self.in_user_code = True
-        p = make()._primitive
+        p: Primitive = make(inputs, name, saved)._primitive
         self.in_user_code = False
         return p
 
@@ -197,7 +194,7 @@ def _writable(value: Any) -> Any:
 
 
 def restore(function: Function, source: Any) -> None:
-    """Copy a file's values and random streams into a graph of its form. A misfit changes nothing."""
+    """Copy a file's values and random streams into a like graph. A misfit changes nothing."""
     saved = load(source)
     pairs = _paired(source, function.parameters, saved.parameters, "parameters")
     # Plain numbers in formulas can only be told apart if the graphs agree op by op.

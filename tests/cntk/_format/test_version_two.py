@@ -161,3 +161,10 @@ def test_a_killed_save_leaves_the_earlier_file_whole():
         Path(path).write_bytes(b"earlier")
     assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"9", b"9"]
     assert Path("1").read_bytes() == Path("2").read_bytes() == b"earlier"
+
+
+def test_an_op_from_another_build_is_named():
+    saved, entries = entries_of(C.negate(C.input_variable(1)), "Negate")
+    entries["op"] = 120
+    with pytest.raises(NotImplementedError, match="It uses op number 120"):
+        loaded(saved)
