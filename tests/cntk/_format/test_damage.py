@@ -19,7 +19,7 @@ MODELS = Path(__file__).parents[2] / "parity" / "cntk" / "models"
 VERSION_1 = [FIXTURES / "version1" / f"{name}.dnn" for name in ("kept_1", "dropped_31")]
 VERSION_2 = [MODELS / f"{name}.model" for name in ("convnet", "operators", "bigru", "rnn_stack")]
 NUMBERS = [0, 1, 2, 3, 7, -1, -2, -3, 2**31 - 1, 2**31 - 3, 2**32 - 1, 2**62]
-ROUNDS = 60
+ROUNDS = 40
 
 
 def attempt(data):

@@ -22,7 +22,9 @@ Fields = dict[str, Any]
 Step = tuple[str, Fields]  # a kind of node. A list of them is a chain.
 _ADVICE = "Use save(), which CNTK 2 loads."
 # CNTK writes these nodes, and then cannot read them.
-_UNREADABLE = "Asinh Assign Atan Atanh ELU Gather Pow Tan ToBatchAxis ToSequenceLikeOp UnpackBatchAxis".split()
+_UNREADABLE = (
+    "Asinh Assign Atan Atanh ELU Gather Pow Tan ToBatchAxis ToSequenceLikeOp UnpackBatchAxis"
+).split()
 _KINDS = {op: kind for kind, op in names.PLAIN.items() if op not in _UNREADABLE} | {"NoOp": "Pass"}
 _RULES: dict[str, Callable[[Primitive, Fields], Step | list[Step]]] = {}
 
