@@ -154,29 +154,35 @@ class BaseNetwork(BaseSkeleton):
             for epoch in range(self.last_epoch + 1, self.last_epoch + 1 + int(epochs)):
                 trigger("epoch_start")
                 self.last_epoch = epoch
-                for x, y in minibatches((X_train, y_train), batch_size, self.shuffle_data):
-                    trigger("update_start")
-                    started, error = time.time(), self.one_training_update(x, y)
-                    self.n_updates_made += 1
-                    self._report("train_error", error, started, x)
-                    trigger("update_end")
+                self._train_epoch((X_train, y_train), batch_size, self.shuffle_data)
                 if X_test is not None:
                     started, error = time.time(), self.score(X_test, y_test)
-                    self._report("valid_error", error, started, X_test)
+                    self._report("valid_error", error, time.time() - started, count_samples(X_test))
                 trigger("epoch_end")
         except StopTraining as reason:
             self.logs.message("TRAIN", f"Stopped in epoch #{self.last_epoch}: {reason}")
         trigger("train_end")
 
-    def _report(self, name: str, value: Any, started: float, data: Any) -> None:
+    def _train_epoch(self, data: Any, batch_size: int | None, shuffle: bool) -> None:
+        for x, y in minibatches(data, batch_size, shuffle):
+            self.events.trigger("update_start")
+            started, error = time.time(), self.one_training_update(x, y)
+            self._end_update(error, time.time() - started, count_samples(x))
+
+    def _end_update(self, error: Any, seconds: float, n_samples: int) -> None:
+        self.n_updates_made += 1
+        self._report("train_error", error, seconds, n_samples)
+        self.events.trigger("update_end")
+
+    def _report(self, name: str, value: Any, seconds: float, n_samples: int) -> None:
         self.events.trigger(
             name,
             store_data=True,
             value=value,
-            eta=time.time() - started,
+            eta=seconds,
             epoch=self.last_epoch,
             n_updates=self.n_updates_made,
-            n_samples=count_samples(data),
+            n_samples=n_samples,
         )
 
 

@@ -47,7 +47,7 @@ def _describe(shape: Any) -> str:
 def _compare(left: Any, right: Any) -> LayerGraph:
     caller = sys._getframe(2)
     network = join(_chains.pop(id(left), (None, left))[1], right)
-    network._comparison = right, id(caller), caller.f_lasti
+    network._comparison = right, (id(caller), caller.f_lineno), caller.f_lasti
     return network
 
 
@@ -55,7 +55,7 @@ class BaseGraph(ConfigurableABC):
     """What a layer and a network have in common."""
 
     input_shape: Any
-    _comparison: tuple[Any, int, int] | None = None
+    _comparison: tuple[Any, Any, int] | None = None
 
     def __init__(self, forward_graph: Edges | None = None) -> None:
         self.forward_graph: Edges = dict(forward_graph or {})
@@ -98,6 +98,9 @@ class BaseGraph(ConfigurableABC):
     def output_shape(self) -> Any: ...
 
     @abc.abstractmethod
+    def get_output_shape(self, *args: Any, **kwargs: Any) -> Any: ...
+
+    @abc.abstractmethod
     def output(self, *args: Any, **kwargs: Any) -> Any: ...
 
     def __gt__(self, other: Any) -> LayerGraph:
@@ -108,9 +111,10 @@ class BaseGraph(ConfigurableABC):
 
     def __bool__(self) -> bool:
         if self._comparison:
-            (right, frame, place), self._comparison = self._comparison, None
+            (right, line, place), self._comparison = self._comparison, None
             caller = sys._getframe(1)
-            if id(caller) == frame and 0 < caller.f_lasti - place <= _NEXT_INSTRUCTIONS:
+            at_once = 0 < caller.f_lasti - place <= _NEXT_INSTRUCTIONS
+            if at_once and (id(caller), caller.f_lineno) == line:
                 _chains[id(right)] = right, LayerGraph(self.forward_graph)
         return True
 

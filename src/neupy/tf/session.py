@@ -9,17 +9,17 @@ from neupy.tf import values
 from neupy.tf.random import Stream
 from neupy.tf.state import Assignment, Variable, as_assignment
 from neupy.tf.tensor import Constant, Tensor, ancestors, convert_to_tensor, lower
-from regrad.graph import argument
+from regrad import ops
+from regrad.graph import Node, argument
 from regrad.runtime import Check, Program
 
 
 class Function:
-    """Maps arrays for `inputs` to a list of arrays for `outputs`, then makes the updates."""
+    """Maps arrays for `inputs` to the values of an output or a list of them, then updates."""
 
-    def __init__(
-        self, inputs: Sequence[Tensor], outputs: Sequence[Any], updates: Sequence[Any] = ()
-    ) -> None:
-        self.inputs, self.outputs = list(inputs), [convert_to_tensor(x) for x in outputs]
+    def __init__(self, inputs: Sequence[Tensor], outputs: Any, updates: Sequence[Any] = ()) -> None:
+        self.inputs, self._several = list(inputs), isinstance(outputs, list | tuple)
+        self.outputs = [convert_to_tensor(x) for x in (outputs if self._several else [outputs])]
         self._types = [x.dtype for x in inputs]
         used = ancestors([*self.outputs, *map(as_assignment, updates)], set(inputs).__contains__)
         self._assignments = {x.variable: x for x in used if isinstance(x, Assignment)}
@@ -27,40 +27,61 @@ class Function:
         self._checks = [x.check for x in used if x.check]
         self._programs: dict[Any, Program] = {}
 
-    def __call__(self, *feeds: Any) -> list[Any]:
+    def __call__(self, *feeds: Any) -> Any:
+        return self._run(feeds, None)
+
+    def repeated(self, *feeds: Any) -> Any:
+        """A call for each entry along the first axis, as one program. The results are stacked."""
+        return self._run(feeds, len(feeds[0]))
+
+    def _run(self, feeds: Sequence[Any], count: int | None) -> Any:
         if len(feeds) != len(self.inputs):
             raise ValueError(f"This takes {len(self.inputs)} inputs, and got {len(feeds)}.")
         arrays = [
             np.asarray(x.toarray() if hasattr(x, "toarray") else x, dtype)
             for x, dtype in zip(feeds, self._types)
         ]
-        shapes = tuple(x.shape for x in arrays)
-        if shapes not in self._programs:
-            self._programs[shapes] = self._build(shapes)
-        results = self._programs[shapes](*arrays, *[x.fresh() for x in self._streams])
-        return [x if x.ndim else x[()] for x in results]
+        for stream in self._streams:
+            arrays.append(
+                np.stack([stream.fresh() for _ in range(count)]) if count else stream.fresh()
+            )
+        key = count, *(x.shape for x in arrays)
+        if key not in self._programs:
+            self._programs[key] = self._build([argument(x.shape, x.dtype) for x in arrays], count)
+        results = [x if x.ndim else x[()] for x in self._programs[key](*arrays)]
+        return results if self._several else results[0]
 
-    def _build(self, shapes: Sequence[tuple[int, ...]]) -> Program:
-        for tensor, shape in zip(self.inputs, shapes):
-            if not tensor.declared.is_compatible_with(shape):
+    def _once(self, state: list[Node], given: list[Node]) -> tuple[list[Node], list[Node]]:
+        """The new values of the updated variables; the outputs, then the checks' conditions."""
+        for tensor, x in zip(self.inputs, given):
+            if not tensor.declared.is_compatible_with(x.shape):
                 raise ValueError(
-                    f"Cannot feed data of shape {shape} to {tensor.name}, which has shape "
+                    f"Cannot feed data of shape {x.shape} to {tensor.name}, which has shape "
                     f"{tensor.declared}. The first axis counts the samples."
                 )
-        arguments = [argument(shape, dtype) for shape, dtype in zip(shapes, self._types)]
-        arguments += [argument((2,), np.uint64) for _ in self._streams]
-        known: dict[Tensor, Any] = dict(zip([*self.inputs, *self._streams], arguments))
+        leaves = [*self._assignments, *self.inputs, *self._streams]
+        known: dict[Tensor, Any] = dict(zip(leaves, state + given))
         for variable, assignment in self._assignments.items():
             if variable.set_before_use:
                 known[variable] = lower([assignment], known)[0]
-        outputs = [values.node(x) for x in lower(self.outputs, known)]
+        results = lower(self.outputs + [holds for holds, _ in self._checks], known)
         new = lower(list(self._assignments.values()), known)
+        for variable, value in zip(self._assignments, new):
+            if value.shape != variable.shape:
+                raise ValueError(f"{variable!r} cannot take an update of shape {value.shape}.")
+        return new, [values.node(x) for x in results]
+
+    def _build(self, arguments: list[Node], count: int | None) -> Program:
+        cells = [variable.cell for variable in self._assignments]
+        state = [cell.read() for cell in cells]
+        new, results = (
+            ops.scan(self._once, state, arguments) if count else self._once(state, arguments)
+        )
+        outputs, conditions = results[: len(self.outputs)], results[len(self.outputs) :]
         checks = [
-            Check(values.node(lower([holds], known)[0]), ValueError, message)
-            for holds, message in self._checks
+            Check(x, ValueError, message) for x, (_, message) in zip(conditions, self._checks)
         ]
-        updates = {variable.cell: value for variable, value in zip(self._assignments, new)}
-        return Program(arguments, outputs, updates, checks)
+        return Program(arguments, outputs, dict(zip(cells, new)), checks)
 
 
 def _leaves(nest: Any) -> Iterator[Any]:

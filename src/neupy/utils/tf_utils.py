@@ -14,10 +14,7 @@ from regrad import ops
 
 def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Any:
     """A compiled function from arrays to arrays. Updates are computed from the old values."""
-    if isinstance(outputs, list | tuple):
-        return Function(inputs, outputs, updates or ())
-    compiled = Function(inputs, [outputs], updates or ())
-    return lambda *arrays: compiled(*arrays)[0]
+    return Function(inputs, outputs, updates or ())
 
 
 def tensorflow_session() -> tf.Session:

@@ -2,12 +2,14 @@
 
 import copy
 import functools
+import time
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from neupy import layers, tf
+from neupy.algorithms import signals
 from neupy.algorithms.base import BaseNetwork
 from neupy.algorithms.gd import objectives
 from neupy.core.properties import (
@@ -20,11 +22,20 @@ from neupy.exceptions import InvalidConnection
 from neupy.layers.utils import find_variables
 from neupy.tf.state import as_assignment, filed_updates
 from neupy.tf.tensor import apply, parts
-from neupy.utils import AttributeKeyDict, apply_batches, as_tuple, format_data, function
+from neupy.utils import (
+    AttributeKeyDict,
+    apply_batches,
+    as_tuple,
+    count_samples,
+    format_data,
+    function,
+    minibatches,
+)
 from regrad import optim
 
 # These only steer the loop. A change to any other option needs the step built again.
 _LOOP_OPTIONS = {"verbose", "show_epoch", "shuffle_data", "signals", "batch_size"}
+_FEWEST_PER_CALL, _MOST_PER_CALL, _CHEAP_PRODUCTS = 4, 64, 2**26
 _OLD_NAMES = {"connection": "network", "error": "loss", "epoch_end_signal": "signals"}
 
 
@@ -266,3 +277,39 @@ class GradientDescent(BaseOptimizer):
 
     def init_train_updates(self) -> list[Any]:
         return self._follow(optim.sgd, [], self.variables.step)
+
+    def _updates_per_call(self, data: Any, batch_size: int) -> int:
+        """Cheap updates that nobody watches one by one share a call, and so its overhead."""
+        batches, events = (
+            count_samples(data) // batch_size,
+            ("update_start", "train_error", "update_end"),
+        )
+        listeners = (x for x in self.events.signals if type(x).__module__ != signals.__name__)
+        if (
+            batches < _FEWEST_PER_CALL
+            or any(hasattr(listener, name) for listener in listeners for name in events)
+            or getattr(self.one_training_update, "__func__", None)
+            is not BaseOptimizer.one_training_update
+            or not hasattr(self._compiled("one_training_update"), "repeated")
+            or not all(isinstance(x, np.ndarray) and x.ndim <= 2 for x in as_tuple(*data))
+            or any(shape.ndims != 2 for shape in self.network.output_shapes_per_layer.values())
+            or self.network.n_parameters * batch_size > _CHEAP_PRODUCTS
+        ):
+            return 1
+        # A count that leaves no batches over needs no second program for them.
+        counts = range(min(batches, _MOST_PER_CALL), _FEWEST_PER_CALL - 1, -1)
+        return next((count for count in counts if batches % count == 0), _MOST_PER_CALL // 4)
+
+    def _train_epoch(self, data: Any, batch_size: int | None, shuffle: bool) -> None:
+        if not batch_size or (count := self._updates_per_call(data, batch_size)) == 1:
+            return super()._train_epoch(data, batch_size, shuffle)
+        for part in minibatches(data, count * batch_size, shuffle):
+            if count_samples(part) < count * batch_size:
+                return super()._train_epoch(part, batch_size, False)
+            started, update = time.time(), self._compiled("one_training_update")
+            errors = update.repeated(
+                *(x.reshape(count, batch_size, *x.shape[1:]) for x in as_tuple(*part))
+            )
+            seconds = (time.time() - started) / count
+            for error in errors:
+                self._end_update(error, seconds, batch_size)

@@ -10,7 +10,6 @@ from neupy.tf.tensor import on_nodes, parts
 from neupy.utils import flatten, make_single_vector, setup_parameter_updates
 from regrad import optim
 
-
 # Built-in layers and losses under which no row affects another.
 _DENSE = """Input Identity Linear Sigmoid HardSigmoid Tanh Relu LeakyRelu Softplus Softmax Elu
 Reshape Dropout GaussianNoise GatedAverage""".split()

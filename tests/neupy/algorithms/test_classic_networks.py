@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV
+
+from neupy import algorithms, datasets
+
+X = np.random.default_rng(0).normal(size=(40, 2))
+LABELS = (X[:, 0] > 0).astype(int)
+
+
+def test_a_clone_is_untrained_and_takes_a_new_layout():
+    model = algorithms.SOFM(n_inputs=2, features_grid=(2, 2), weight="init_pca").fit(X, epochs=1)
+    twin = clone(model).set_params(features_grid=(3, 2))
+    assert callable(twin.weight)
+    assert twin.fit(X, LABELS, epochs=1).predict(X).shape == (40, 6)
+
+
+@pytest.mark.parametrize(
+    ("model", "grid"),
+    [
+        (algorithms.PNN(std=1), {"std": [0.3, 1]}),
+        (algorithms.LVQ(n_inputs=2, n_classes=2), {"n_subclasses": [2, 4]}),
+    ],
+)
+def test_classifiers_work_in_a_grid_search(model, grid):
+    np.random.seed(0)
+    assert GridSearchCV(model, grid, scoring="accuracy", cv=2).fit(X, LABELS).best_score_ > 0.8
+
+
+def test_the_step_of_lvq_stops_at_its_minimum():
+    model = algorithms.LVQ(n_inputs=2, n_classes=2, n_updates_to_stepdrop=10, minstep=0.01)
+    assert model.fit(X, LABELS, epochs=1).training_step == 0.01
+
+
+def test_inputs_and_targets_of_unequal_length_are_refused():
+    with pytest.raises(ValueError, match=r"\[40, 39\] samples"):
+        algorithms.CMAC().train(X, X[1:])
+
+
+def test_verbose_training_shows_the_first_last_and_every_nth_epoch(capsys):
+    algorithms.Kohonen(n_inputs=2, n_outputs=2, verbose=True, show_epoch=3).train(X, epochs=7)
+    lines = [line.split()[0] for line in capsys.readouterr().out.splitlines() if "train:" in line]
+    assert lines == ["#1", "#3", "#6", "#7"]
+
+
+def test_reber_labels_tell_the_truth():
+    words, labels = datasets.make_reber_classification(25, invalid_size=0.2)
+    assert labels.tolist() == list(map(datasets.is_valid_by_reber, words))
+    assert labels.sum() == 20
+    assert not datasets.is_valid_by_reber("TTSS")

@@ -1,0 +1,82 @@
+import copy
+
+import numpy as np
+import onnxruntime
+import pytest
+
+import regrad
+from neupy import algorithms, architectures, layers, plots
+from neupy.layers import views
+
+RANDOM = np.random.default_rng(0)
+
+
+def test_image_network_exports_for_any_batch_and_image_size():
+    network = layers.join(
+        layers.Input((None, None, 2), name="image"),
+        layers.Convolution((3, 3, 4), "same", stride=2) >> layers.BatchNorm(running_mean=0.3),
+        layers.PRelu() >> layers.Dropout(0.5) >> layers.GroupNorm(2) >> layers.Upscale(2),
+        layers.MaxPooling((2, 2)) | layers.AveragePooling((3, 3), 2, "same"),
+        layers.Concatenate() >> layers.LocalResponseNorm(depth_radius=1),
+        layers.Deconvolution((3, 3, 2), stride=2) >> layers.GlobalPooling("max"),
+        layers.Softmax(3),
+    )
+    regrad.to_onnx(network, "model.onnx")
+    session = onnxruntime.InferenceSession("model.onnx")
+    x = RANDOM.normal(size=(3, 9, 6, 2)).astype("f")
+    np.testing.assert_allclose(session.run(None, {"image": x})[0], network.predict(x), atol=1e-5)
+
+
+def test_sequence_network_exports_to_onnx_and_jax():
+    network = layers.join(
+        layers.Input(None, name="words"),
+        layers.Embedding(5, 3),
+        layers.LSTM(2, only_return_final=False, backwards=True, peepholes=True),
+        layers.GRU(2, gradient_clipping=1),
+    )
+    x = RANDOM.integers(5, size=(3, 4)).astype("f")
+    regrad.to_onnx(algorithms.Adam(network), "model.onnx")
+    found = onnxruntime.InferenceSession("model.onnx").run(None, {"words": x})[0]
+    np.testing.assert_allclose(found, network.predict(x), atol=1e-5)
+    function, weights = regrad.to_jax(network)
+    np.testing.assert_allclose(function(weights, x), found, atol=1e-5)
+
+
+def test_an_index_outside_an_embedding_is_an_error():
+    network = layers.Input(1) >> layers.Embedding(5, 2, name="table")
+    with pytest.raises(ValueError, match="`table` takes indices from 0 to 4"):
+        network.predict([[5]])
+
+
+def test_a_truth_test_does_not_leak_into_a_later_comparison():
+    middle = layers.Relu(2)
+    first = layers.Input(3) > middle
+    assert first
+    assert len(middle > layers.Tanh(1)) == 2
+    assert len(layers.Input(3) > [layers.Relu(2), []] > layers.Concatenate()) == 4
+
+
+def test_a_deep_copy_has_weights_of_its_own_and_keeps_them_shared():
+    head = layers.Input(2) >> layers.Tanh(2)
+    head.create_variables()
+    network = head >> layers.Tanh(2, weight=head.layers[1].weight)
+    twin = copy.deepcopy(network)
+    assert twin.layers[1].weight is twin.layers[2].weight is not network.layers[1].weight
+    assert twin.n_parameters == network.n_parameters == 8
+
+
+def test_architectures_have_the_published_shapes_and_names():
+    assert architectures.resnet50(in_out_ratio=8).layer("res5b_branch2b").dilation == (4, 4)
+    assert architectures.squeezenet().n_parameters == 1_248_424
+    assert architectures.vgg19().end("conv5_4").output_shape == (None, 14, 14, 512)
+
+
+def test_pictures_show_the_network():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    assert len(plots.hinton(np.eye(3) - 0.2, ax=figure.add_subplot(121)).patches) == 9
+    network = layers.Input((2, 2, 1)) >> layers.Reshape() >> layers.Linear(1, np.c_[[1, -2, 3, 0]])
+    ax = plots.saliency_map(
+        network, np.ones((2, 2, 1)), "raw", ax=figure.add_subplot(122), show=False
+    )
+    assert ax.images[0].get_array().tolist() == [[1, 2], [3, 0]]
+    assert "(?, 4)" in views.picture(network).source

@@ -1,0 +1,66 @@
+import os
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from neupy import layers, storage
+
+HERE = Path(__file__).parent
+FORMATS = ("pickle", "json", "hdf5")
+
+
+def network(width=2, weight=0):
+    first = layers.Tanh(2, weight=weight, name="block/first")
+    return layers.Input(3) >> first >> layers.Linear(width, weight=weight, name="second")
+
+
+def total(network):
+    return sum(x.eval().sum() for x in network.variables.values())
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_files_of_the_first_release_load(kind):
+    model = network()
+    getattr(storage, f"load_{kind}")(model, HERE / f"weights.{kind}")
+    assert total(model) == 5
+
+
+def test_models_pickled_by_the_first_release_load():
+    models = storage.load_model(HERE / "models.pickle")
+    assert total(models["adam"].network) == 5
+    assert repr(models["adam"].regularizer) == "l2(0.1, exclude=['bias'])"
+    assert models["sofm"].fit(np.ones((2, 2)), epochs=1).last_epoch == 2
+
+
+def test_the_originals_pickled_models_load_without_running_code():
+    models = storage.load_model(HERE.parents[1] / "parity" / "neupy" / "saved" / "models.pickle")
+    assert models["optimizer"].momentum == 0.7
+    assert models["sofm"].fit(np.ones((2, 2)), epochs=1).last_epoch == 3
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_misfit_or_a_cut_file_changes_no_weight(kind):
+    save, load = getattr(storage, f"save_{kind}"), getattr(storage, f"load_{kind}")
+    save(network(weight=1), "file")
+    model = network(width=4)
+    with pytest.raises(ValueError, match="of `second` has the shape"):
+        load(model, "file")
+    os.truncate("file", 200)
+    with pytest.raises(storage.InvalidFormat, match="not a whole"):
+        load(model, "file")
+    assert total(model) == 0
+
+
+def test_a_pickle_cannot_call_a_function():
+    class Folder:
+        def __reduce__(self):
+            return os.mkdir, ("made",)
+
+    Path("file").write_bytes(pickle.dumps(Folder()))
+    with pytest.raises(storage.InvalidFormat):
+        storage.load_pickle(network(), "file")
+    with pytest.raises(storage.InvalidFormat, match="mkdir"):
+        storage.load_model("file")
+    assert not os.path.exists("made")

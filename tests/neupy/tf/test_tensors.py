@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from neupy import tf
+from neupy.utils import function, tensorflow_eval
+
+X = np.arange(24, dtype="f").reshape(2, 3, 4) / 10 - 1
+CASES = {
+    "subscripts": (lambda x: x[-1, ::-2, None, ..., 1:], X[-1, ::-2, None, ..., 1:]),
+    "computed shape": (lambda x: tf.reshape(x, [tf.shape(x)[0] * 3, -1]), X.reshape(6, 4)),
+    "gather": (lambda x: tf.gather(x, [[2, 0]], axis=1), np.take(X, [[2, 0]], 1)),
+    "gather_nd": (lambda x: tf.gather_nd(x, [[1, 2], [0, 1]]), X[[1, 0], [2, 1]]),
+    "tile": (lambda x: tf.tile(x, [2, 1, 2]), np.tile(X, [2, 1, 2])),
+    "split": (lambda x: tf.split(x, [1, -1], axis=-1)[1], X[..., 1:]),
+    "unstack": (lambda x: tf.stack(tf.unstack(x, axis=-2), 0), X.swapaxes(0, 1)),
+    "rows by where": (lambda x: tf.where([True, False], x, -x), X * [[[1]], [[-1]]]),
+    "tensordot": (lambda x: tf.tensordot(x, x, [[0, 2], [0, 2]]), np.einsum("aib,ajb", X, X)),
+    "diagonals": (lambda x: tf.diag_part(tf.diag(x[0, 0]) + tf.eye(4)), X[0, 0] + 1),
+    "norm": (lambda x: tf.norm(x, 1, axis=1), np.abs(X).sum(1)),
+    "one_hot": (lambda x: tf.one_hot(tf.argmax(x, -1), 4), np.eye(4)[X.argmax(-1)]),
+    "scan": (lambda x: tf.scan(tf.add, x, x[0] * 0, reverse=True), X[::-1].cumsum(0)[::-1]),
+    "cond": (lambda x: tf.cond(tf.reduce_any(x > 9), lambda: x, lambda: 2 * x), 2 * X),
+    "array on the left": (lambda x: np.ones(4) - x, 1 - X),
+}
+
+
+def test_calls_match_numpy():
+    x = tf.placeholder(tf.float32, (None, 3, 4))
+    found = function([x], [build(x) for build, _ in CASES.values()])(X)
+    for got, (name, (_, want)) in zip(found, CASES.items()):
+        assert (got.dtype, got.shape) == (np.float32, want.shape), name
+        np.testing.assert_allclose(got, want, atol=1e-5, err_msg=name)
+
+
+def test_static_shapes_keep_open_sizes_open():
+    x = tf.placeholder(tf.float32, (None, 3, 4))
+    assert str(tf.reshape(x, [-1, 2]).shape) == "(?, 2)"
+    assert tf.reduce_sum(x, 0).shape.as_list() == [3, 4]
+    assert tf.shape(x).dtype == tf.int32
+
+
+def test_tied_maxima_share_their_gradient():
+    x = tf.constant([1.0, 3.0, 3.0])
+    assert tensorflow_eval(tf.gradients(tf.reduce_max(x), x))[0].tolist() == [0, 0.5, 0.5]
+
+
+def test_updates_all_read_the_old_values():
+    a, b = tf.Variable(1.0), tf.Variable(2.0)
+    assert function([], a + b, [(a, b), (b, a)])() == 3
+    assert tensorflow_eval([a, b]) == [2, 1]
+
+
+def test_mistakes_name_the_way_round():
+    x = tf.placeholder(tf.float32, (None, 2), "x")
+    with pytest.raises(AttributeError, match=r"tf\.while_loop is not among"):
+        _ = tf.while_loop
+    with pytest.raises(TypeError, match=r"tf\.where"):
+        bool(x > 0)
+    with pytest.raises(ValueError, match="No value was given"):
+        tensorflow_eval(x + 1)
+    with pytest.raises(ValueError, match=r"shape \(1, 3\) to x"):
+        x.eval({x: np.ones((1, 3))})
+    with pytest.raises(ValueError, match=r"test_tensors\.py"):
+        tf.matmul(x, x).eval({x: np.ones((3, 2))})
