@@ -1,9 +1,12 @@
 import runpy
+import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.io
 
+import regrad_cli
 from deepnet import export, util, write_model_to_mat
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "deepnet" / "digits.py"
@@ -27,3 +30,21 @@ def test_checkpoint_of_the_first_release_opens():
         for edge in net.edge:
             key = edge.name.replace(":", "-") + ".weight"
             np.testing.assert_allclose(edge.params["weight"].asarray(), wanted[key], atol=1e-4)
+
+
+def test_command_inspects_converts_and_predicts(monkeypatch, capsys):
+    def regrad(verb, *more):
+        path = Path(__file__).parent / "checkpoints" / "classifier_LAST"
+        monkeypatch.setattr(sys, "argv", ["regrad", verb, str(path), *more])
+        with pytest.raises(SystemExit) as stop:
+            regrad_cli.main()
+        assert not stop.value.code
+        return capsys.readouterr().out
+
+    assert all(word in regrad("inspect") for word in ("first", "second", "Parameters: 257"))
+    assert "onnxruntime" in regrad("convert", "classifier.onnx")
+    lines = regrad("predict", "data/valid_x.npy").splitlines()
+    guesses = np.loadtxt(lines[1:], delimiter=",").argmax(1)
+    assert (guesses == np.load("data/valid_y.npy").ravel()).sum() == 38  # as the original had
+    hidden = regrad("predict", "data/valid_x.npy", "--output", "second").splitlines()
+    assert np.loadtxt(hidden[1:], delimiter=",").shape == (40, 6)
