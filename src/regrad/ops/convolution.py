@@ -52,7 +52,8 @@ def _correlate(
     )
     numbers = lax.ConvDimensionNumbers(image, (x.ndim - 1, x.ndim - 2, *range(len(space))), image)
     return lax.conv_general_dilated(
-        x,
+        # The weight gradient transposes x. Left alone, XLA computes x again in that slow order.
+        lax.optimization_barrier(x),
         kernel.transpose(*space, 1, 0),
         strides,
         padding,

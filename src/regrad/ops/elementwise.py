@@ -81,8 +81,11 @@ def _with_slope(
 @op(_TWO, elementwise=True)
 def divide(x: Array, y: Array) -> Array:
     # XLA would multiply by a broadcast divisor's reciprocal, which moves floor(41 / 41) to 0.
-    shape = jnp.broadcast_shapes(x.shape, y.shape)
-    return x / (y if y.shape == shape else lax.optimization_barrier(jnp.broadcast_to(y, shape)))
+    # A choice that depends on x hides the broadcast, and changes nothing, as NaN / NaN is NaN.
+    if y.size >= x.size:
+        return x / y
+    dividend = x.astype(jax.eval_shape(jnp.divide, x, y).dtype)
+    return dividend / jnp.where(jnp.isnan(dividend), lax.stop_gradient(dividend), y)
 
 
 @op(Example((2, 3), name="hidden"), elementwise=True)

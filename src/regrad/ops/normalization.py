@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from regrad.graph import Example, op
+from regrad.graph import Example, op, require
 
 
 def _along(vector: Array, x: Array, axis: int) -> Array:
@@ -82,6 +82,7 @@ def batch_norm(
 
     Also returns the mean and the biased variance, which carry no gradient.
     """
+    require(axis != 0, "the features lie on the first axis", fix="Put the rows first.")
     wide = jnp.promote_types(x.dtype, jnp.float32)
     parts = (part.astype(wide) for part in (x, scale, bias))
     y, *statistics = _batch_norm(*parts, mask, axis, epsilon)

@@ -1,14 +1,15 @@
 """Compiling graphs with XLA, and remembering the results."""
 
 import functools
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
 
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
-from regrad.runtime import cache
+from regrad.runtime import cache, workspace
 from regrad.runtime.interpreter import Interpreter, NoRule
 from regrad.runtime.layout import keep_channels_last
 from regrad.runtime.trace import trace
@@ -30,16 +31,33 @@ def walk(graph: Graph) -> Iterator[Node]:
             yield from walk(node.attributes["body"])
 
 
+def _is_outer_product(node: Node) -> bool:
+    if node.op is not ops.multiply:
+        return False
+    return all(math.prod(x.shape) < math.prod(node.shape) for x in node.inputs)
+
+
 def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     """Choose which work XLA hands to its CPU kernel library, YNNPACK.
 
-    The library is good at matrix products, and several times slower than XLA's own code at the
-    weight gradient of a convolution and at sums of broadcast products.
+    The library is good at matrix products and at sums over leading axes. It is several times
+    slower than XLA's own code at the weight gradient of a convolution, and at sums of products
+    whose operands are both broadcast.
     """
     if device.platform != "cpu":
         return {}
-    multiplies = any(node.op is ops.contract for node in walk(graph))
-    return {_LIBRARY_FUSIONS: "LIBRARY_FUSION_TYPE_INDIVIDUAL_DOT" if multiplies else ""}
+    nodes = list(walk(graph))
+    used = {node.op for node in nodes}
+    kinds = {
+        "INDIVIDUAL_DOT": ops.contract in used,
+        "REDUCE": not any(map(_is_outer_product, nodes)),
+        "INDIVIDUAL_CONVOLUTION": ops.convolve in used and used.isdisjoint(("grad", "transform")),
+    }
+    return {
+        _LIBRARY_FUSIONS: ",".join(f"LIBRARY_FUSION_TYPE_{k}" for k, on in kinds.items() if on),
+        # This pass would remove the barriers by which ops keep a value from being fused away.
+        "xla_disable_hlo_passes": "cse_barrier_expander",
+    }
 
 
 class Staged:
@@ -56,10 +74,33 @@ class Staged:
             with numerics():
                 return trace(tuned, *arrays)
 
-        place = jax.sharding.SingleDeviceSharding(device)
-        types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in graph.parameters]
-        with jax.enable_x64(True), jax.default_device(device):
-            self._traced = jax.jit(program, donate_argnums=tuple(range(donated))).trace(*types)
+        self._workspace: list[Any] = []
+        self._traced = self._trace(program, graph.parameters, range(donated))
+        if donated and device.platform == "cpu":
+            function, parts = workspace.with_workspace(self._traced.jaxpr)
+            if parts:
+                count, self._workspace = len(graph.parameters), parts
+                self._traced = self._trace(
+                    lambda *arrays: function(*arrays[:count]),
+                    [*graph.parameters, *parts],
+                    [*range(donated), *range(count, count + len(parts))],
+                )
+
+    def _trace(self, function: Any, inputs: Sequence[Any], donated: Sequence[int]) -> Any:
+        place = jax.sharding.SingleDeviceSharding(self.device)
+        types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in inputs]
+        with jax.enable_x64(True), jax.default_device(self.device):
+            jitted = jax.jit(function, donate_argnums=donated, keep_unused=bool(self._workspace))
+            return jitted.trace(*types)
+
+    def __call__(self, *arrays: Any) -> list[Any]:
+        """Start the executable. The caller has enabled 64-bit types."""
+        if not self._workspace:
+            return self.executable(*arrays)
+        buffers = workspace.take(self, self._workspace, self.device)
+        results = self.executable(*arrays, *buffers)
+        workspace.give_back(self, results[-len(buffers) :])
+        return results[: -len(buffers)]
 
     @functools.cached_property
     def interpreter(self) -> Interpreter | None:

@@ -98,7 +98,6 @@ class Program:
         self._calls_back = ops.callback in used
         self._repeatable = used.isdisjoint((ops.callback, ops.draw, ops.choose)) and not updates
         self._staged: Staged | None = None
-        self._executable: Any = None
         self._calls_in_numpy = 0.0  # how many are left
         self.tier = ""  # what ran the last call: "NumPy" or "XLA"
 
@@ -145,30 +144,30 @@ class Program:
         return values
 
     def _execute(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        self._executable = staged.executable
+        _ = staged.executable  # compile outside the lock, where Ctrl-C works
         with jax.enable_x64(True):
             run = self._run_with_callbacks if self._calls_back else self._run
-            results = run(staged.device, arrays)
+            results = run(staged, arrays)
         # Copying waits for the program, so the caller may change its feeds afterwards.
         values = [np.array(x) for x in results[len(self._written) :]]
         if not values:
             jax.block_until_ready(results)
         return values
 
-    def _run(self, device: jax.Device, arrays: Sequence[NDArray[Any]]) -> list[Any]:
+    def _run(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         with STATE_LOCK:
-            state = [cell.on_device(device) for cell in self._cells]
+            state = [cell.on_device(staged.device) for cell in self._cells]
             if not self._written:
-                return self._executable(*state, *arrays)
+                return staged(*state, *arrays)
             with Uninterrupted():
-                results = self._executable(*state, *arrays)
+                results = staged(*state, *arrays)
                 for cell, buffer in zip(self._written, results):
                     cell.buffer = buffer
         return results
 
-    def _run_with_callbacks(self, device: jax.Device, arrays: Sequence[NDArray[Any]]) -> list[Any]:
+    def _run_with_callbacks(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         # The callbacks may use the engine from XLA's threads, so the lock cannot be held meanwhile.
-        results = jax.block_until_ready(self._executable(*[c.value for c in self._cells], *arrays))
+        results = jax.block_until_ready(staged(*[c.value for c in self._cells], *arrays))
         if failure := take_failure():
             raise failure
         with STATE_LOCK:
