@@ -224,9 +224,8 @@ class Value:
         live = np.arange(shape[1]) < lengths[:, None]
         if sparse.issparse(steps):
             counts = np.zeros((*live.shape, math.prod(sample[:-1])), np.int64)
-            counts[live] = np.diff(steps.indptr).reshape(-1, counts.shape[2])
-            parts = (steps.data, steps.indices, np.concatenate([[0], counts.cumsum()]))
-            array = sparse.csr_matrix(parts, (counts.size, sample[-1]), dtype)
+            counts[live] = (steps.indptr[1:] - steps.indptr[:-1]).reshape(-1, counts.shape[2])
+            array = csr_rows(np.asarray(steps.data, dtype), steps.indices, counts, sample[-1])
         elif live.all():
             array = np.asarray(steps, dtype).reshape(shape)
         else:
@@ -399,6 +398,22 @@ class Value:
         return f"Value({shape_text(self.shape)}, CPU)"
 
     __repr__ = as_string
+
+
+_NO_ROWS = sparse.csr_matrix((0, 1))
+
+
+def csr_rows(values: Any, columns: Any, counts: Any, width: int) -> Any:
+    """A CSR matrix with `counts` entries in its rows, from parts that are known to be sound.
+
+    SciPy's constructor checks them, which takes longer than reading a small minibatch.
+    """
+    ends = np.zeros(counts.size + 1, columns.dtype)
+    counts.cumsum(out=ends[1:])
+    matrix = sparse.csr_matrix.__new__(sparse.csr_matrix)
+    vars(matrix).update(vars(_NO_ROWS), _shape=(counts.size, int(width)))
+    matrix.data, matrix.indices, matrix.indptr = values, columns, ends
+    return matrix
 
 
 def _storable(dtype: np.dtype[Any]) -> Any:

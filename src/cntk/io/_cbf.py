@@ -16,6 +16,8 @@ from cntk.io._streams import StreamInformation
 from cntk.io._text import existing
 
 _MAGIC = b"nib_ktnc"
+MAX_HEADER_BYTES = 16 << 20
+MAX_CHUNK_BYTES = 1 << 30
 
 
 def CBFDeserializer(filename: Any, streams: Mapping[str, Any] = {}) -> Deserializer:
@@ -40,8 +42,8 @@ class _Cursor:
         return values
 
     def array(self, dtype: str, count: int) -> Any:
-        if count < 0:
-            raise ValueError("a count is negative")
+        if not 0 <= count <= len(self.data):
+            raise ValueError(f"a chunk of {len(self.data)} bytes claims to hold {count} values")
         values = np.frombuffer(self.data, dtype, count, self.at)
         self.at += values.nbytes
         return values
@@ -84,20 +86,31 @@ class _Reader:
                 raise ValueError("it does not begin like version 1 of that format")
             stream.seek(-8, os.SEEK_END)
             (start,) = struct.unpack("<q", stream.read())
+            if stream.tell() - start > MAX_HEADER_BYTES:
+                raise ValueError(f"the header is over {MAX_HEADER_BYTES >> 20} MB long")
             stream.seek(start)
             header = _Cursor(stream.read())
         magic, self.chunk_count, count = header.take("8sII")
         if magic != _MAGIC:
             raise ValueError("the header is missing")
+        if not (count and self.chunk_count):
+            raise ValueError("it holds no data")
         self._stored = []
         for _ in range(count):
             is_sparse, length = header.take("BI")
             name, double, size = header.take(f"{length}sBI")
+            if not 0 < size < 2**31:
+                raise ValueError(f"a stream has samples of {size} values")
             self._stored.append((name.decode(), bool(is_sparse), ("<f4", "<f8")[double], size))
         table = [header.take("qII") for _ in range(self.chunk_count)]
         self._cuts, self._counts = [row[0] for row in table] + [start], [row[1] for row in table]
         if self._cuts != sorted(self._cuts) or self._cuts[0] < 0:
             raise ValueError("the chunks are out of order")
+        if np.diff(self._cuts).max() > MAX_CHUNK_BYTES:
+            raise RuntimeError(
+                f"{self._name} has a chunk of over {MAX_CHUNK_BYTES >> 20} MB. "
+                "Convert the data again with a smaller chunk size."
+            )
 
     def load(self, index: int) -> Chunk:
         with open(self._path, "rb") as stream:
@@ -129,15 +142,18 @@ def _dense(cursor: _Cursor, count: int, dtype: str, size: int) -> tuple[Any, lis
 
 
 def _sparse(cursor: _Cursor, count: int, dtype: str, size: int) -> tuple[Any, list[int]]:
-    parts = []
+    parts, totals = [], []
     for _ in range(count):
         steps, entries = cursor.take("Ii")
+        totals.append(entries)
         parts.append(
             (cursor.array(dtype, entries), cursor.array("<i4", entries), cursor.array("<i4", steps))
         )
     values, indices, counts = map(np.concatenate, zip(*parts))
-    matrix = sparse.csr_matrix(
-        (values, indices, np.append(0, counts.cumsum())), (len(counts), size), np.float32
-    )
-    matrix.check_format()
-    return matrix, [len(part[2]) for part in parts]
+    lengths = [len(part[2]) for part in parts]
+    ends = np.append(0, counts.cumsum())
+    if (counts < 0).any() or (ends[np.cumsum(lengths)] != np.cumsum(totals)).any():
+        raise ValueError("the steps of a sparse sequence do not add up to its count of values")
+    if ((indices < 0) | (indices >= size)).any():
+        raise ValueError(f"a sparse index is outside 0 to {size - 1}")
+    return sparse.csr_matrix((values, indices, ends), (len(counts), size), np.float32), lengths

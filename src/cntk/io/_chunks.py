@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from cntk.core import csr_rows
 from cntk.io._streams import StreamInformation
 
 Indices = NDArray[Any]
@@ -29,7 +30,8 @@ class Column(Protocol):
 
 def ranges(starts: Indices, counts: Indices) -> Indices:
     """All of `range(start, start + count)`, one after the other."""
-    return np.repeat(starts - (counts.cumsum() - counts), counts) + np.arange(counts.sum())
+    shifts = (starts - (counts.cumsum() - counts)).repeat(counts)
+    return shifts + np.arange(len(shifts))
 
 
 def joined(parts: Sequence[Any]) -> Any:
@@ -47,7 +49,16 @@ class Stored:
         self._starts = self._counts.cumsum() - self._counts
 
     def take(self, rows: Indices, seed: Sequence[int]) -> Any:
-        return self.steps[ranges(self._starts[rows], self._counts[rows])]
+        steps, places = self.steps, ranges(self._starts[rows], self._counts[rows])
+        if isinstance(steps, np.ndarray):
+            return steps.take(places, 0)
+        # SciPy's own indexing spends several times as long on checking its arguments.
+        firsts = steps.indptr.take(places)
+        counts = steps.indptr.take(places + 1) - firsts
+        entries = ranges(firsts, counts)
+        return csr_rows(
+            steps.data.take(entries), steps.indices.take(entries), counts, steps.shape[1]
+        )
 
 
 class Picked:

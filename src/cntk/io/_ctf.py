@@ -7,21 +7,33 @@ numbers, sparse ones are `index:value` pairs, and `|#` starts a comment.
 
 from __future__ import annotations
 
+import functools
 import math
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from cntk._graph.types import as_shape
 from cntk.io import _chunks
-from cntk.io._chunks import Chunk, Deserializer, Settings, Stored, check_stream_options
+from cntk.io._chunks import (
+    Chunk,
+    Deserializer,
+    Indices,
+    Settings,
+    Stored,
+    check_stream_options,
+    joined,
+)
+from cntk.io._ctf_blocks import Block, Faulty, Field, Mender, parse
 from cntk.io._streams import StreamInformation
 from cntk.io._text import TextFile
 
-_PAIRS = re.compile(rb"(?:\s*+\d++:[^\s:]++)*+\s*+")
+MAX_SEQUENCE_BYTES = 64 << 20
+_BLOCK_BYTES = 512 << 10  # parsed at once, within the cache
+_ID = re.compile(rb"\n[ \t]*+(?=\d)0*+(\d*+)[ \t|]")
+_IDLE = re.compile(r"\s*+(?:\|\s*+(?:#[^|]*+)?)*+")  # a line of blanks and comments
 
 
 def CTFDeserializer(filename: Any, streams: Mapping[str, Any]) -> Deserializer:
@@ -38,8 +50,10 @@ def CTFDeserializer(filename: Any, streams: Mapping[str, Any]) -> Deserializer:
     )
 
 
-class _Faulty(Exception):
-    """Some line of a chunk is wrong, and a slower reading will tell which."""
+class _Span(NamedTuple):
+    start: int
+    end: int
+    line: int
 
 
 class _Reader:
@@ -56,205 +70,86 @@ class _Reader:
             )
             for name, x in streams.items()
         ]
-        self._fields = [(x.stream_alias or name).encode() for name, x in streams.items()]
+        self._fields = [
+            Field((x.stream_alias or name).encode(), math.prod(as_shape(x.dim)), bool(x.is_sparse))
+            for name, x in streams.items()
+        ]
+        first = next((line for _, line in self._file.stream() if not _IDLE.fullmatch(line)), "")
+        self._has_ids = bool(first.partition("|")[0].strip())
         self._index()
 
     def _index(self) -> None:
-        """Cut the file into chunks, between sequences."""
-        file = self._file
-        self._cuts, self._first_lines = [file.start], [1]
-        with open(file.path, "rb") as stream:
-            stream.seek(file.start)
-            first = next(
-                (line for line in stream if line.strip() and not line.lstrip().startswith(b"|#")),
-                b"",
-            )
-            self._has_ids = bool(first.partition(b"|")[0].strip())
-            while self._cuts[-1] + _chunks.CHUNK_BYTES < file.size:
-                stream.seek(self._cuts[-1])
-                lines = stream.read(_chunks.CHUNK_BYTES).count(b"\n") + 1
-                stream.readline()
-                cut, current = stream.tell(), None
-                while self._has_ids and (line := stream.readline()):
-                    key = line.partition(b"|")[0].strip()
-                    if key and current not in (None, key):
-                        break
-                    cut, current, lines = stream.tell(), key or current, lines + 1
-                if cut >= file.size:
-                    break
-                self._cuts.append(cut)
-                self._first_lines.append(self._first_lines[-1] + lines)
-        self._cuts.append(file.size)
-        self.chunk_count = len(self._cuts) - 1
+        """Cut the file into blocks between sequences, and group the blocks into chunks."""
+        file, size = self._file, min(_BLOCK_BYTES, _chunks.CHUNK_BYTES)
+        self._chunks: list[list[_Span]] = [[]]
+        start, line = file.start, 1
+        while start < file.size:
+            if self._chunks[-1] and start - self._chunks[-1][0].start >= _chunks.CHUNK_BYTES:
+                self._chunks.append([])
+            data, end = self._block(start, size, line)
+            self._chunks[-1].append(_Span(start, start + end, line))
+            start += end
+            line += np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n"))
+        self.chunk_count = len(self._chunks)
+
+    def _block(self, start: int, size: int, line: int) -> tuple[bytes, int]:
+        """Text from `start`, and the first place after `size` bytes where a sequence begins."""
+        extra = size // 16 + 1
+        while True:
+            data = self._file.read(start, start + size + extra)
+            if self._has_ids:
+                ids = _ID.finditer(data, size)
+                first = next(ids, None)
+                end = next((x.start() + 1 for x in ids if first and x[1] != first[1]), 0)
+            else:
+                end = data.find(b"\n", size) + 1
+            if end or len(data) < size + extra:
+                return data, end or len(data)
+            if extra >= MAX_SEQUENCE_BYTES:
+                line += data.count(b"\n", 0, size)
+                raise RuntimeError(
+                    f"{self._file.name}, line {line}: a sequence takes over "
+                    f"{MAX_SEQUENCE_BYTES >> 20} MB. Cut it into several, each with its own id."
+                )
+            extra = min(8 * extra, MAX_SEQUENCE_BYTES)
 
     def load(self, index: int) -> Chunk:
-        lines = self._file.read(*self._cuts[index : index + 2]).splitlines()
-        try:
-            return self._parse(lines, self._first_lines[index])
-        except _Faulty:
-            return self._parse(
-                self._mended(lines, self._first_lines[index]), self._first_lines[index]
-            )
-
-    def _parse(self, lines: list[bytes], first_line: int) -> Chunk:
-        """The fast way: collect each field's text, and convert all of it at once."""
-        texts: dict[bytes, tuple[list[bytes], list[int]]] = {
-            field: ([], []) for field in self._fields
-        }
-        keys: list[bytes | int] = []
-        owners = []  # the sequence of each line
-        for number, line in enumerate(lines):
-            key, *fields = line.split(b"|")
-            key, sample = key.strip(), False
-            for text in fields:
-                parts = text.split(None, 1)
-                if parts and parts[0][:1] != b"#":
-                    sample = True
-                    if found := texts.get(parts[0]):
-                        found[0].append(parts[1] if len(parts) > 1 else b"")
-                        found[1].append(number)
-            if key and not (fields and key.isdigit()):
-                raise _Faulty
-            if sample and not self._has_ids:
-                keys.append(first_line + number - 1)
-            elif sample and (not keys or (key and key != keys[-1])):
-                keys.append(key or 0)
-            owners.append(len(keys) - 1)
-        sequence_of = np.array(owners, np.int64)
+        # Once glibc has freed so large a piece, it stops handing each block's arrays back to the
+        # system, which would double the time.
+        np.empty(30 << 20, np.uint8)
+        mender = Mender(self._file.name, self._fields, self._has_ids, self._settings)
+        blocks = [self._parsed(span, mender) for span in self._chunks[index] or [_Span(0, 0, 1)]]
         columns: dict[str, Any] = {}
-        for stream, field in zip(self.streams, self._fields):
-            values, places = texts[field]
-            lengths = np.bincount(sequence_of[places], minlength=len(keys))
-            if not lengths.all() or not np.diff(places).all():
-                raise _Faulty
-            convert = _sparse if stream.storage_format == "sparse" else _dense
-            each = math.prod(stream.sample_shape[:-1]) if convert is _sparse else 1
-            columns[stream.name] = Stored(convert(values, stream.sample_shape), lengths, each)
-        return Chunk(columns, lambda: [str(int(key)) for key in keys])
+        for place, stream in enumerate(self.streams):
+            steps, shape = joined([block.steps[place] for block in blocks]), stream.sample_shape
+            lengths = np.concatenate([block.lengths[place] for block in blocks])
+            if stream.storage_format == "dense":
+                columns[stream.name] = Stored(steps.reshape(-1, *shape), lengths)
+            else:
+                steps = steps.reshape(-1, shape[-1]).tocsr() if len(shape) > 1 else steps
+                columns[stream.name] = Stored(steps, lengths, math.prod(shape[:-1]))
+        keys = np.concatenate([block.keys for block in blocks])
+        return Chunk(columns, lambda: self._names(keys))
 
-    def _mended(self, lines: list[bytes], first_line: int) -> list[bytes]:
-        """Report each fault with its line, and blank the sequences that may be skipped."""
-        sequences: list[list[int]] = []
-        current = None
-        for number, line in enumerate(lines):
-            key = line.partition(b"|")[0].strip()
-            if _samples(line) or (key and b"|" not in line):
-                if not (sequences and self._has_ids) or (key and key != current):
-                    sequences.append([])
-                sequences[-1].append(number)
-                current = key or current
-        result = [b""] * len(lines)
-        for members in sequences:
-            place = members[0]
-            try:
-                mended = []
-                for place in members:
-                    mended.append(self._checked(lines[place], first_line + place))
-                place = members[0]
-                present = {field for line in mended for field, _ in _samples(line)}
-                for field in (x for x in self._fields if x not in present):
-                    names = b", ".join(sorted(present)).decode(errors="replace")
-                    raise ValueError(f"the sequence has no field {field.decode()!r}, only {names}")
-            except ValueError as error:
-                self._settings.bad_data(f"{self._file.name}, line {first_line + place}: {error}.")
-                continue
-            for place, line in zip(members, mended):
-                result[place] = line
-        return result
+    def _parsed(self, span: _Span, mender: Mender) -> Block:
+        data = self._file.read(span.start, span.end)
+        if b"\r" in data:
+            data = data.replace(b"\r", b" ")
+        try:
+            return parse(data, span.line, self._fields, self._has_ids)
+        except Faulty:
+            return parse(mender.mended(data, span.line), span.line, self._fields, self._has_ids)
 
-    def _checked(self, line: bytes, number: int) -> bytes:
-        key, samples = line.partition(b"|")[0].strip(), _samples(line)
-        if key and not (samples and key.isdigit()):
-            raise ValueError(f"expected a sequence id or '|', and found {_quoted(key)}")
-        mended = dict(samples)
-        for stream, field in zip(self.streams, self._fields):
-            name, size = field.decode(), math.prod(stream.sample_shape)
-            if [found for found, _ in samples].count(field) > 1:
-                raise ValueError(f"the field {name!r} appears twice")
-            tokens = mended.get(field, b"").split()
-            is_sparse = stream.storage_format == "sparse"
-            for token in tokens:
-                _check_token(token, name, size if is_sparse else None)
-            if is_sparse or field not in mended:
-                continue
-            if not 0 < len(tokens) <= size:
-                raise ValueError(
-                    f"the field {name!r} has {len(tokens)} values, and its shape takes {size}"
-                )
-            if len(tokens) < size:
-                where = f"{self._file.name}, line {number}"
-                self._settings.warn(
-                    f"{where}: {name!r} has {len(tokens)} of {size} values. Zeros are added."
-                )
-                mended[field] += b" 0" * (size - len(tokens))
-        return key + b"".join(b" |%s %s" % item for item in mended.items())
+    def _names(self, keys: Indices) -> list[str]:
+        """Without ids, sequences count from 0, however many blank lines lie between them."""
+        if not self._has_ids:
+            lines = keys.astype(np.int64)
+            keys = lines - 1 - np.searchsorted(self._idle_lines, lines)
+        return list(map(str, keys.tolist()))
 
-
-def _samples(line: bytes) -> list[tuple[bytes, bytes]]:
-    fields = ((*text.split(None, 1), b"", b"")[:2] for text in line.split(b"|")[1:])
-    return [(name, values) for name, values in fields if name and name[:1] != b"#"]
-
-
-def _quoted(text: bytes) -> str:
-    return repr(text[:40].decode(errors="replace"))
-
-
-def _check_token(token: bytes, field: str, sparse_size: int | None) -> None:
-    value = token
-    if sparse_size is not None:
-        index, colon, value = token.partition(b":")
-        if not (colon and index.isdigit()):
-            raise ValueError(f"the sparse field {field!r} holds {_quoted(token)}, not index:value")
-        if len(index) > 18 or int(index) >= sparse_size:
-            raise ValueError(
-                f"the index {_quoted(index)} of {field!r} is outside 0 to {sparse_size - 1}"
-            )
-    try:
-        _numbers([value], np.float32)
-    except _Faulty:
-        hint = (
-            " (if the field is sparse, pass is_sparse=True)"
-            if b":" in token and not sparse_size
-            else ""
-        )
-        raise ValueError(
-            f"the field {field!r} holds {_quoted(token)}, not a finite number{hint}"
-        ) from None
-
-
-def _numbers(rows: Sequence[bytes], dtype: Any) -> Any:
-    if not all(row and not row.isspace() for row in rows):
-        raise _Faulty
-    try:
-        values = np.loadtxt(rows, dtype, comments=None, ndmin=2, encoding="ascii")
-    except ValueError:
-        raise _Faulty from None
-    if not (np.abs(values) <= np.finfo(np.float32).max).all():
-        raise _Faulty
-    return values
-
-
-def _dense(rows: list[bytes], shape: tuple[int, ...]) -> Any:
-    if not rows:
-        return np.zeros((0, *shape), np.float32)
-    values = _numbers(rows, np.float32)
-    if values.shape != (len(rows), math.prod(shape)):
-        raise _Faulty
-    return values.reshape(-1, *shape)
-
-
-def _sparse(rows: list[bytes], shape: tuple[int, ...]) -> Any:
-    text, size = b" ".join(rows), math.prod(shape)
-    if not _PAIRS.fullmatch(text):
-        raise _Faulty
-    tokens = text.replace(b":", b" ")
-    pairs = _numbers([tokens], np.float64).reshape(-1, 2) if tokens.strip() else np.zeros((0, 2))
-    if (pairs[:, 0] >= size).any():
-        raise _Faulty
-    ends = np.cumsum([0, *(row.count(b":") for row in rows)])
-    parts = pairs[:, 1].astype(np.float32), pairs[:, 0].astype(np.int64), ends
-    matrix = sparse.csr_matrix(parts, (len(rows), size))
-    return matrix if len(shape) == 1 else matrix.reshape(-1, shape[-1]).tocsr()
+    @functools.cached_property
+    def _idle_lines(self) -> Indices:
+        return np.fromiter((n for n, line in self._file.stream() if _IDLE.fullmatch(line)), int)
 
 
 def _is_tensor(data: Any) -> bool:

@@ -5,7 +5,10 @@ from __future__ import annotations
 import base64
 import functools
 import io
+import os
+import re
 import zipfile
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,10 +19,22 @@ from cntk._graph.types import as_shape
 from cntk.io import _chunks
 from cntk.io._chunks import Chunk, Deserializer, Indices, Stored, check_stream_options
 from cntk.io._streams import StreamInformation
-from cntk.io._text import TextFile
+from cntk.io._text import MAX_DATA_LINE, TextFile
 from regrad.extras import require_extra
 
 Entry = tuple[str, int, str, Callable[[], bytes]]  # key, label, where it is listed, its bytes
+MAX_IMAGE_BYTES = 256 << 20
+# What Pillow and zipfile raise for damaged or unsupported files.
+_UNREADABLE = (
+    OSError,
+    EOFError,
+    KeyError,
+    ValueError,
+    SyntaxError,
+    RuntimeError,
+    zipfile.BadZipFile,
+    zlib.error,
+)
 
 
 def ImageDeserializer(filename: Any, streams: Mapping[str, Any]) -> Deserializer:
@@ -110,7 +125,7 @@ class _Images:
     ) -> tuple[str, int, str, str]:
         """The key, the label, the place for messages, and the remaining column."""
         where, columns = f"{self._file.name}, line {number}", [x.strip() for x in line.split("\t")]
-        if len(columns) not in (2, 3) or not columns[label_at].isdigit():
+        if len(columns) not in (2, 3) or not re.fullmatch("[0-9]{1,18}", columns[label_at]):
             raise RuntimeError(f"{where}: expected {form}, with a whole number as the label.")
         label = int(columns.pop(label_at))
         if self._classes and label >= self._classes:
@@ -122,7 +137,7 @@ class _Images:
         try:
             with pillow.open(io.BytesIO(entry[3]())) as image:
                 pixels = np.atleast_3d(image.convert("L" if self._grey else "RGB"))[..., ::-1]
-        except (OSError, KeyError, ValueError, zipfile.BadZipFile) as error:
+        except (*_UNREADABLE, pillow.DecompressionBombError) as error:
             raise RuntimeError(f"{entry[2]}: cannot read the image: {error}") from None
         for step in self._steps:
             pixels = step.apply(pixels, random, view)
@@ -151,10 +166,13 @@ class _Listed(_Images):
 
     def _bytes(self, path: str) -> bytes:
         archive, at, member = path.replace("@\\", "@/").partition("@/")
-        if at:
-            return self._archive(self._file.beside(archive)).read(member.replace("\\", "/"))
-        with open(self._file.beside(path), "rb") as stream:
-            return stream.read()
+        found = self._file.beside(archive if at else path)
+        entry = self._archive(found).getinfo(member.replace("\\", "/")) if at else None
+        size = entry.file_size if entry else os.path.getsize(found)
+        if size > MAX_IMAGE_BYTES:
+            raise ValueError(f"it is over {MAX_IMAGE_BYTES >> 20} MB long")
+        with self._archive(found).open(entry) if entry else open(found, "rb") as stream:
+            return stream.read(size)
 
     def _entries(self, index: int) -> list[Entry]:
         return self._listed
@@ -162,24 +180,26 @@ class _Listed(_Images):
 
 class _Embedded(_Images):
     def _index(self) -> None:
-        self._cuts = [(self._file.start, 1)]
-        with open(self._file.path, "rb") as stream:
-            stream.seek(self._file.start)
-            while lines := stream.readlines(_chunks.CHUNK_BYTES):
-                self._cuts.append((stream.tell(), self._cuts[-1][1] + len(lines)))
-        self.chunk_count = len(self._cuts) - 1
-        if not self.chunk_count or not self._entries(0):
+        self._cuts: list[tuple[int, int, int]] = []  # offset, line, images before
+        offset, count = self._file.start, 0
+        for number, line in self._file.raw_lines(MAX_DATA_LINE):
+            if line.strip():
+                if not self._cuts or offset - self._cuts[-1][0] >= _chunks.CHUNK_BYTES:
+                    self._cuts.append((offset, number, count))
+                count += 1
+            offset += len(line)
+        if not count:
             raise RuntimeError(f"{self._file.name} holds no images.")
+        self.chunk_count = len(self._cuts)
+        self._cuts.append((offset, 0, count))
 
     def _entries(self, index: int) -> list[Entry]:
-        (start, first), (end, _) = self._cuts[index : index + 2]
+        (start, first, before), (end, _, _) = self._cuts[index : index + 2]
         entries: list[Entry] = []
-        for number, line in enumerate(
-            self._file.read(start, end).decode("latin-1").split("\n"), first
-        ):
-            if line.strip():
+        for number, line in enumerate(self._file.read(start, end).split(b"\n"), first):
+            if row := line.strip().decode(errors="replace"):
                 key, label, where, text = self._split(
-                    number, number - 1, line.strip(), -2, "label<TAB>base64"
+                    number, before + len(entries), row, -2, "label<TAB>base64"
                 )
                 entries.append((key, label, where, functools.partial(base64.b64decode, text)))
         return entries

@@ -5,22 +5,23 @@ from __future__ import annotations
 import functools
 import math
 import os
+import posixpath
 import re
 import struct
+from array import array
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from cntk._graph.types import as_shape
+from cntk.core import csr_rows
 from cntk.io import _chunks
 from cntk.io._chunks import (
     Chunk,
     Deserializer,
     Indices,
     Settings,
-    Stored,
     check_stream_options,
     ranges,
 )
@@ -29,6 +30,7 @@ from cntk.io._text import TextFile, existing
 
 _COMPRESSED = 0o2000
 _FRAME = 100_000  # 10 ms, in HTK's unit of time
+MAX_LABELLED_FRAMES = 1 << 22  # in one utterance: over 11 hours
 
 
 def HTKFeatureDeserializer(streams: Mapping[str, Any]) -> list[Deserializer]:
@@ -83,7 +85,7 @@ def LatticeDeserializer(lattice_index_file: Any, streams: Mapping[str, Any]) -> 
 
 
 def _key(name: str) -> str:
-    return os.path.splitext(name.strip('"').removeprefix("*/"))[0]
+    return posixpath.splitext(name.strip('"').replace("\\", "/").removeprefix("*/"))[0]
 
 
 class _Utterance(NamedTuple):
@@ -103,14 +105,19 @@ def _header(path: str) -> tuple[str, int, int, bool]:
         if (
             frames > 4 * packed
             and width > 0
+            and width % (2 if packed else 4) == 0
             and 0 <= os.path.getsize(path) - 12 - frames * width <= 2
         ):
             return order, frames - 4 * packed, width // (2 if packed else 4), packed
     raise RuntimeError(f"{path} is cut short, or is not an HTK feature file.")
 
 
-def _frames(utterance: _Utterance) -> Any:
+def _frames(utterance: _Utterance, expected: int) -> Any:
     order, frames, width, packed = _header(utterance.path)
+    if width != expected:
+        raise RuntimeError(
+            f"{utterance.path} has frames of {width} values, and the first file of {expected}."
+        )
     if utterance.start + utterance.frames > frames:
         raise RuntimeError(
             f"The utterance {utterance.key!r} ends after the {frames} frames of {utterance.path}."
@@ -171,6 +178,7 @@ class _Features:
         if not kept:
             raise RuntimeError(f"{script.name} lists no usable utterance.")
         width, size = _header(kept[0].path)[2], math.prod(self._shape)
+        self._width = width
         self._context = tuple(context) if any(context) else (size // width // 2,) * 2
         if (sum(self._context) + 1) * width != size:
             raise RuntimeError(
@@ -185,21 +193,38 @@ class _Features:
 
     @staticmethod
     def _utterance(script: TextFile, number: int, line: str) -> _Utterance:
-        found = re.fullmatch(r"(?:([^=]+)=)?(.+?)(?:\[(\d+),(\d+)\])?", line)
+        found = re.fullmatch(r"(?:([^=]+)=)?(.+?)(?:\[ *(\d{1,18}) *, *(\d{1,18}) *\])?", line)
         if not found or int(found[3] or 0) > int(found[4] or 0):
             raise RuntimeError(f"{script.name}, line {number}: expected name=path[first,last].")
-        path, start = script.beside(found[2]), int(found[3] or 0)
+        path, start = script.beside(found[2].strip()), int(found[3] or 0)
         frames = int(found[4]) + 1 - start if found[4] else _header(path)[1]
-        return _Utterance(_key(found[1] or found[2]), path, start, frames)
+        return _Utterance(_key((found[1] or found[2]).strip()), path, start, frames)
 
     def load(self, index: int) -> Chunk:
         utterances = self._chunks[index]
         frames, lengths = (
-            np.concatenate(list(map(_frames, utterances))),
+            np.concatenate([_frames(x, self._width) for x in utterances]),
             np.array([x.frames for x in utterances]),
         )
         column = _WithContext(frames, lengths, self._context, self._shape)
         return Chunk({self.streams[0].name: column}, lambda: [x.key for x in utterances])
+
+
+class _Segments:
+    """Rows of a label and a count, which become frames only when they are asked for."""
+
+    def __init__(
+        self, table: Any, firsts: list[int], lengths: list[int], size: int, boundaries: bool
+    ) -> None:
+        self._table, self._size, self._boundaries = table, size, boundaries
+        self._firsts, self.lengths = np.array(firsts, np.int64), np.array(lengths, np.int64)
+
+    def take(self, rows: Indices, seed: Sequence[int]) -> Any:
+        firsts = self._firsts[rows]
+        labels, counts = self._table[ranges(firsts, self._firsts[rows + 1] - firsts)].T
+        values = np.ones(counts.sum(), np.float32)
+        values[(counts.cumsum() - counts)[counts > 0]] += self._boundaries
+        return csr_rows(values, labels.repeat(counts), np.ones(len(values), np.int32), self._size)
 
 
 class _Labels:
@@ -220,10 +245,12 @@ class _Labels:
     def _segment(self, line: str, reached: int) -> tuple[int, int]:
         """A segment's label and its number of frames."""
         words = line.split()
-        if len(words) < 3 or not (words[0].isdigit() and words[1].isdigit()):
+        if len(words) < 3 or not all(x.isdecimal() and len(x) < 19 for x in words[:2]):
             raise ValueError("expected a start, an end and a label")
         start, end = map(int, words[:2])
-        if end - start >= _FRAME / 2:  # times, and not frame numbers
+        if (
+            end - start >= _FRAME / 2 or end == start == reached * _FRAME
+        ):  # times, and not frame numbers
             start, end = round(start / _FRAME), round(end / _FRAME)
         label = self._ids.get(words[2]) if self._ids else int(words[-1])
         if label is None or not 0 <= label < self._size:
@@ -234,28 +261,30 @@ class _Labels:
             raise ValueError(
                 f"the segment spans frames {start} to {end}, and the one before ends at {reached}"
             )
+        if end > MAX_LABELLED_FRAMES:
+            raise ValueError(
+                f"the utterance has over {MAX_LABELLED_FRAMES:,} frames; cut it into several"
+            )
         return label, end - start
 
     def load(self, index: int) -> Chunk:
         keys: list[str] = []
         lengths: list[int] = []
-        segments = []
+        firsts, segments = [], array("i")
         for file in self._files:
             for number, line in file.lines():
                 if line.startswith('"'):
                     keys.append(_key(line))
                     lengths.append(0)
+                    firsts.append(len(segments) // 2)
                 elif line not in ("#!MLF!#", "."):
                     try:
                         if not keys:
                             raise ValueError("expected an utterance's name in quotes")
-                        segments.append(self._segment(line, lengths[-1]))
+                        segments.extend(self._segment(line, lengths[-1]))
                     except ValueError as error:
                         raise RuntimeError(f"{file.name}, line {number}: {error}.") from None
-                    lengths[-1] += segments[-1][1]
-        labels, counts = np.array(segments, np.int64).reshape(-1, 2).T
-        values = np.ones(counts.sum(), np.float32)
-        values[(counts.cumsum() - counts)[counts > 0]] += self._boundaries
-        parts = values, np.repeat(labels, counts), np.arange(len(values) + 1)
-        column = Stored(sparse.csr_matrix(parts, (len(values), self._size)), lengths)
+                    lengths[-1] += segments[-1]
+        table = np.array(segments).reshape(-1, 2)
+        column = _Segments(table, [*firsts, len(table)], lengths, self._size, self._boundaries)
         return Chunk({self.streams[0].name: column}, lambda: keys)

@@ -38,6 +38,13 @@ def sequences(reader, size=7):
         CLEAN.replace(" ", "\t"),
         CLEAN.replace("|y", "|# a note |y"),
         CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace("|", "| "),
+        CLEAN.replace(" |", "|"),
+        CLEAN.replace("\n0 ", "\n"),
+        CLEAN.replace("\n0 ", "\n00 "),
+        CLEAN.replace("|y", "|xx été |y"),
+        "|# a title\n\n" + CLEAN,
     ],
 )
 def test_an_untidy_file_reads_like_the_clean_one(untidy):
@@ -47,7 +54,15 @@ def test_an_untidy_file_reads_like_the_clean_one(untidy):
     ]
 
 
-@pytest.mark.parametrize("line", ["|x 1 two |y 0:1", "|x 1 2 3 |y 0:1", "|x 1 2 |y 3:1"])
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(f"|x 1 {x} |y 0:1" for x in ("two", "2 3", "2,5", "1-2", "1.2.3", "1e", ".", "-", "nan")),
+        *(f"|x 1 2 |y {y}" for y in ("3:1", "0:", ":1", "0", "0:1:2", "0:1e39", "0:1\0", "0:1 |y")),
+        "|x 1 2",
+        "3 |x 1 2 |y 0:1",
+    ],
+)
 def test_a_bad_line_is_named(line):
     with pytest.raises(RuntimeError, match=r"data\.ctf, line 4"):
         sequences(source(f"{CLEAN}2 {line}\n"))
@@ -64,6 +79,34 @@ def test_each_sweep_has_each_sequence_once_however_the_file_is_cut(lengths, chun
     expected = [[[i, t] for t in range(n)] for i, n in enumerate(lengths)]
     for sweep in found[: len(lengths)], found[len(lengths) :]:
         assert (sorted(sweep) if shuffled else sweep) == expected
+
+
+_NUMBER = r"[-+]?([0-9]{1,25}(\.[0-9]{0,25})?|\.[0-9]{1,25})([eE][-+]?0{0,5}[0-9])?"
+
+
+@settings(max_examples=40, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.from_regex(_NUMBER, fullmatch=True), min_size=1, max_size=6))
+def test_numbers_are_read_as_python_reads_them(words):
+    words = [*words, "-0", "1e-45", "3.4028235e38", "1e-999", "16777217.0"]
+    found = sequences(source("".join(f"|x {word} 7 |y 2:{word}\n" for word in words)))
+    expected = np.float32([float(word) for word in words]).tolist()
+    assert [x[0][0] for x, _ in found] == [y[0][2] for _, y in found] == expected
+
+
+def test_short_rows_are_padded_with_one_warning():
+    with pytest.warns(UserWarning, match="line 1: 'x' has 1 of 2") as caught:
+        found = sequences(source("|x 1 |y\n|x 2 |y\n"))
+    assert [x for x, _ in found] == [[[1, 0]], [[2, 0]]] and len(caught) == 1
+
+
+def test_blank_and_skipped_lines_do_not_shift_one_file_against_another():
+    Path("a.ctf").write_text("|# title\n|a 0\n\n|a one\n|a 2\n")
+    Path("b.ctf").write_text("|b 0\n|b 1\n|b 2\n")
+    parts = [io.CTFDeserializer(f"{x}.ctf", {x: io.StreamDef(x, 1)}) for x in "ab"]
+    reader = io.MinibatchSource(parts, randomize=False, max_sweeps=1, max_errors=1)
+    with pytest.warns(UserWarning, match="line 4"):
+        batch = reader.next_minibatch(9)
+    assert [batch[reader[x]].asarray().ravel().tolist() for x in "ab"] == [[0, 2], [0, 2]]
 
 
 def test_a_checkpoint_resumes_a_shuffled_sweep():
