@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cntk._graph.signatures import type_of
+from cntk.device import use_default_device
 from cntk.io import INFINITELY_REPEAT, MinibatchSource, MinibatchSourceFromData, UserMinibatchSource
 from cntk.ops.functions import Function
 
@@ -34,7 +35,7 @@ def next_feeds(
 ) -> dict[Any, Any]:
     """One part of the next minibatch by input variable, or nothing if that part is empty."""
     if isinstance(source, UserMinibatchSource):
-        data = source.next_minibatch(int(size), *partition)
+        data = source.next_minibatch(int(size), *partition, use_default_device())
     elif partition[0] == 1:
         data = source.next_minibatch(int(size))
     else:
