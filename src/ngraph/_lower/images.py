@@ -92,6 +92,8 @@ def _batch_norm(lowering: Lowering, op: Any, x: Value, *vectors: Value) -> list[
     features = vectors[0].shape
     if len(places) == 1:
         axis = order.index(places[0])
+        if axis == 0:  # the engine counts samples along the first axis
+            node, axis = ops.expand_dims(whole, axes=(0,)), 1
     else:
         node, axis = ops.reshape(whole, shape=(-1, math.prod(features))), 1
     flat = [reshaped(v.real().dense(), [math.prod(features)]) for v in vectors]

@@ -31,6 +31,8 @@ class Op(ScopedNameableValue):
     is_constant = is_input = is_persistent = is_trainable = is_placeholder = False
     is_tensor_op = is_commutative = is_sequencing_op = is_state_op = has_side_effects = False
     const: Any = None
+    # An op that stands for many of the original's lists its operands as those met them.
+    reading_order: tuple[Any, ...] = ()
 
     def __init__(
         self, args: Iterable[Any] = (), metadata: dict[str, Any] | None = None, **kwargs: Any
@@ -106,7 +108,7 @@ class Op(ScopedNameableValue):
             op = pending.popitem()[0]
             if op not in seen:
                 seen.add(op)
-                pending.update(dict.fromkeys((*op.args, *op.control_deps)))
+                pending.update(dict.fromkeys((*(op.reading_order or op.args), *op.control_deps)))
                 if op.tensor.is_state_op and not op.is_sequencing_op:
                     leaves.append(op.tensor)
         return leaves[::-1]

@@ -13,6 +13,7 @@ class BatchNormOp(Op):
     def __init__(self, x: Any, gamma: Any, *others: Any, epsilon: float) -> None:
         self.epsilon = epsilon
         super().__init__(args=(x, gamma, *(broadcast(y, gamma.axes) for y in others)))
+        self.reading_order = (self.args[1], self.args[0], *self.args[2:])
 
 
 def batch_norm(x: Any, gamma: Any, beta: Any, epsilon: float) -> list[ResultOp]:

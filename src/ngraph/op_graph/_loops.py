@@ -52,7 +52,10 @@ class RecurrenceOp(Op):
                 inside[op] = None
         self.body = list(inside)[len(inputs) :]
         used = [*(x for op in self.body for x in op.all_deps), *results]
-        super().__init__(args=(*operands, *dict.fromkeys(x for x in used if x not in inside)))
+        self.outer = tuple(dict.fromkeys(x for x in used if x not in inside))
+        super().__init__(args=(*operands, *self.outer))
+        weights, *initial, sequence, bias = self.args[: len(operands)]
+        self.reading_order = (weights, *initial, bias, sequence, *self.outer)
 
 
 def unrolled(
@@ -71,7 +74,13 @@ def unrolled(
 
 
 def recur(
-    cell: Step, driven: Any, weights: Any, bias: Any, initial: Sequence[Any], backward: bool
+    cell: Step,
+    driven: Any,
+    weights: Any,
+    bias: Any,
+    initial: Sequence[Any],
+    backward: bool,
+    reading_order: Sequence[Any] = (),
 ) -> Results:
     """Like `unrolled`, for `states = cell(driven + dot(weights, states[0]) + bias, states)`.
 
@@ -88,6 +97,8 @@ def recur(
             results = tuple(broadcast(new, old.axes) for new, old in zip(results, initial))
             sequence = broadcast(driven, bias.axes + time + batch)
             loop = RecurrenceOp([weights, *initial, sequence, bias], inputs, results, backward)
+            if reading_order:
+                loop.reading_order = (*reading_order, *loop.outer)
             shapes = [x.axes for x in initial] + [x.axes[0] + time + batch for x in initial]
             found = [ResultOp(loop, index, each) for index, each in enumerate(shapes)]
             return found[: len(initial)], found[len(initial) :]

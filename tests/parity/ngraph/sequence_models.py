@@ -116,6 +116,10 @@ def case_stacked_lstm():
 
 @training
 def case_seq2seq_with_stepwise_decoding():
+    """Recorded with `advance` made before the training, which avoids a fault of the original.
+
+    Made afterwards, it sets the readout's bias back to its initial value there.
+    """
     rng = np.random.RandomState(5)
     data, inputs = text(rng, 10, reverse_target=True, get_prev_target=True)
     init = gaussian(rng)
@@ -140,7 +144,6 @@ def case_seq2seq_with_stepwise_decoding():
         hidden = decoder(letter, init_state=state)
         guess = readout(hidden)
     with opened() as transformer:
-        # Made after training, this would reset the original's readout bias to its initial value.
         advance = transformer.computation([guess, hidden], letter, state)
         curve = costs(make_bound_computation(transformer, outputs, inputs), data)
         data.reset()

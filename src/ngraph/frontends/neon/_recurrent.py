@@ -107,11 +107,13 @@ class Recurrent(Layer):
             setattr(self, name, state)
         return [getattr(self, name) for name in self._states]
 
-    def _finish(self, driven: Any, weights: Any, bias: Any, initial: list[Any]) -> list[Any]:
+    def _finish(
+        self, driven: Any, weights: Any, bias: Any, initial: list[Any], order: Sequence[Any] = ()
+    ) -> list[Any]:
         states, time = [self._as_state(x) for x in initial], self.recurrent_axis
         if type(self)._step in (Recurrent._step, LSTM._step):
             last, every = recur(
-                self._cell, self._renamed(driven), weights, bias, states, self.backward
+                self._cell, self._renamed(driven), weights, bias, states, self.backward, order
             )
         else:
             # A subclass's own step may keep Python state, so it is called for each position.
@@ -214,7 +216,10 @@ class LSTM(Recurrent):
             driven = self._joined(driven) if type(self)._step is LSTM._step else driven
         else:
             driven = ng.dot(self._joined(self.W_input), in_obj)
-        results = self._finish(driven, self._joined(self.W_recur), self._joined(self.b), initial)
+        order = [x for gate in "ofi" for x in (self.W_recur[gate], self.b[gate])]
+        order += [self.W_recur["g"], *map(self.W_input.get, "ofig"), in_obj, *initial, self.b["g"]]
+        operands = driven, self._joined(self.W_recur), self._joined(self.b), initial
+        results = self._finish(*operands, () if self.batch_norm else order)
         return tuple(results) if return_cell_state else results[0]
 
 

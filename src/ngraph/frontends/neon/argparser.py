@@ -20,19 +20,29 @@ class NgraphArgparser(configargparse.ArgumentParser):
         usual = {
             "default_config_files": [os.path.join(self.work_dir, "neon.cfg")],
             "add_config_file_help": False,
+            # Scripts define --epochs and -e themselves.
+            "conflict_handler": "resolve",
         }
+        self._shared: set[str] = set()
         super().__init__(*args, **usual | kwargs)
         self.formatter_class = kwargs.get(
             "formatter_class", configargparse.ArgumentDefaultsHelpFormatter
         )
         self.setup_default_args()
 
+    def add_argument(self, *args: Any, **kwargs: Any) -> Any:
+        action = super().add_argument(*args, **kwargs)
+        if action.dest in self._shared:
+            # The shared option may live on under its other flag, and its default would win.
+            self.set_defaults(**{action.dest: action.default})
+        return action
+
     def backend_names(self) -> list[str]:
         return ngt.transformer_choices()
 
     def setup_default_args(self) -> None:
         def add(flags: str, help: str, **options: Any) -> None:
-            self.add_argument(*flags.split(), help=help, **options)
+            self._shared.add(self.add_argument(*flags.split(), help=help, **options).dest)
 
         data, log = (os.path.join(self.work_dir, name) for name in ("data", "neon_log.txt"))
         add("-c --config", "a file with values for these options", is_config_file=True)

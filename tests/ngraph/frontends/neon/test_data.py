@@ -1,0 +1,115 @@
+"""The loaders, on small files in a local folder."""
+
+import gzip
+import io
+import logging
+import pickle
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from ngraph.frontends import neon
+from ngraph.frontends.neon.logging import PBStreamHandler, ProgressBar
+from ngraph.util.persist import fetch_file
+
+
+def pack(name, files):
+    with tarfile.open(name, "w:gz") as archive:
+        for path, content in files.items():
+            entry = tarfile.TarInfo(path)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+
+
+def test_mnist_of_any_size():
+    part = np.ones((3, 784), np.uint8), np.arange(3)
+    Path("mnist.pkl.gz").write_bytes(gzip.compress(pickle.dumps((part, part), 2)))
+    train, _ = neon.MNIST().load_data()
+    assert neon.ArrayIterator(train, 2).make_placeholders()["image"].axes.lengths == (2, 28, 28)
+
+
+def test_a_data_file_cannot_run_code():
+    Path("imdb.pkl").write_bytes(pickle.dumps(print))
+    with pytest.raises(ValueError, match=r"imdb.pkl: it refers to builtins.print"):
+        neon.IMDB().load_data()
+
+
+def test_cifar_from_its_archive_or_its_folder():
+    part = pickle.dumps(
+        {"data": np.zeros((2, 3072), np.uint8), "labels": [1, 2], "coarse_labels": [3, 4]}
+    )
+    pack(
+        "cifar-100-python.tar.gz", {f"cifar-100-python/{name}": part for name in ("train", "test")}
+    )
+    assert neon.CIFAR100().load_data()[1]["label"]["data"].tolist() == [3, 4]
+    Path("cifar-10-batches-py").mkdir()
+    for name in ("test_batch", *(f"data_batch_{i}" for i in range(1, 6))):
+        Path("cifar-10-batches-py", name).write_bytes(part)
+    assert neon.CIFAR10().load_data()[0]["image"]["data"].shape == (10, 3, 32, 32)
+
+
+def test_imdb_pads_cuts_and_marks_rare_words():
+    Path("imdb.pkl").write_bytes(pickle.dumps(([[0, 9], [1, 2, 3, 4]], [0, 1])))
+    data = neon.IMDB(vocab_size=10, sentence_length=4, shuffle=False).load_data(0.5)
+    assert [data[k]["review"]["data"].tolist() for k in data] == [[[0, 1, 3, 2]], [[4, 5, 6, 7]]]
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_text_files_with_either_line_end(start, end):
+    for part in ("train", "test", "valid"):
+        Path(f"ptb.{part}.txt").write_bytes(start + b"ba c" + end)
+    assert neon.PTB().load_data()["test"]["tgt_txt"].tolist() == [2, 1, 4, 0, 3]
+    assert neon.PTB(use_words=True).load_data()["train"]["inp_txt"].tolist() == [0, 1]
+    assert neon.Shakespeare(".", filename="ptb.test.txt", train_split=0.4).test.tolist() == [0] * 3
+    Path("tsp.txt").write_bytes(start + b"0 0 1 0 .5 1 output 1 3 2 1 " + end * 2)
+    tours = neon.TSP("tsp.txt", "tsp.txt").load_data()["train"]
+    assert (tours["inp_txt"].shape, tours["tgt_txt"].tolist()) == ((1, 3, 2), [[0, 2, 1]])
+
+
+def test_a_bad_tour_names_its_line():
+    Path("tsp.txt").write_text("0 0 1 1 output 1 2 1\n0 0 1 1 output 1 1 1\n")
+    with pytest.raises(ValueError, match=r"tsp.txt, line 2: it is not a tour of 2 cities"):
+        neon.TSP("tsp.txt", "tsp.txt").load_data()
+
+
+def test_librispeech_manifest():
+    pack("dev-clean.tar.gz", {"LibriSpeech/1/1.trans.txt": b"1-0 GOOD DAY\n"})
+    audio = Path("dev-clean/LibriSpeech/1/1-0.flac").resolve()
+    assert Path(neon.Librispeech().load_data()).read_text() == f"@FILE\tSTRING\n{audio}\tGOOD DAY\n"
+
+
+def test_a_download_is_whole_or_absent():
+    Path("source").write_text("abc")
+    fetch_file(Path.cwd().as_uri(), "source", "copy")
+    with pytest.raises(OSError, match="put it at other"):
+        fetch_file(Path.cwd().as_uri(), "absent", "other")
+    assert {path.name: path.read_text() for path in Path().iterdir()} == {
+        "source": "abc",
+        "copy": "abc",
+    }
+
+
+def test_a_script_may_define_an_option_again_and_read_a_config_file():
+    parser = neon.NgraphArgparser(default_config_files=[], default_overrides={"eval_freq": 3})
+    parser.add_argument("--epochs", default="many")
+    Path("run.cfg").write_text("batch_size = 7")
+    args = parser.parse_args(["-c", "run.cfg"])
+    assert (args.epochs, args.batch_size, args.eval_freq) == ("many", 7, 3)
+
+
+def test_the_loop_reports_the_mean_of_each_whole_interval(capsys):
+    step, data = (lambda batch: {"batch_cost": batch[0][0]}), neon.ArrayIterator(np.arange(4.0), 1)
+    callbacks = neon.make_default_callbacks(None, None, 2, step, 4)
+    callbacks.append(neon.RunTimerCallback())
+    neon.loop_train(data, step, callbacks)
+    assert "Interval 2 Iteration 4 complete.  Avg Train cost: 2.5" in capsys.readouterr().out
+    assert set(callbacks.callback_data["time/train"]) == {"start_time", "end_time"}
+
+
+def test_log_lines_pass_a_progress_bar(capsys):
+    for item in ProgressBar(total=1)(["one"]):
+        PBStreamHandler().emit(logging.makeLogRecord({"msg": item}))
+    assert capsys.readouterr().out == "one\n"
