@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,14 @@ from cntk._graph.types import UNKNOWN_SHAPE, as_shape
 from cntk.axis import Axis as Axis
 from cntk.core import NDArrayView as NDArrayView
 from cntk.core import Value as Value
+from cntk.debugging.debug import set_checked_mode as set_checked_mode
+from cntk.debugging.debug import (
+    set_computation_network_trace_level as set_computation_network_trace_level,
+)
+from cntk.debugging.profiler import disable_profiler as disable_profiler
+from cntk.debugging.profiler import enable_profiler as enable_profiler
+from cntk.debugging.profiler import start_profiler as start_profiler
+from cntk.debugging.profiler import stop_profiler as stop_profiler
 from cntk.device import DeviceDescriptor as DeviceDescriptor
 from cntk.device import DeviceKind
 from cntk.initializer import constant_initializer as constant_initializer
@@ -24,6 +33,8 @@ from cntk.learners._base import Learner as Learner
 from cntk.learners._base import universal_learner as universal_learner
 from cntk.learners._schedules import Schedule
 from cntk.logging._writer import ProgressWriter as ProgressWriter
+from cntk.logging._writer import get_trace_level as get_trace_level
+from cntk.logging._writer import set_trace_level as set_trace_level
 from cntk.ops._native import (
     is_native_user_function_registered as is_native_user_function_registered,
 )
@@ -121,6 +132,23 @@ def should_force_deterministic_algorithms() -> bool:
 
 def set_max_num_cpu_threads(count: int) -> None:
     """A hint. XLA uses the cores that the process may run on."""
+
+
+def _hint(*setting: Any) -> None:
+    """A hint on the original's memory, threads or kernels. XLA decides these."""
+
+
+set_max_num_cputhreads = set_max_num_cpu_threads
+enable_forward_values_sharing = disable_forward_values_sharing = _hint
+enable_gradient_accumulation_optimization = disable_gradient_accumulation_optimization = _hint
+enable_cpueval_optimization = disable_cpueval_optimization = _hint
+enable_synchronous_gpukernel_execution = set_mpipack_threshold = _hint
+
+
+def set_gpumemory_allocation_trace_level(level: int) -> None:
+    """Allocations cannot be traced, so a level over 0 gives a warning."""
+    if level:
+        warnings.warn("Allocations are not traced. Use JAX's device memory profiler.", stacklevel=2)
 
 
 def use_sparse_gradient_aggregation_in_data_parallel_sgd(enable: bool) -> None:

@@ -1,6 +1,7 @@
 """Things that CNTK's tutorials and examples do, and its test suite does not."""
 
 import numpy as np
+import pytest
 
 import cntk as C
 import cntk.tests.test_utils
@@ -33,3 +34,16 @@ def test_a_session_passes_the_device_to_a_users_source():
     trainer = C.Trainer(loss, loss, C.sgd(loss.parameters, 0.1))
     C.training_session(trainer, Source(), 2, {x: stream}, max_samples=4).train()
     assert devices == [C.use_default_device()] * 2
+
+
+def test_the_compiled_modules_switches_are_there():
+    import _cntk_py
+
+    assert _cntk_py.start_profiler is C.debugging.start_profiler
+    assert (
+        _cntk_py.set_computation_network_trace_level
+        is C.debugging.set_computation_network_trace_level
+    )
+    _cntk_py.disable_forward_values_sharing()
+    with pytest.warns(UserWarning, match="not traced"):
+        _cntk_py.set_gpumemory_allocation_trace_level(1)
