@@ -7,7 +7,14 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-GOALS = {"digits": 0.97, "sequence_tagger": 0.95, "seq2seq": 0.9, "capsules": 0.9, "ppo": 0.5}
+GOALS = {
+    "digits": 0.97,
+    "sequence_tagger": 0.95,
+    "seq2seq": 0.9,
+    "capsules": 0.9,
+    "ppo": 0.5,
+    "distributed": 0.95,
+}
 
 
 def test_every_example_has_a_goal():

@@ -4,6 +4,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from regrad.graph import Example, op, require
+from regrad.ops.precision import product_precision
 
 Sizes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
@@ -61,7 +62,7 @@ def _correlate(
         dilation,
         numbers,
         groups,
-        precision=lax.Precision.HIGHEST,
+        precision=product_precision(),
     )
 
 

@@ -5,6 +5,7 @@ import math
 from jax import Array, lax
 
 from regrad.graph import Example, op, require
+from regrad.ops.precision import product_precision
 
 
 @op(Example((2, 3, 4), (4, 5), count=1), Example((2, 3, 4), (2, 4), count=1, batch=1))
@@ -24,6 +25,6 @@ def contract(left: Array, right: Array, *, count: int, batch: int = 0) -> Array:
         left.reshape(*lead, math.prod(rows), size),
         right.reshape(*lead, size, math.prod(columns)),
         (((batch + 1,), (batch,)), (shared, shared)),
-        precision=lax.Precision.HIGHEST,
+        precision=product_precision(),
     )
     return product.reshape(lead + rows + columns)

@@ -9,7 +9,7 @@ import jax
 
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
-from regrad.runtime import cache, workspace
+from regrad.runtime import cache, sharding, workspace
 from regrad.runtime.interpreter import Interpreter, NoRule
 from regrad.runtime.layout import keep_channels_last
 from regrad.runtime.trace import trace
@@ -45,7 +45,8 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     whose operands are both broadcast.
     """
     if device.platform != "cpu":
-        return {}
+        # Workers compile at their own times, so they cannot share the tuning of kernels.
+        return {"xla_gpu_shard_autotuning": False} if jax.process_count() > 1 else {}
     nodes = list(walk(graph))
     used = {node.op for node in nodes}
     kinds = {
@@ -69,14 +70,17 @@ class Staged:
         self._options = _options(tuned, device)
         # A callback is an address in this process, which another one could not use.
         self._portable = not any(node.op is ops.callback for node in walk(graph))
+        self._spread = spread = sharding.spread(walk(graph), device)
+        self._portable &= spread is None
+        self.place: Any = spread or device  # of the state
 
         def program(*arrays: Any) -> list[Any]:
-            with numerics():
+            with numerics(), sharding.dividing(spread):
                 return trace(tuned, *arrays)
 
         self._workspace: list[Any] = []
         self._traced = self._trace(program, graph.parameters, range(donated))
-        if donated and device.platform == "cpu":
+        if donated and device.platform == "cpu" and spread is None:
             function, parts = workspace.with_workspace(self._traced.jaxpr)
             if parts:
                 count, self._workspace = len(graph.parameters), parts
@@ -87,10 +91,15 @@ class Staged:
                 )
 
     def _trace(self, function: Any, inputs: Sequence[Any], donated: Sequence[int]) -> Any:
-        place = jax.sharding.SingleDeviceSharding(self.device)
+        place = self._spread or jax.sharding.SingleDeviceSharding(self.device)
         types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in inputs]
         with jax.enable_x64(True), jax.default_device(self.device):
-            jitted = jax.jit(function, donate_argnums=donated, keep_unused=bool(self._workspace))
+            jitted = jax.jit(
+                function,
+                out_shardings=self._spread,
+                donate_argnums=donated,
+                keep_unused=bool(self._workspace),
+            )
             return jitted.trace(*types)
 
     def __call__(self, *arrays: Any) -> list[Any]:

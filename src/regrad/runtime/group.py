@@ -83,7 +83,7 @@ class Group:
             calls = self._roll_call(purpose, numbers, yields)
             purposes = [text.decode() for text in calls["purpose"]]
             kinds, table = set(purposes), calls["numbers"]
-            if len(kinds) == 1:
+            if len(kinds) == 1 or kinds == {_FINISHING, _ENDED}:
                 return table[:, : len(numbers)]
             served = [kind for kind in kinds if kind in self.stand_ins]
             if _ENDED in kinds or (len(served) != 1 and not calls["yields"].any()):

@@ -156,7 +156,7 @@ class Program:
 
     def _run(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         with STATE_LOCK:
-            state = [cell.on_device(staged.device) for cell in self._cells]
+            state = [cell.on_device(staged.place) for cell in self._cells]
             if not self._written:
                 return staged(*state, *arrays)
             with Uninterrupted():
