@@ -38,27 +38,29 @@ def normalize(
 
 def _forward(
     x: Array, scale: Array, bias: Array, mask: Array | None, axis: int, epsilon: float
-) -> tuple[tuple[Array, Array, Array], tuple[Array, Array, Array, Array, Array | None]]:
+) -> tuple[tuple[Array, Array, Array], tuple[Array, Array, Array, Array | None]]:
     count = _count(x, mask, axis)
     mean = _total(_live(x, mask), axis) / count
-    variance = _total(jnp.square(_live(x - _along(mean, x, axis), mask)), axis) / count
-    y = normalize.function(x, scale, bias, mean, variance, axis=axis, epsilon=epsilon)
-    return (y, mean, variance), (x, scale, mean, lax.rsqrt(variance + epsilon), mask)
+    # The barrier has both passes share one array, which takes the place of x in memory.
+    centred = lax.optimization_barrier(_live(x - _along(mean, x, axis), mask))
+    variance = _total(jnp.square(centred), axis) / count
+    inverse = lax.rsqrt(variance + epsilon)
+    y = centred * _along(scale * inverse, x, axis) + _along(bias, x, axis)
+    return (y, mean, variance), (centred, scale, inverse, mask)
 
 
 def _backward(
     axis: int,
     epsilon: float,
-    saved: tuple[Array, Array, Array, Array, Array | None],
+    saved: tuple[Array, Array, Array, Array | None],
     cotangents: tuple[Array, Array, Array],
 ) -> tuple[Array, Array, Array, None]:
     # Two sums over the batch, where differentiating the forward pass would take four.
-    x, scale, mean, inverse, mask = saved
-    g, count = _live(cotangents[0], mask), _count(x, mask, axis)
-    centred = _live(x - _along(mean, x, axis), mask)
+    centred, scale, inverse, mask = saved
+    g, count = _live(cotangents[0], mask), _count(centred, mask, axis)
     d_bias, d_scale = _total(g, axis), _total(g * centred, axis) * inverse
-    drift = _along(d_bias / count, x, axis) + centred * _along(d_scale * inverse / count, x, axis)
-    return _live((g - drift) * _along(scale * inverse, x, axis), mask), d_scale, d_bias, None
+    drift = _along(d_bias / count, g, axis) + centred * _along(d_scale * inverse / count, g, axis)
+    return _live((g - drift) * _along(scale * inverse, g, axis), mask), d_scale, d_bias, None
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(4, 5))
