@@ -53,7 +53,8 @@ def test_a_truth_test_does_not_leak_into_a_later_comparison():
     first = layers.Input(3) > middle
     assert first
     assert len(middle > layers.Tanh(1)) == 2
-    assert len(layers.Input(3) > [layers.Relu(2), []] > layers.Concatenate()) == 4
+    forked = layers.Input(3) > [layers.Relu(2), []] > layers.Concatenate()
+    assert len(forked) == 4
 
 
 def test_a_deep_copy_has_weights_of_its_own_and_keeps_them_shared():
