@@ -73,7 +73,10 @@ def deconv_output_shape(
     if size is None:
         return None
     margin = _margin(filter_size, padding, stride)
-    return size * stride + (0 if margin is None else max(filter_size - stride, 0) - 2 * margin)
+    if isinstance(padding, str):
+        return size * stride + (0 if margin is None else max(filter_size - stride, 0))
+    # The largest size that a convolution with this padding would bring back to `size`.
+    return size * stride + filter_size - 1 - 2 * padding
 
 
 class Convolution(BaseLayer):

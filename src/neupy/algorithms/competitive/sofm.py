@@ -47,10 +47,10 @@ def sample_data(data: np.ndarray, features_grid: Any) -> np.ndarray:
 def linear_initialization(data: np.ndarray, features_grid: Any) -> np.ndarray:
     """A regular grid in the plane of the first two principal components of the scaled data."""
     mean, std = data.mean(axis=0), data.std(axis=0)
-    scores, sizes, axes = np.linalg.svd((data - mean) / np.where(std == 0, 1, std), False)
-    signs = np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(len(sizes))])
+    _, sizes, axes = np.linalg.svd((data - mean) / np.where(std == 0, 1, std), False)
+    signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     spans = (axes * (signs * sizes**2 / len(data))[:, None])[: min(2, len(features_grid))]
-    places = np.meshgrid(*(np.linspace(1, -1, n) for n in features_grid), indexing="ij")
+    places = np.meshgrid(*(np.linspace(-1, 1, n) for n in features_grid), indexing="ij")
     return (mean + std * (np.reshape(places, (len(places), -1))[: len(spans)].T @ spans)).T
 
 

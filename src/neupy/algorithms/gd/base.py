@@ -20,8 +20,9 @@ from neupy.core.properties import (
 )
 from neupy.exceptions import InvalidConnection
 from neupy.layers.utils import find_variables
+from neupy.tf import values
 from neupy.tf.state import as_assignment, filed_updates
-from neupy.tf.tensor import apply, parts
+from neupy.tf.tensor import ancestors, apply, on_nodes, parts
 from neupy.utils import (
     AttributeKeyDict,
     apply_batches,
@@ -29,9 +30,10 @@ from neupy.utils import (
     count_samples,
     format_data,
     function,
+    make_single_vector,
     minibatches,
 )
-from regrad import optim
+from regrad import ops, optim
 
 # These only steer the loop. A change to any other option needs the step built again.
 _LOOP_OPTIONS = {"verbose", "show_epoch", "shuffle_data", "signals", "batch_size"}
@@ -66,6 +68,19 @@ def _formatted(data: Any, shape: tf.TensorShape) -> Any:
     return array.tocsr() if hasattr(array, "tocsr") else array
 
 
+def _rows_read(loss: tf.Tensor, table: tf.Variable) -> tf.Tensor | None:
+    """Which rows the loss looks up, if that is its only use of the table."""
+    users = [x for x in ancestors([loss]) if table in x.inputs]
+    if not users or any(x.rule is not values.gather or x.operands[2] != 0 for x in users):
+        return None
+
+    def mark(indices: Any) -> Any:
+        marks = ops.full(shape=(int(table.shape[0]),), value=0, dtype=indices.dtype)
+        return ops.greater(ops.add_rows(marks, indices, 1), 0)
+
+    return on_nodes(mark, make_single_vector([x.operands[1] for x in users]))
+
+
 @functools.cache
 def _with_addons(base: type, addons: tuple[type, ...]) -> Any:
     return type(base.__name__, (*addons, base), {"_recipe": (base, addons)})
@@ -89,6 +104,7 @@ class BaseOptimizer(BaseNetwork):
     )
     _recipe: tuple[type, tuple[type, ...]] | None = None
     _stale = True
+    _skips_unread_rows = False  # as TensorFlow's own rules do in an embedding
 
     def __new__(cls, network: Any = None, options: Any = None, **kwargs: Any) -> Self:
         addons = ((options or {}) | kwargs).get("addons")
@@ -189,7 +205,9 @@ class BaseOptimizer(BaseNetwork):
         for weight, slope in self._gradients():
             state = [tf.Variable(tf.fill(weight.shape, float(x)), False) for x in starts]
             new = apply(rule, weight, slope, *state, *settings, **attributes)
-            updates += zip([weight, *state], parts(new, 1 + len(state)))
+            rows = _rows_read(self.variables.loss, weight) if self._skips_unread_rows else None
+            for old, value in zip([weight, *state], parts(new, 1 + len(state))):
+                updates.append((old, value if rows is None else tf.where(rows, value, old)))
         return updates
 
     def format_input(self, X: Any) -> tuple[Any, ...]:

@@ -10,6 +10,7 @@ from regrad import optim
 class Momentum(GradientDescent):
     momentum = ProperFractionProperty(default=0.9)
     nesterov = FlagProperty(default=False)
+    _skips_unread_rows = True
 
     def init_train_updates(self) -> list[Any]:
         rule = optim.late_rate_nesterov if self.nesterov else optim.late_rate_momentum

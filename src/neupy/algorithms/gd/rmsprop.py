@@ -12,6 +12,7 @@ class RMSProp(GradientDescent):
     momentum = NumberProperty(default=0, minval=0)
     epsilon = NumberProperty(default=1e-7, minval=0)
     centered = FlagProperty(default=False)
+    _skips_unread_rows = True
 
     def init_train_updates(self) -> list[Any]:
         settings = self.variables.step, self._setting("decay"), self._setting("momentum")
