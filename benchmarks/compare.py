@@ -1,50 +1,132 @@
-"""Time the workloads under regrad and under the original CNTK, in turn, and print a table.
+"""Time the workloads under regrad, the original CNTK and PyTorch, in turn.
 
-    python benchmarks/compare.py [NAME ...] [--rounds 3]
+    python benchmarks/compare.py [NAME ...] [--rounds 3] [--torch PYTHON]
 
-Each figure is the median over the rounds. Run it on an otherwise idle Linux x86-64 machine.
+Each figure is the median over the rounds. With no names, the tables in docs/speed.md and the chart
+are rewritten. Run it on an otherwise idle Linux x86-64 machine. It needs matplotlib, and an
+interpreter that has torch.
 """
 
 import argparse
 import json
+import os
+import re
 import statistics
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 from workloads import STEPS
 
 HERE = Path(__file__).resolve().parent
-PYTHONS = {"regrad": sys.executable, "CNTK": str(HERE.parent / "conformance" / "oracle.sh")}
-COLUMNS = {"step_ms": "Step, ms", "first_step_s": "First step, s", "peak_rss_mb": "Memory, MB"}
+DOCS = HERE.parent / "docs"
+ENGINES = ("regrad", "CNTK", "PyTorch")
+KEYS = ("step_ms", "first_step_s", "total_s", "peak_rss_mb")
 
 
-def run(python, name):
-    output = subprocess.check_output([python, str(HERE / "workloads.py"), name], text=True)
+def run(python, script, *arguments, **variables):
+    command = [python, str(HERE / script), *arguments]
+    output = subprocess.check_output(command, text=True, env=os.environ | variables)
     return json.loads(output.splitlines()[-1])
 
 
-def row(name, rounds):
-    runs = [{who: run(python, name) for who, python in PYTHONS.items()} for _ in range(rounds)]
-    medians = {
-        key: [statistics.median(x[who][key] for x in runs) for who in PYTHONS] for key in COLUMNS
+def one_round(name, torch):
+    with tempfile.TemporaryDirectory() as cache:
+        ours = sys.executable, "workloads.py", name
+        cold = run(*ours, REGRAD_CACHE_DIR=cache)
+        warm = run(*ours, "--steps=2", "--seconds=0", REGRAD_CACHE_DIR=cache)
+    return {
+        "regrad": cold,
+        "warm": warm,
+        "CNTK": run(str(HERE.parent / "conformance" / "oracle.sh"), "workloads.py", name),
+        "PyTorch": run(torch, "torch_workloads.py", name),
     }
-    ours, theirs = medians["step_ms"]
-    cells = [" / ".join(f"{float(f'{x:.3g}'):g}" for x in pair) for pair in medians.values()]
-    return [name, f"{theirs / ours:.1f}", *cells]
+
+
+def measure(name, rounds, torch):
+    runs = [one_round(name, torch) for _ in range(rounds)]
+    found = {
+        who: {key: statistics.median(x[who][key] for x in runs) for key in KEYS} for who in runs[0]
+    }
+    print(name, found, file=sys.stderr, flush=True)
+    return found
+
+
+def gain(row, other):
+    return row[other]["step_ms"] / row["regrad"]["step_ms"]
+
+
+def table(titles, rows):
+    def cell(x):
+        return x if isinstance(x, str) else f"{float(f'{x:.3g}'):g}"
+
+    lines = [titles, ["---"] * len(titles), *rows]
+    return "".join("| " + " | ".join(map(cell, line)) + " |\n" for line in lines)
+
+
+def tables(results):
+    def each(row, key):
+        return [row[who][key] for who in ENGINES]
+
+    steps = [
+        [name, *each(row, "step_ms"), *(f"{gain(row, who):.2f}" for who in ENGINES[1:])]
+        for name, row in results.items()
+    ]
+    means = [
+        statistics.geometric_mean(gain(x, who) for x in results.values()) for who in ENGINES[1:]
+    ]
+    steps.append(["Geometric mean", "", "", "", *(f"{x:.2f}" for x in means)])
+    starts = [
+        [k, row["warm"]["first_step_s"], *each(row, "first_step_s")] for k, row in results.items()
+    ]
+    totals = [[k, str(STEPS[k]), *each(row, "total_s")] for k, row in results.items()]
+    memory = [[k, *each(row, "peak_rss_mb")] for k, row in results.items()]
+    return "\n".join(
+        [
+            table(["Steady step, ms", *ENGINES, "CNTK / regrad", "PyTorch / regrad"], steps),
+            table(["First step, s", "regrad, warm cache", "regrad, cold", *ENGINES[1:]], starts),
+            table(["Total from a cold start, s", "Steps", *ENGINES], totals),
+            table(["Peak memory from a cold start, MB", *ENGINES], memory),
+        ]
+    )
+
+
+def draw(results, path):
+    import matplotlib.pyplot as plt
+
+    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "regrad"})
+    figure, axes = plt.subplots(figsize=(7.5, 4.6), layout="constrained")
+    for shift, who in ((-0.2, "CNTK"), (0.2, "PyTorch")):
+        gains = [gain(row, who) for row in results.values()]
+        places = [index + shift for index in range(len(gains))]
+        bars = axes.barh(places, [x - 1 for x in gains], 0.4, left=1, label=f"against {who}")
+        axes.bar_label(bars, [f"{x:.1f}" for x in gains], padding=2, fontsize=8)
+    axes.set(xscale="log", yticks=range(len(results)), yticklabels=list(results))
+    axes.set(xlabel="Times as fast per steady step (under 1 is slower)", xlim=(0.3, None))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.axvline(1, color="black", linewidth=0.8)
+    axes.invert_yaxis()
+    axes.legend()
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(STEPS))
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--torch", default=sys.executable, metavar="PYTHON")
     args = parser.parse_args()
     if unknown := set(args.names) - set(STEPS):
         parser.error(f"there is no workload {min(unknown)}")
-    titles = ["Workload", "Speed-up", *(f"{title} (regrad / CNTK)" for title in COLUMNS.values())]
-    print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
-    for name in args.names or STEPS:
-        print("| " + " | ".join(row(name, args.rounds)) + " |", flush=True)
+    results = {name: measure(name, args.rounds, args.torch) for name in args.names or STEPS}
+    text = tables(results)
+    print(text)
+    if not args.names:
+        page = DOCS / "speed.md"
+        marked = r"(?s)(?<=<!-- figures -->\n).*(?=<!-- end -->)"
+        page.write_text(re.sub(marked, text + "\n", page.read_text()))
+        draw(results, DOCS / "speed.svg")
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cntk as C
-from regrad.runtime import compilations
+from regrad.runtime import always_compile, compilations
 
 
 def test_a_misfit_names_the_line_the_operands_and_the_fix():
@@ -32,13 +32,40 @@ def test_a_deep_graph_is_evaluated():
     assert y.eval({x: [[2]]}).tolist() == [[-2]]
 
 
-def test_ragged_minibatches_share_few_programs():
+def test_a_thousand_minibatches_of_random_size_and_length_share_few_programs():
     random, x = np.random.default_rng(0), C.sequence.input_variable(1)
     total, before = C.layers.Fold(C.plus)(x), compilations()
-    for _ in range(60):
-        lengths = random.integers(1, 30, random.integers(5, 16))
+    always_compile(True)
+    for _ in range(1000):
+        lengths = random.integers(1, random.integers(2, 101), random.integers(1, 65))
         assert total.eval([np.ones((n, 1)) for n in lengths]).ravel().tolist() == lengths.tolist()
-    assert compilations() - before <= 5
+    assert 0 < compilations() - before <= 20
+
+
+def test_new_values_clones_and_short_last_batches_do_not_compile_again():
+    x = C.input_variable(3)
+    model, data = C.layers.Dense(2)(x), np.ones((8, 3))
+    always_compile(True)
+    counts = []
+    for epoch in range(3):
+        model = model.clone("clone")
+        model.b.value = [epoch, epoch]
+        assert len(model.eval(data)) + len(model.eval(data[:5])) == 13
+        counts.append(compilations())
+    assert len(set(counts)) == 1
+
+
+def test_the_profiler_tells_why_a_program_was_compiled():
+    x, w = C.input_variable(11), C.parameter(11, 0)
+    trainer = C.Trainer(None, (C.reduce_sum(w * x), None), C.sgd([w], 1))
+    C.debugging.start_profiler("report")
+    C.debugging.enable_profiler()
+    for rows in (4, 4, 3):
+        trainer.train_minibatch({x: np.ones((rows, 11))})
+    C.debugging.stop_profiler()
+    with open("report/summary.txt") as stream:
+        report = stream.read()
+    assert "a new graph" in report and "new feed sizes" in report and "test_running.py" in report
 
 
 def test_schedules_do_not_compile_again():
