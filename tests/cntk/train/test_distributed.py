@@ -28,11 +28,14 @@ def write_data():
 
 
 def run(*scenarios):
-    """What each rank returned, by scenario."""
     write_data()
     launch([WORKER, *scenarios], 2, bind=False)
+
+
+def results():
+    """What each rank returned, by scenario."""
     ranks = [pickle.loads(Path(f"results{rank}").read_bytes()) for rank in range(2)]
-    return {name: [results[name] for results in ranks] for name in scenarios}
+    return {name: [found[name] for found in ranks] for name in ranks[0]}
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +43,8 @@ def job(tmp_path_factory):
     sockets = ["listeners"] if importlib.util.find_spec("psutil") else []
     with contextlib.chdir(tmp_path_factory.mktemp("job")), pytest.MonkeyPatch.context() as patch:
         patch.setenv("REGRAD_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
-        return run(*SHARED, *OTHERS, *sockets, "out_of_step")
+        run(*SHARED, *OTHERS, *sockets, "out_of_step")
+        return results()
 
 
 @pytest.mark.parametrize("name", SHARED)
@@ -124,19 +128,29 @@ def test_a_killed_job_stops_and_resumes_to_the_weights_of_an_uninterrupted_one(j
     assert "rank 0 has ended with exit status 1" in errors  # by itself
     assert time.time() - Path("rank0/gradients-parts.ckp").stat().st_mtime < 60
     assert not Path("rank1").exists()
-    for resumed, whole in zip(run("resumed")["resumed"], job["uninterrupted"]):
+
+    # The restart ends in an exception on rank 0, which saves starting a job for that.
+    with pytest.raises(typer.Exit):
+        run("resumed", "failing")
+    errors = capfd.readouterr().err
+    assert "a mistake in the script" in errors
+    assert "Rank 0 has ended, while rank 1 is waiting at a barrier" in errors
+    for resumed, whole in zip(results()["resumed"], job["uninterrupted"]):
         for kind, (weights, steps) in resumed.items():
             assert steps[0] > 50
             assert steps == whole[kind][1][-len(steps) :]
             assert_allclose(weights, whole[kind][0], rtol=1e-6)
 
 
-def test_an_exception_on_rank_0_ends_the_others_with_a_message(capfd):
-    with pytest.raises(typer.Exit):
-        run("failing")
-    errors = capfd.readouterr().err
-    assert "a mistake in the script" in errors
-    assert "Rank 0 has ended, while rank 1 is waiting at a barrier" in errors
+@pytest.mark.parametrize("writer", ["cntk", "regrad"])
+def test_a_stored_checkpoint_of_two_ranks_opens_in_one_process(writer):
+    _, w, trainer = ALONE["squares"](lambda local: C.block_momentum_distributed_learner(local, 8))
+    path = Path(WORKER).with_name("checkpoints") / f"two_ranks_{writer}.model"
+    assert trainer.restore_from_checkpoint(path) == {"rank": 0}
+    assert trainer.total_number_of_samples_seen == 20
+    assert_allclose(w.value, [0.35500342, 0.71000683], rtol=1e-6)
+    (smoothed,) = trainer.parameter_learners[0].create_checkpoint()["blockLevelSmoothedGradient"]
+    assert_allclose(smoothed, [0.1302006, 0.2604012], rtol=1e-6)
 
 
 def test_a_single_process_restores_the_checkpoint_of_a_distributed_learner_and_back():

@@ -264,7 +264,9 @@ def failing():
 
 if __name__ == "__main__":
     signal.alarm(400)  # so that a deadlock fails the test
-    results = {name: globals()[name]() for name in sys.argv[1:]}
+    results = {}
+    for name in sys.argv[1:]:
+        results[name] = globals()[name]()
+        with open(f"results{RANK}", "wb") as stream:
+            pickle.dump(results, stream)
     Communicator.finalize()
-    with open(f"results{RANK}", "wb") as stream:
-        pickle.dump(results, stream)
