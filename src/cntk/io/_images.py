@@ -24,6 +24,7 @@ from regrad.extras import require_extra
 
 Entry = tuple[str, int, str, Callable[[], bytes]]  # key, label, where it is listed, its bytes
 MAX_IMAGE_BYTES = 256 << 20
+_LABEL = re.compile(r"\d{1,15}(\.\d*)?([eE]\+?\d\d?)?")  # NumPy and pandas may write 3 as 3.0
 # What Pillow and zipfile raise for damaged or unsupported files.
 _UNREADABLE = (
     OSError,
@@ -124,10 +125,12 @@ class _Images:
         self, number: int, position: int, line: str, label_at: int, form: str
     ) -> tuple[str, int, str, str]:
         """The key, the label, the place for messages, and the remaining column."""
-        where, columns = f"{self._file.name}, line {number}", [x.strip() for x in line.split("\t")]
-        if len(columns) not in (2, 3) or not re.fullmatch("[0-9]{1,18}", columns[label_at]):
+        where = f"{self._file.name}, line {number}"
+        columns = [x.strip().strip('"') for x in line.split("\t")]
+        text = columns.pop(label_at) if len(columns) in (2, 3) else ""
+        if not (_LABEL.fullmatch(text) and float(text).is_integer()):
             raise RuntimeError(f"{where}: expected {form}, with a whole number as the label.")
-        label = int(columns.pop(label_at))
+        label = int(float(text))
         if self._classes and label >= self._classes:
             raise RuntimeError(f"{where}: the label {label} is outside 0 to {self._classes - 1}.")
         return columns[0] if columns[1:] else str(position), label, where, columns[-1]

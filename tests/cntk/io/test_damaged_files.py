@@ -120,6 +120,15 @@ def test_an_untidy_list_reads_like_the_clean_one(name, encoding, end):
         np.testing.assert_array_equal(found, expected)
 
 
+def test_a_map_file_may_quote_its_cells_and_write_labels_as_floats():
+    write_sound_files()
+    Path("a.map").write_text('"a.png"\t"1"\na.png\t0.0\na.png\t1.000e+00\n')
+    assert np.array(read("a.map")[1]).argmax(-1).ravel().tolist() == [1, 0, 1]
+    Path("a.map").write_text("a.png\t0.5\n")
+    with pytest.raises(RuntimeError, match=r"line 1: .* whole number"):
+        read("a.map")
+
+
 def test_labels_become_one_row_for_each_frame():
     write_sound_files()
     assert np.array(read("a.mlf")[1]).tolist() == [[[1, 0], [0, 1]], [[0, 1], [0, 0]]]
