@@ -83,11 +83,11 @@ class Convolution(BaseLayer):
     """`size` is (rows, columns, filters), and the weight (rows, columns, channels, filters)."""
 
     size = TypedListProperty(n_elements=3)
-    weight = ParameterProperty()
-    bias = ParameterProperty(allow_none=True)
     padding = PaddingProperty()
     stride = Spatial2DProperty()
     dilation = Spatial2DProperty()
+    weight = ParameterProperty()
+    bias = ParameterProperty(allow_none=True)
     _positional = 1
 
     def __init__(

@@ -23,10 +23,10 @@ class BatchNorm(Identity):
     """
 
     axes = TypedListProperty(allow_none=True)
-    epsilon = NumberProperty(minval=0)
     alpha = ProperFractionProperty()
     beta = ParameterProperty()
     gamma = ParameterProperty()
+    epsilon = NumberProperty(minval=0)
     running_mean = ParameterProperty()
     running_inv_std = ParameterProperty()
 

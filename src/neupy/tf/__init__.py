@@ -6,7 +6,7 @@ Write `from neupy import tf` in place of `import tensorflow as tf`.
 from numpy import bool_ as bool
 from numpy import float32, float64, int32, int64, newaxis
 
-from neupy.tf import arithmetic as math
+from neupy import tf as math
 from neupy.tf import nn, random
 from neupy.tf.arithmetic import absolute as abs
 from neupy.tf.arithmetic import (

@@ -8,7 +8,7 @@ from regrad.optim.curvature import (
     require_square_matrix,
     safeguarded_newton,
 )
-from regrad.optim.directions import bfgs, bounded_reciprocal, conjugacy, dfp, sr1
+from regrad.optim.directions import CONJUGATE_RULES, bfgs, bounded_reciprocal, conjugacy, dfp, sr1
 from regrad.optim.least_squares import damped_gauss_newton, levenberg_marquardt
 from regrad.optim.line_search import (
     Wolfe,

@@ -79,14 +79,14 @@ class GrowingNeuralGas(BaseNetwork):
 
     n_inputs = IntProperty(minval=1, required=True)
     n_start_nodes = IntProperty(default=2, minval=2)
-    step = NumberProperty(default=0.2, minval=0)
-    neighbour_step = NumberProperty(default=0.05, minval=0)
-    max_edge_age = IntProperty(default=100, minval=1)
     max_nodes = IntProperty(default=1000, minval=1)
     n_iter_before_neuron_added = IntProperty(default=1000, minval=1)
-    after_split_error_decay_rate = ProperFractionProperty(default=0.5)
-    error_decay_rate = ProperFractionProperty(default=0.995)
+    max_edge_age = IntProperty(default=100, minval=1)
+    step = NumberProperty(default=0.2, minval=0)
+    neighbour_step = NumberProperty(default=0.05, minval=0)
     min_distance_for_update = NumberProperty(default=0.0, minval=0)
+    error_decay_rate = ProperFractionProperty(default=0.995)
+    after_split_error_decay_rate = ProperFractionProperty(default=0.5)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

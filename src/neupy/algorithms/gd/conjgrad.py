@@ -19,24 +19,15 @@ def _formula(rule: str) -> Any:
     return share
 
 
-fletcher_reeves, polak_ribiere = _formula("fletcher_reeves"), _formula("polak_ribiere")
-hentenes_stiefel = _formula("hestenes_stiefel")
-liu_storey, dai_yuan = _formula("liu_storey"), _formula("dai_yuan")
+# NeuPy misspells Hestenes.
+_RULES = {rule.replace("hestenes", "hentenes"): _formula(rule) for rule in optim.CONJUGATE_RULES}
+fletcher_reeves, polak_ribiere, hentenes_stiefel, liu_storey, dai_yuan = _RULES.values()
 
 
 class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
     """Starts again after as many updates as there are weights; with `robust`, also when uphill."""
 
-    update_function = ChoiceProperty(
-        default="fletcher_reeves",
-        choices={
-            "fletcher_reeves": fletcher_reeves,
-            "polak_ribiere": polak_ribiere,
-            "hentenes_stiefel": hentenes_stiefel,
-            "liu_storey": liu_storey,
-            "dai_yuan": dai_yuan,
-        },
-    )
+    update_function = ChoiceProperty(_RULES, default="fletcher_reeves")
     epsilon = NumberProperty(default=1e-7, minval=1e-30)
     step = WithdrawProperty()
 
