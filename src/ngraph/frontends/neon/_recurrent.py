@@ -211,7 +211,7 @@ class LSTM(Recurrent):
                 )
             )
         if self.batch_norm or type(self)._step is not LSTM._step:
-            driven = {gate: ng.dot(w, in_obj) for gate, w in self.W_input.items()}
+            driven: Any = {gate: ng.dot(w, in_obj) for gate, w in self.W_input.items()}
             driven = {k: self.batch_norm[k](x) if self.batch_norm else x for k, x in driven.items()}
             driven = self._joined(driven) if type(self)._step is LSTM._step else driven
         else:

@@ -23,7 +23,7 @@ class NgraphArgparser(configargparse.ArgumentParser):
             # Scripts define --epochs and -e themselves.
             "conflict_handler": "resolve",
         }
-        self._shared: set[str] = set()
+        self._shared: dict[str, Any] = {}
         super().__init__(*args, **usual | kwargs)
         self.formatter_class = kwargs.get(
             "formatter_class", configargparse.ArgumentDefaultsHelpFormatter
@@ -34,7 +34,7 @@ class NgraphArgparser(configargparse.ArgumentParser):
         action = super().add_argument(*args, **kwargs)
         if action.dest in self._shared:
             # The shared option may live on under its other flag, and its default would win.
-            self.set_defaults(**{action.dest: action.default})
+            self._shared[action.dest].default = configargparse.SUPPRESS
         return action
 
     def backend_names(self) -> list[str]:
@@ -42,7 +42,8 @@ class NgraphArgparser(configargparse.ArgumentParser):
 
     def setup_default_args(self) -> None:
         def add(flags: str, help: str, **options: Any) -> None:
-            self._shared.add(self.add_argument(*flags.split(), help=help, **options).dest)
+            action = self.add_argument(*flags.split(), help=help, **options)
+            self._shared[action.dest] = action
 
         data, log = (os.path.join(self.work_dir, name) for name in ("data", "neon_log.txt"))
         add("-c --config", "a file with values for these options", is_config_file=True)
