@@ -60,7 +60,7 @@ class Op:
         return Node(self, inputs, attributes, result)
 
 
-@functools.lru_cache(maxsize=8192)
+@functools.lru_cache(maxsize=2048)
 def _result_type(
     op: Op, types: tuple[Type, ...], attributes: tuple[tuple[str, Any], ...]
 ) -> Type | list[Type]:
@@ -74,6 +74,17 @@ def _result_type(
     return Type(result.shape, np.dtype(result.dtype))
 
 
+def _inlined(function: Callable[..., Any]) -> Callable[..., Any]:
+    """jax.numpy's functions are jitted, and JAX keeps their trace for every shape, for ever."""
+
+    @functools.wraps(function)
+    def inlined(*operands: Any, **attributes: Any) -> Any:
+        with jax.disable_jit():
+            return function(*operands, **attributes)
+
+    return inlined
+
+
 def op(*examples: Example, elementwise: bool = False) -> Callable[[Callable[..., Any]], Op]:
     """Define an op by its JAX function. `elementwise` promises that it commutes with transposes."""
 
@@ -81,7 +92,7 @@ def op(*examples: Example, elementwise: bool = False) -> Callable[[Callable[...,
         name = function.__name__
         if name in OPS:
             raise ValueError(f"There is already an op called {name}.")
-        OPS[name] = Op(function, examples, elementwise)
+        OPS[name] = Op(_inlined(function) if elementwise else function, examples, elementwise)
         return OPS[name]
 
     return define
