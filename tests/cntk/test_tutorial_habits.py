@@ -47,3 +47,25 @@ def test_the_compiled_modules_switches_are_there():
     _cntk_py.disable_forward_values_sharing()
     with pytest.warns(UserWarning, match="not traced"):
         _cntk_py.set_gpumemory_allocation_trace_level(1)
+
+
+def test_a_lone_float64_array_becomes_float32():
+    doubles = np.ones(4)
+    picked = C.times(C.random_sample(doubles, 2, True), C.parameter((4, 3)))
+    assert picked.dtype == C.relu(doubles).dtype == C.splice(doubles, doubles).dtype == np.float32
+    assert C.plus(doubles, doubles).dtype == C.relu(C.constant(doubles)).dtype == np.float64
+
+
+def test_checked_mode_refuses_nan():
+    x, broken = C.sequence.input_variable(1), [np.float32([[np.nan]])]
+    one = x + C.parameter(1, init=1)
+    trainer = C.Trainer(one, one, C.sgd(one.parameters, 0.1))
+    assert np.isnan(one.eval(broken)[0]).all()
+    C.debugging.set_checked_mode(True)
+    try:
+        assert one.eval([np.zeros((n, 1), np.float32) for n in (1, 3)])[0].tolist() == [[1]]
+        for run in one.eval, trainer.train_minibatch:
+            with pytest.raises(RuntimeError, match="NaN"):
+                run({x: broken})
+    finally:
+        C.debugging.set_checked_mode(False)

@@ -8,6 +8,7 @@ _uids = itertools.count()
 _seeds = itertools.count()
 _fixed_seed: int | None = None
 revision = 0
+checked = False  # whether a NaN in a result is an error
 
 
 def new_uid(prefix: str) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from cntk._format.v1 import writer
-from cntk._graph import edit
+from cntk._graph import edit, state
 from cntk._graph.primitive import primitives
 from cntk._run import timing
 from cntk.ops import combine, output_variable
@@ -137,7 +137,11 @@ def save_as_legacy_model(root_op: Function, filename: Any) -> None:
 
 
 def set_checked_mode(enable: bool) -> None:
-    """Shapes and sequence lengths are always checked, so there is nothing to switch."""
+    """Raise RuntimeError when a result or a training loss holds a NaN.
+
+    Nodes are fused, so values in between are not seen, and a step has updated the parameters.
+    """
+    state.checked = bool(enable)
 
 
 def set_computation_network_trace_level(level: int) -> None:

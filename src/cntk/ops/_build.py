@@ -48,14 +48,17 @@ def sanitize_input(arg: Any, fallback_dtype: Any = np.float32, reshape: Any = No
     )
 
 
-def variables(operands: Sequence[Any]) -> list[Variable]:
-    symbolic = all(isinstance(x, Variable | Function) for x in operands)
-    dtype = None if symbolic else get_data_type(*operands)
+def variables(operands: Sequence[Any], op: str = "") -> list[Variable]:
+    symbolic = [isinstance(x, Variable | Function) for x in operands]
+    # CNTK makes a lone array float32, and programs rely on that to mix the result with weights.
+    narrows = (len(operands) == 1 and op != "StopGradient") or op in ("Splice", "Select")
+    settled = all(symbolic) or (narrows and not any(symbolic))
+    dtype = None if settled else get_data_type(*operands)
     return [sanitize_input(x, dtype) for x in operands]
 
 
 def call(op: str, *operands: Any, name: str = "", **attributes: Any) -> Function:
-    return Function._wrap(infer_new(Primitive(op, variables(operands), attributes, name)))
+    return Function._wrap(infer_new(Primitive(op, variables(operands, op), attributes, name)))
 
 
 def block(

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from cntk import ops
+from cntk._graph import state
 from cntk._graph.primitive import Primitive, postorder
-from cntk._run.feeds import Minibatch, to_user
+from cntk._run.feeds import Minibatch, refuse_nan, to_user
 from cntk._run.job import Job, Results
 from cntk._run.measure import counted_variable, fed_count
 from cntk._run.plan import Executor, Plan
@@ -140,6 +141,8 @@ class Trainer(Evaluator):
             self._last = step
             for writer in self._writers:
                 writer.update_training(step.samples, step.loss, step.metric)
+        if state.checked:
+            refuse_nan(self._criteria[0], step.loss)
         return (updated, values) if outputs else updated
 
     def _run(
