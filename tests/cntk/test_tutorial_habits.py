@@ -63,6 +63,8 @@ def test_checked_mode_refuses_nan():
     assert np.isnan(one.eval(broken)[0]).all()
     C.debugging.set_checked_mode(True)
     try:
+        assert np.isnan(one.eval(broken)[0]).all()  # it has run before
+        one = one * 1
         assert one.eval([np.zeros((n, 1), np.float32) for n in (1, 3)])[0].tolist() == [[1]]
         for run in one.eval, trainer.train_minibatch:
             with pytest.raises(RuntimeError, match="NaN"):

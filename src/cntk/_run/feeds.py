@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cntk._graph import state
 from cntk._graph.types import UNKNOWN_SHAPE, Shape
 from cntk.core import NDArrayView, Value, dense_array
 from cntk.variables import Variable
@@ -247,9 +246,6 @@ def refuse_nan(variable: Variable, *values: Any) -> None:
 
 def to_user(variable: Variable, data: Minibatch, as_numpy: bool = True) -> Any:
     """A result as CNTK returns it: an array, or a list of arrays along a sequence axis."""
-    if state.checked and data.indices is None:
-        steps = () if data.lengths is None else zip(data.array, data.lengths)
-        refuse_nan(variable, *([row[:length] for row, length in steps] or [data.array]))
     if not as_numpy:
         return to_value(variable, data)
     if data.indices is not None:

@@ -53,6 +53,7 @@ class Executor:
     """The plans of one function, and the state that its recurrences carry between calls."""
 
     def __init__(self, root: Primitive) -> None:
+        self.checked = state.checked  # as in CNTK, fixed when a function first runs
         self.root = root
         self.history: dict[Primitive, Any] = {}
         self._plans: dict[tuple[Variable, ...], Plan] = {}

@@ -137,9 +137,10 @@ def save_as_legacy_model(root_op: Function, filename: Any) -> None:
 
 
 def set_checked_mode(enable: bool) -> None:
-    """Raise RuntimeError when a result or a training loss holds a NaN.
+    """Raise RuntimeError when a result of `eval` or a training loss holds a NaN.
 
-    Nodes are fused, so values in between are not seen, and a step has updated the parameters.
+    A function that has already run keeps its mode. Nodes are fused, so values in between are not
+    seen, and the step has updated the parameters by then.
     """
     state.checked = bool(enable)
 

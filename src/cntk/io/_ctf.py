@@ -89,7 +89,7 @@ class _Reader:
             data, end = self._block(start, size, line)
             self._chunks[-1].append(_Span(start, start + end, line))
             start += end
-            line += np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n"))
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord("\n")))
         self.chunk_count = len(self._chunks)
 
     def _block(self, start: int, size: int, line: int) -> tuple[bytes, int]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cntk._run.feeds import bind, to_user
+from cntk._run.feeds import Minibatch, bind, refuse_nan, to_user
 from cntk._run.job import Job, Rows
 from cntk._run.plan import Executor, Gradient, Tape, dense_gradient
 from cntk.core import NDArrayView, Value
@@ -33,12 +33,21 @@ def unwrapped(results: dict[Any, Any]) -> Any:
     return next(iter(results.values())) if len(results) == 1 else results
 
 
+def _check(variable: Variable, data: Minibatch) -> None:
+    if data.indices is None:
+        result = to_user(variable, data)
+        refuse_nan(variable, *(result if isinstance(result, list) else [result]))
+
+
 def evaluate(
     executor: Executor, given: Any, outputs: dict[Any, Variable], as_numpy: bool
 ) -> dict[Any, Any]:
     wanted = tuple(outputs.values())
     plan, feeds = executor.prepare(wanted, given)
     values = plan.run(Job(wanted), feeds).values
+    if executor.checked:
+        for x in wanted:
+            _check(x, values[x])
     return {key: to_user(x, values[x], as_numpy) for key, x in outputs.items()}
 
 
