@@ -94,6 +94,21 @@ _BORROWED = {
         "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
     ),
 }
+# Scripts use these after `from cntk.layers import *` and the like, without importing them.
+_MODULES = {
+    "cntk": "np numbers os platform sparse sys warnings",
+    "cntk.debugging": "sys",
+    "cntk.io": "np uuid warnings",
+    "cntk.layers": "np",
+    "cntk.layers.blocks": "np",
+    "cntk.layers.typing": "np",
+    "cntk.learners": "np warnings",
+    "cntk.logging": "os sys time",
+    "cntk.ops": "np numbers",
+    "cntk.ops.functions": "collections sys warnings",
+    "cntk.train": "platform sys",
+}
+_FULL_NAMES = {"np": "numpy", "sparse": "scipy.sparse"}
 
 
 def lend() -> None:
@@ -103,3 +118,7 @@ def lend() -> None:
         known = vars(importlib.import_module(home)) | known
     for module, names in _BORROWED.items():
         vars(importlib.import_module(module)).update({name: known[name] for name in names.split()})
+    for module, names in _MODULES.items():
+        for name in names.split():
+            lent = importlib.import_module(_FULL_NAMES.get(name, name))
+            setattr(importlib.import_module(module), name, lent)

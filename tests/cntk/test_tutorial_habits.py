@@ -71,3 +71,10 @@ def test_checked_mode_refuses_nan():
                 run({x: broken})
     finally:
         C.debugging.set_checked_mode(False)
+
+
+@pytest.mark.parametrize("module", ["cntk", "cntk.layers", "cntk.layers.typing", "cntk.io"])
+def test_a_star_import_brings_numpy(module):
+    names = {}
+    exec(f"from {module} import *", names)
+    assert names["np"] is np
