@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from neupy import algorithms, layers, tf, utils
+from neupy.algorithms.gd import conjgrad
 from neupy.algorithms.gd.base import BaseOptimizer
 from neupy.algorithms.gd.hessian import find_hessian_and_gradient
 from neupy.algorithms.gd.lev_marq import compute_jacobian
@@ -92,6 +93,19 @@ def test_an_optimizer_written_for_an_older_release_runs():
     optimizer = GaussNewton(line())
     optimizer.train(X, Y, epochs=2)
     assert optimizer.errors.train[1] < 1e-9
+
+
+def test_conjugate_gradient_rules_follow_their_formulas():
+    old, new, direction = np.random.default_rng(1).normal(size=(3, 4))
+    change = new - old
+    expected = {
+        "fletcher_reeves": new @ new / (old @ old),
+        "hentenes_stiefel": new @ change / (direction @ change),
+        "liu_storey": -new @ change / (direction @ old),
+        "dai_yuan": new @ new / (direction @ change),
+    }
+    found = {name: getattr(conjgrad, name)(old, new, direction) for name in expected}
+    assert utils.tensorflow_eval(found) == pytest.approx(expected)
 
 
 def test_hessian_of_placeholders():

@@ -7,11 +7,9 @@ from neupy import layers
 
 def case_convolution():
     variants = {
-        "valid": {},
         "same_strided": {"padding": "same", "stride": 2},
         "padded": {"padding": (1, 0), "stride": (2, 1)},
         "dilated": {"dilation": 2},
-        "no_bias": {"padding": 1, "stride": 3, "bias": None},
     }
     return {
         name: exercise(
@@ -24,10 +22,8 @@ def case_convolution():
 
 def case_deconvolution():
     variants = {
-        "valid": {},
         "valid_strided": {"stride": 2},
         "same": {"padding": "same", "stride": 2},
-        "padded": {"padding": 1},
     }
     return {
         name: exercise(

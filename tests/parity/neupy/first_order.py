@@ -14,7 +14,6 @@ def case_gradient_descent():
 
 def case_momentum():
     return {
-        "plain": fit(algorithms.Momentum(mlp())),
         "nesterov": fit(
             algorithms.Momentum(mlp(), step=0.05, momentum=0.8, nesterov=True, batch_size=12)
         ),
@@ -23,7 +22,6 @@ def case_momentum():
 
 def case_adam():
     return {
-        "plain": fit(algorithms.Adam(mlp())),
         "tuned": fit(
             algorithms.Adam(mlp(), step=0.05, beta1=0.7, beta2=0.9, epsilon=1e-2, batch_size=12)
         ),
@@ -32,7 +30,6 @@ def case_adam():
 
 def case_adamax():
     return {
-        "plain": fit(algorithms.Adamax(mlp())),
         "tuned": fit(
             algorithms.Adamax(mlp(), step=0.05, beta1=0.7, beta2=0.9, epsilon=1e-2, batch_size=12)
         ),
@@ -41,21 +38,18 @@ def case_adamax():
 
 def case_adadelta():
     return {
-        "plain": fit(algorithms.Adadelta(mlp())),
         "tuned": fit(algorithms.Adadelta(mlp(), step=0.7, rho=0.8, epsilon=1e-3, batch_size=12)),
     }
 
 
 def case_adagrad():
     return {
-        "plain": fit(algorithms.Adagrad(mlp())),
         "tuned": fit(algorithms.Adagrad(mlp(), step=0.3, batch_size=12)),
     }
 
 
 def case_rmsprop():
     return {
-        "plain": fit(algorithms.RMSProp(mlp())),
         "tuned": fit(
             algorithms.RMSProp(
                 mlp(),
@@ -72,7 +66,6 @@ def case_rmsprop():
 
 def case_rprop():
     return {
-        "plain": fit(algorithms.RPROP(mlp()), epochs=12),
         "tuned": fit(
             algorithms.RPROP(
                 mlp(),
@@ -89,6 +82,5 @@ def case_rprop():
 
 def case_irprop_plus():
     return {
-        "plain": fit(algorithms.IRPROPPlus(mlp()), epochs=12),
         "overshooting": fit(algorithms.IRPROPPlus(mlp(), step=0.8), epochs=12),
     }

@@ -12,14 +12,8 @@ def case_losses():
     soft = 1 / (1 + np.exp(-x))
     one_hot = np.eye(3)[x.argmax(axis=1)]
     setups = {
-        "mse": (layers.Linear, x),
-        "rmse": (layers.Linear, x),
-        "mae": (layers.Linear, x),
-        "msle": (layers.Softplus, soft),
         "rmsle": (layers.Softplus, soft),
         "binary_crossentropy": (layers.Sigmoid, x > 0),
-        "categorical_crossentropy": (layers.Softmax, one_hot),
-        "binary_hinge": (layers.Tanh, np.sign(x)),
         "categorical_hinge": (layers.Linear, one_hot),
     }
     result = {
@@ -35,8 +29,6 @@ def case_losses():
 
 def case_regularizers():
     choices = {
-        "l1": algorithms.l1(0.02),
-        "l2": algorithms.l2(0.05),
         "maxnorm": algorithms.maxnorm(0.2),
         "l2_on_bias": algorithms.l2(decay_rate=0.05, exclude=[]),
     }

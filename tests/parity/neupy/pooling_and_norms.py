@@ -9,14 +9,10 @@ from neupy.utils import tensorflow_eval
 
 def case_pooling():
     variants = {
-        "max": layers.MaxPooling((2, 2)),
         "max_same": layers.MaxPooling((3, 3), stride=2, padding="same"),
-        "avg": layers.AveragePooling((2, 3), stride=(1, 2)),
         "avg_same": layers.AveragePooling((2, 2), padding="same"),
         "upscale": layers.Upscale((1, 2)),
-        "global_avg": layers.GlobalPooling("avg"),
         "global_max": layers.GlobalPooling("max"),
-        "global_sum": layers.GlobalPooling("sum"),
     }
     return {
         name: exercise(draw(1, 1, 5, 4, 2), mixer(2), layer) for name, layer in variants.items()

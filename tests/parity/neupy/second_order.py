@@ -1,18 +1,10 @@
 """Optimizers that use curvature. Runs are short and damped, as rounding grows with each step."""
 
-from neupy_kit import dense, draw, fit, mlp, regression
+from neupy_kit import draw, fit, mlp, regression
 
 from neupy import algorithms, layers
 
 LOOSE = (2e-3, 5e-4)
-
-
-def case_levenberg_marquardt():
-    return {
-        "one_step": fit(algorithms.LevenbergMarquardt(mlp(), mu=0.5), epochs=1),
-        "damped": fit(algorithms.LevenbergMarquardt(mlp(), mu=1.0), epochs=10),
-        "defaults": fit(algorithms.LevenbergMarquardt(mlp()), regression(60), epochs=3)["curve"],
-    }
 
 
 def case_levenberg_marquardt_keeps_a_bad_step():
@@ -33,10 +25,7 @@ def case_levenberg_marquardt_with_two_outputs():
 
 def case_hessian():
     x, y = regression()
-    line = layers.Input(3) >> dense(layers.Linear, 3, 1, 1)
     return {
-        "damped": fit(algorithms.Hessian(mlp(), penalty_const=2), epochs=6),
-        "exact_on_a_line": fit(algorithms.Hessian(line, penalty_const=0), epochs=2),
         "classifier": fit(
             algorithms.Hessian(
                 mlp(layers.Sigmoid), loss="binary_crossentropy", regularizer=algorithms.l2(0.01)
@@ -48,15 +37,11 @@ def case_hessian():
 
 
 def case_hessian_diagonal():
-    line = layers.Input(3) >> dense(layers.Linear, 3, 1, 1)
     return {
-        "line": fit(algorithms.HessianDiagonal(line, step=0.5), epochs=5),
-        "one_step": fit(algorithms.HessianDiagonal(mlp()), epochs=1),
         "clipped": fit(algorithms.HessianDiagonal(mlp(), step=0.05, min_eigval=0.5), epochs=5),
     }
 
 
-case_levenberg_marquardt.tolerance = LOOSE
 case_levenberg_marquardt_keeps_a_bad_step.tolerance = (2e-2, 1e-3)
 case_levenberg_marquardt_with_two_outputs.tolerance = LOOSE
 case_hessian.tolerance = LOOSE

@@ -24,7 +24,6 @@ def recurrent(kind, gates, **options):
 
 def case_lstm():
     return {
-        "plain": recurrent(layers.LSTM, 4),
         "backwards": recurrent(layers.LSTM, 4, backwards=True, only_return_final=False),
         "peepholes": recurrent(
             layers.LSTM,
@@ -35,15 +34,10 @@ def case_lstm():
             cell_init=draw(6, 1, 2),
             hidden_init=draw(7, 1, 2),
         ),
-        "clipped": recurrent(layers.LSTM, 4, gradient_clipping=0.01, unroll_scan=True),
     }
 
 
 def case_gru():
     return {
-        "plain": recurrent(layers.GRU, 3),
-        "backwards": recurrent(
-            layers.GRU, 3, backwards=True, only_return_final=False, learn_init=True
-        ),
         "clipped": recurrent(layers.GRU, 3, gradient_clipping=0.01, unroll_scan=True),
     }

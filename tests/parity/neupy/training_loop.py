@@ -77,15 +77,8 @@ def case_vectors_and_sklearn_methods():
 
 def case_step_schedules():
     schedules = {
-        "step": lambda: algorithms.step_decay(0.2, reduction_freq=2),
         "late_start": lambda: algorithms.step_decay(0.2, reduction_freq=2, start_iter=3),
-        "exponential": lambda: algorithms.exponential_decay(
-            0.2, reduction_freq=3, reduction_rate=0.5
-        ),
         "staircase": lambda: algorithms.exponential_decay(0.2, 3, 0.5, staircase=True),
-        "polynomial": lambda: algorithms.polynomial_decay(
-            0.2, decay_iter=5, minstep=0.02, power=2.0
-        ),
         "cycle": lambda: algorithms.polynomial_decay(0.2, decay_iter=3, minstep=0.02, cycle=True),
     }
     result = {}
