@@ -69,6 +69,11 @@ def test_a_star_import_keeps_the_builtins():
     assert "dot" in ng.__all__ and not {"sum", "max", "min"} & set(ng.__all__)
 
 
+def test_importing_leaves_a_seeded_generator_alone():
+    program = "import numpy as np; np.random.seed(0); import ngraph; print(np.random.randint(999))"
+    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"684"
+
+
 def test_a_new_process_numbers_its_layers_as_the_original_does():
     folder = ROOT / "tests" / "parity" / "ngraph" / "own_process"
     subprocess.run([sys.executable, ROOT / "conformance" / "parity.py", folder], check=True)
