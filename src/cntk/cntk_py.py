@@ -152,7 +152,7 @@ def set_gpumemory_allocation_trace_level(level: int) -> None:
 
 
 def use_sparse_gradient_aggregation_in_data_parallel_sgd(enable: bool) -> None:
-    """A hint for the exchange between workers, of which there is one."""
+    """A hint. Workers always exchange just the touched rows of a sparse gradient."""
 
 
 def are_equal(first: Any, second: Any, relative: float = 0, absolute: float = 0) -> bool:

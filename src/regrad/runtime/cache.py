@@ -56,10 +56,10 @@ def _machine() -> str:
     from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
 
     features = sorted(name for name, present in __cpu_features__.items() if present)
+    # XLA splits its kernels between the cores that the process may use.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     versions = jax.__version__, jaxlib.__version__, sys.version_info[:2]
-    return repr(
-        (versions, platform.machine(), features, os.cpu_count(), os.environ.get("XLA_FLAGS"))
-    )
+    return repr((versions, platform.machine(), features, cores, os.environ.get("XLA_FLAGS")))
 
 
 def entry(lowered: Any, options: dict[str, Any], device: jax.Device) -> Path | None:
