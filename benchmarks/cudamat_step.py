@@ -1,6 +1,6 @@
 """Time one hand-written training step of a 784-512-10 net, in cudamat and in plain NumPy.
 
-    python benchmarks/cudamat_step.py [--rounds 15]
+    python benchmarks/cudamat_step.py [--rounds 15] [--cpu-time]
 
 Both do the same arithmetic in float32: logistic units, softmax, momentum, batches of 128. They take
 turns, and each figure is the median over the rounds. Run it on an otherwise idle machine.
@@ -61,7 +61,9 @@ def cudamat_stepper(weights, x, y):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=15)
-    rounds = parser.parse_args().rounds
+    parser.add_argument("--cpu-time", action="store_true", help="for use with taskset -c 0")
+    args = parser.parse_args()
+    clock = time.process_time if args.cpu_time else time.perf_counter
     rng = np.random.default_rng(0)
     shapes = [(784, 512), (512, 1), (512, 10), (10, 1)]
     weights = [0.03 * rng.standard_normal(shape, np.float32) for shape in shapes]
@@ -69,13 +71,13 @@ def main():
     y = np.eye(10, dtype=np.float32)[:, rng.integers(10, size=BATCH)]
     rivals = {"NumPy": numpy_stepper(weights, x, y), "cudamat": cudamat_stepper(weights, x, y)}
     times = {name: [] for name in rivals}
-    for _ in range(rounds):
+    for _ in range(args.rounds):
         for name, (step, _) in rivals.items():
             time.sleep(0.3)  # the other's BLAS threads spin for a while before they sleep
-            start = time.perf_counter()
+            start = clock()
             for _ in range(STEPS):
                 step()
-            times[name].append((time.perf_counter() - start) / STEPS * 1e3)
+            times[name].append((clock() - start) / STEPS * 1e3)
     np.testing.assert_allclose(*(result() for _, result in rivals.values()), atol=1e-3)
     theirs, ours = map(statistics.median, times.values())
     print(f"NumPy {theirs:.2f} ms, cudamat {ours:.2f} ms a step: {theirs / ours:.2f} times as fast")

@@ -1,6 +1,6 @@
 """Time an epoch of a 784-512-10 net, in deepnet's trainer and in plain NumPy.
 
-    python benchmarks/deepnet_epoch.py [--rounds 7] [--decay 0.0001]
+    python benchmarks/deepnet_epoch.py [--rounds 7] [--decay 0.0001] [--cpu-time]
 
 Both do the same work in float32: 60,000 shuffled examples in batches of 100, logistic units,
 softmax, momentum, L2 decay, and the cross entropy and accuracy. They take turns, and each figure is
@@ -70,27 +70,30 @@ class Finished(Exception):
 class Race(io.StringIO):
     """The trainer's standard output. After each of its epochs, NumPy has a turn."""
 
-    def __init__(self, rival, rounds):
+    def __init__(self, rival, rounds, clock):
         super().__init__()
+        self.clock = clock
         self.rival, self.rounds, self.ours, self.theirs = rival, rounds, [], []
-        self.start = time.perf_counter()
+        self.start = self.clock()
 
     def flush(self):
-        self.ours.append(time.perf_counter() - self.start)
-        start = time.perf_counter()
+        self.ours.append(self.clock() - self.start)
+        start = self.clock()
         self.cost = self.rival()[0]
-        self.theirs.append(time.perf_counter() - start)
+        self.theirs.append(self.clock() - start)
         if len(self.ours) > self.rounds:
             raise Finished
         time.sleep(0.3)  # BLAS threads spin for a while before they sleep
-        self.start = time.perf_counter()
+        self.start = self.clock()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--decay", type=float, default=1e-4, help="L2 decay, or 0 for none")
+    parser.add_argument("--cpu-time", action="store_true", help="for use with taskset -c 0")
     args = parser.parse_args()
+    clock = time.process_time if args.cpu_time else time.perf_counter
     rng = np.random.default_rng(0)
     x = rng.standard_normal((SIZE, 784), np.float32)
     y = x[:, :10].argmax(1)
@@ -103,7 +106,7 @@ def main():
             np.save(name, array)
         for name, text in {"model": model, "data": DATA, "train": TRAIN}.items():
             Path(name + ".pbtxt").write_text(text)
-        race = Race(lambda: numpy_epoch(x, y, weights, speeds, args.decay), args.rounds)
+        race = Race(lambda: numpy_epoch(x, y, weights, speeds, args.decay), args.rounds, clock)
         net = trainer.CreateDeepnet(*trainer.LoadExperiment("model.pbtxt", *["train.pbtxt"] * 2))
         with contextlib.redirect_stdout(race), contextlib.suppress(Finished):
             net.Train()
