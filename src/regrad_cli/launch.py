@@ -1,5 +1,6 @@
 """`regrad launch`: one script as several workers, for those who have neither MPI nor Slurm."""
 
+import contextlib
 import os
 import secrets
 import signal
@@ -68,6 +69,9 @@ def launch(
             place = {"REGRAD_RANK": str(rank), "REGRAD_LOCAL_RANK": str(local)}
             running[rank] = _start(command, common | place, cores, reads=rank == 0)
         status = _watch(running)
+    except KeyboardInterrupt:
+        _wait(list(running.values()))  # Ctrl-C has reached them too, and they may be saving
+        raise
     finally:
         _stop(list(running.values()))
         signal.signal(signal.SIGTERM, before)
@@ -118,13 +122,17 @@ def _watch(workers: Mapping[int, Worker]) -> int:
     return status
 
 
+def _wait(workers: Sequence[Worker]) -> None:
+    deadline = time.monotonic() + _GRACE
+    for worker in workers:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            worker.wait(max(deadline - time.monotonic(), 0))
+
+
 def _stop(workers: Sequence[Worker]) -> None:
     for worker in workers:
         worker.terminate()
-    deadline = time.monotonic() + _GRACE
+    _wait(workers)
     for worker in workers:
-        try:
-            worker.wait(max(deadline - time.monotonic(), 0))
-        except subprocess.TimeoutExpired:
-            worker.kill()
-            worker.wait()
+        worker.kill()
+        worker.wait()

@@ -43,11 +43,11 @@ def block_momentum_distributed_learner(
     return BlockMomentum(
         learner,
         distributed_after,
-        block_size,
-        block_momentum_as_time_constant,
-        use_nestrov_momentum,
-        reset_sgd_momentum_after_aggregation,
-        block_learning_rate,
+        size=block_size,
+        time_constant=block_momentum_as_time_constant,
+        nesterov=use_nestrov_momentum,
+        resets=reset_sgd_momentum_after_aggregation,
+        rate=block_learning_rate,
     )
 
 

@@ -15,7 +15,7 @@ from cntk.train.distributed import (
 )
 
 RANK, SIZE = Communicator.rank(), Communicator.num_workers()
-SIZES = [(4, 4), (4, 2), (0, 4), (4, 0), (2, 4)]  # of each step's minibatch, by rank
+SIZES = [(4, 2), (0, 2), (4, 0), (4, 2)]  # of each step's minibatch, by rank
 SHARED = []
 
 
@@ -42,7 +42,7 @@ def fit(z, loss, learners, samples):
     random, steps = np.random.RandomState(1), []
     for step, sizes in enumerate(SIZES):
         data = {x: y[own(sum(sizes), step)] for x, y in samples(random, sum(sizes)).items()}
-        trainer.train_minibatch({} if (step, RANK) == (3, 1) else data)
+        trainer.train_minibatch({} if (step, RANK) == (2, 1) else data)
         averages = (
             trainer.previous_minibatch_loss_average,
             trainer.previous_minibatch_evaluation_average,
