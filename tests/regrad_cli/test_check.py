@@ -53,3 +53,12 @@ def test_neupy_code_is_told_to_change_its_tensorflow_import(regrad):
 def test_the_examples_are_clean(regrad):
     result = regrad("check", Path(__file__).parents[2] / "examples")
     assert result.status == 0, result.out
+
+
+def test_only_native_functions_that_are_not_built_in_are_reported(regrad):
+    calls = (
+        f"C.register_native_user_function('op', 'lib', '{x}')"
+        for x in ("CreateUserTimesFunction", "Mine")
+    )
+    Path("native.py").write_text("\n".join(["import cntk as C", *calls]))
+    assert [x["line"] for x in findings(regrad, "native.py")] == [3]

@@ -89,13 +89,12 @@ METHODS = {
     "print_node_timing": ("cntk", "Nodes are fused, so they have no times.", "Use start_profiler."),
 }
 
-_IN_PYTHON = "Write the function in Python, as a subclass of UserFunction."
+IN_PYTHON = "Write the function in Python, as a subclass of UserFunction."
 REFUSED = {
     "HTKMLFBinaryDeserializer": "Use the text form of the labels, with HTKMLFDeserializer.",
     "LatticeDeserializer": "Train with cross_entropy_with_softmax or forward_backward.",
     "lattice_sequence_with_softmax": "Train with cross_entropy_with_softmax or forward_backward.",
-    "custom_proxy_op": _IN_PYTHON,
-    "register_native_user_function": f"Only CNTK's own native functions are built in. {_IN_PYTHON}",
+    "custom_proxy_op": IN_PYTHON,
     "set_node_timing": "Nodes are fused, so they have no times. Use start_profiler.",
     "install_samples": "Download CNTK's samples from its repository.",
 }

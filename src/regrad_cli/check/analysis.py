@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from regrad_cli.check import advice
 
-_OURS = ("cntk", "neupy", "ngraph", "neon", "cudamat", "deepnet")
+_OURS = ("cntk", "_cntk_py", "neupy", "ngraph", "neon", "cudamat", "deepnet")
 _LOOKED_UP = (*_OURS, "numpy", "scipy", "collections", "itertools", "string")
 _MOST_REPAIRS = 500
 
@@ -107,6 +107,7 @@ class Session:
             if node.id not in self._bound and node.id not in self._imported:
                 yield f"Python 3 has no {node.id}.", advice.BUILTINS[node.id]
         elif isinstance(node, ast.Call) and self._uses("cntk"):
+            yield _native_problem(node)
             for keyword in node.keywords:
                 refused, problem, fix = advice.CNTK_ARGUMENTS.get(keyword.arg or "", ("", "", ""))
                 if refused and re.search(refused, ast.unparse(keyword.value)):
@@ -130,6 +131,17 @@ class Session:
         if parts[0] in _OURS and parts[-1] in advice.REFUSED:
             return f"regrad does not support {parts[-1]}.", advice.REFUSED[parts[-1]]
         return _missing(parts) if parts[0] in _LOOKED_UP else None
+
+
+def _native_problem(call: ast.Call) -> tuple[str, str] | None:
+    if not ast.unparse(call.func).endswith("register_native_user_function"):
+        return None
+    from cntk.ops._native import _BUILT_IN
+
+    factory = call.args[2] if call.args[2:] else None
+    if not isinstance(factory, ast.Constant) or any(factory.value == x for _, x in _BUILT_IN):
+        return None
+    return "Native libraries cannot be loaded.", advice.IN_PYTHON
 
 
 def _missing(parts: list[str]) -> tuple[str, str] | None:
