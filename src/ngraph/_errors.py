@@ -4,13 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+from regrad.graph import explain, hide_frames_under, user_line
 
-# Importing JAX draws from NumPy's global generator, which a script may have seeded already.
-_random_state = np.random.get_state()
-from regrad.graph import explain, hide_frames_under, user_line  # noqa: E402
-
-np.random.set_state(_random_state)
 hide_frames_under(Path(__file__).parent)
 
 

@@ -1,5 +1,6 @@
 """The typed, immutable graph that every front end translates to."""
 
+import regrad._load_jax
 from regrad.graph.cell import STATE_LOCK, Cell
 from regrad.graph.closed import Graph
 from regrad.graph.errors import GraphError, explain, require

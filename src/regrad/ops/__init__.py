@@ -1,5 +1,6 @@
 """Every op, each defined once. Calling one on nodes builds a node."""
 
+import regrad._load_jax
 from regrad.ops.alignment import ctc_loss, edit_distance
 from regrad.ops.callback import callback
 from regrad.ops.control import grad, row_grad, scan, transform

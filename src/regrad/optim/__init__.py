@@ -1,5 +1,6 @@
 """Update rules and second-order solvers, without hidden state."""
 
+import regrad._load_jax
 from regrad.optim.conditioning import add_decay, clip_elements, clip_norm, shrink
 from regrad.optim.curvature import (
     hessian,

@@ -28,7 +28,7 @@ def _bytes(variable: Any) -> int:
 
 def _live_at_peak(jaxpr: Any) -> list[Any]:
     """The large values that are all needed at one time, so keeping them takes no more memory."""
-    born, needed = {}, {}
+    born, needed = dict[Any, int](), dict[Any, int]()
     for at, equation in enumerate(jaxpr.eqns):
         needed |= {x: at for x in equation.invars if not isinstance(x, Literal) and x in born}
         if equation.primitive.name in _STORED:

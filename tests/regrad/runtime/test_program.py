@@ -98,3 +98,9 @@ assert jax.config.values == before
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, ""), done.stderr
+
+
+def test_importing_leaves_numpys_random_stream_alone():
+    program = "import numpy as np; np.random.seed(1); import cntk; print(np.random.rand())"
+    printed = subprocess.check_output([sys.executable, "-c", program])
+    assert float(printed) == np.random.RandomState(1).rand()

@@ -98,6 +98,8 @@ def _plain(node: Node) -> Tensor:
 @rule(*(name for name in ACTIVATIONS if name not in _PLAIN))
 def _activation(node: Node) -> Tensor:
     function = ACTIVATIONS[node.kind]
+    if node.kind == "Selu" and node.opset < 6:
+        function = functools.partial(function, alpha=1.6732, gamma=1.0507)
     return function(node[0], **_given(node, inspect.signature(function).parameters))
 
 

@@ -82,6 +82,8 @@ def _reshape(node: Node) -> Tensor:
 def _flatten(node: Node) -> Tensor:
     have, axis = node.sizes(), node.get("axis", 1)
     axis += len(have) * (axis < 0)
+    if not 0 <= axis <= len(have):
+        raise ValueError(f"there is no axis {node.get('axis')}")
     x = reshaped(node[0], have, [*have[:axis], -1])
     return x if axis == 1 else ops.reshape(x, -1 if axis else 1, 0, axis)
 

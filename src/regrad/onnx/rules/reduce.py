@@ -128,4 +128,4 @@ def _batch_norm(
     mean = average(y)
     centred = b.Sub(y, mean)
     statistics = [b.Squeeze(part, others) for part in (mean, average(b.Mul(centred, centred)))]
-    return [_normalize(b, x, scale, bias, *statistics, axis=axis, epsilon=epsilon), *statistics]  # type: ignore[list-item]
+    return [_normalize(b, x, scale, bias, *statistics, axis=axis, epsilon=epsilon), *statistics]
