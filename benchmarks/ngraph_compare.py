@@ -9,6 +9,7 @@ the rounds. Run it on an otherwise idle machine.
 import argparse
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,9 @@ COLUMNS = {"step_ms": "Step, ms", "first_step_s": "First step, s"}
 
 
 def run(python, name):
-    output = subprocess.check_output([python, str(WORKLOADS), name], text=True)
+    # Without the disk cache, each first step includes compiling.
+    environment = dict(os.environ, REGRAD_CACHE_MB="0")
+    output = subprocess.check_output([python, str(WORKLOADS), name], text=True, env=environment)
     return json.loads(output.splitlines()[-1])
 
 
