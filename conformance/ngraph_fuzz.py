@@ -5,7 +5,8 @@
 PYTHON is an interpreter that imports the original. A graph that the original cannot compute, or
 for which it gives NaN, is counted and left out. Derivatives are compared only where the original's
 agree with its own finite differences: it loses those of a slice of a concatenation, for one.
-Python 3.6 can run this.
+A small fault of its own can pass that test, so judge each difference by finite differences (in
+seed 14 the original is the one that is wrong). Python 3.6 can run this.
 """
 
 import argparse
