@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+from cntk._graph import state
 from regrad.runtime import always_compile
 
 
@@ -7,4 +9,12 @@ from regrad.runtime import always_compile
 def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("REGRAD_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+
+
+@pytest.fixture(autouse=True)
+def _as_in_a_new_process():
+    """No result may depend on which tests a worker has run before."""
     always_compile(False)
+    state.reset_random_seed()
+    state.checked = False
+    np.random.seed(0)
