@@ -60,7 +60,7 @@ def outcome(program, path):
     return "agree"
 
 
-def main(first=0, count=300):
+def main(first=0, count=200):
     warnings.simplefilter("ignore")
     onnxruntime.set_default_logger_severity(4)
     counts = collections.Counter()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from regrad_cli.check import advice
 
-_OURS = ("cntk", "_cntk_py", "neupy", "ngraph", "neon", "cudamat", "deepnet")
+_OURS = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
 _LOOKED_UP = (*_OURS, "numpy", "scipy", "collections", "itertools", "string")
 _MOST_REPAIRS = 500
 
