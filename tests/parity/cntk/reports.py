@@ -110,7 +110,7 @@ def check_optimized_rnnstack_runs_on_cpu():
 
 
 def check_dilated_convolution_runs_on_cpu():
-    """The original has it for the GPU only."""
+    """3371, 3148, and issue 796 of onnx/onnx: the original has it for the GPU only."""
     kernel, images = numbers(1, 3, 2, 2, 3), numbers(2, 2, 2, 6, 7)
     x = C.input_variable((2, 6, 7))
     y = C.convolution(C.constant(kernel), x, auto_padding=[False], dilation=(1, 2, 2))
