@@ -17,7 +17,6 @@ from ngraph.op_graph.ctc import CTCOp
 from ngraph.op_graph.debug import PrintOp
 from regrad import ops
 from regrad.graph import Node
-from regrad.ops.recurrence import feed_back
 
 
 @rule(_state.TensorValueOp)
@@ -104,15 +103,16 @@ def _recur(lowering: Lowering, op: Any, weights: Value, *operands: Value) -> lis
         lowering.conditions = conditions
         return [lowering.values[y].cast(np.float32).dense((1, 0)) for y in op.results]
 
-    last, every = feed_back(
-        cell,
-        [state.dense((1, 0)) for state in initial],
-        x.dense((1, 2, 0)),
-        weights.cast(np.float32).dense((1, 0)),
-        bias.dense(),
-        reverse=op.backward,
-        differentiated=bool(lowering.points),
-    )
+    matrix = weights.cast(np.float32).dense((1, 0))
+
+    def step(states: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
+        fed = ops.contract(states[0], matrix, count=1)
+        new = cell(ops.add(fed, slices[0]), states)
+        return new, new
+
+    first = [state.dense((1, 0)) for state in initial]
+    inputs = ops.add(x.dense((1, 2, 0)), bias.dense())
+    last, every = ops.scan(step, first, [inputs], reverse=op.backward)
     return [Value(y, (1, 0), y.shape[::-1]) for y in last] + [
         Value(y, (1, 2, 0), (y.shape[2], *y.shape[:2])) for y in every
     ]

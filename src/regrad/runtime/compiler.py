@@ -6,15 +6,19 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
+from jax.extend.core import jaxpr_as_fun
 
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
 from regrad.runtime import cache, sharding, workspace
 from regrad.runtime.interpreter import Interpreter, NoRule
 from regrad.runtime.layout import keep_channels_last
+from regrad.runtime.looped_convolutions import relay_in_loops
+from regrad.runtime.slices import join_slices
 from regrad.runtime.trace import trace
 
 _LIBRARY_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
+_MOST_ANALYSED = 1000  # nodes
 _compiled = 0
 
 
@@ -37,12 +41,16 @@ def _is_outer_product(node: Node) -> bool:
     return all(math.prod(x.shape) < math.prod(node.shape) for x in node.inputs)
 
 
+def _convolves_in_a_loop(graph: Graph) -> bool:
+    bodies = [node.attributes["body"] for node in walk(graph) if node.op == "scan"]
+    return any(x.op in (ops.convolve, ops.convolve_transposed) for y in bodies for x in walk(y))
+
+
 def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     """Choose which work XLA hands to its CPU kernel library, YNNPACK.
 
-    The library is good at matrix products and at sums over leading axes. It is several times
-    slower than XLA's own code at the weight gradient of a convolution, and at sums of products
-    whose operands are both broadcast.
+    The library is good at matrix products and at sums over leading axes. It is slower than XLA's
+    own code at convolutions, and at sums of products whose operands are both broadcast.
     """
     if device.platform != "cpu":
         # Workers compile at their own times, so they cannot share the tuning of kernels.
@@ -52,12 +60,13 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     kinds = {
         "INDIVIDUAL_DOT": ops.contract in used,
         "REDUCE": not any(map(_is_outer_product, nodes)),
-        "INDIVIDUAL_CONVOLUTION": ops.convolve in used and used.isdisjoint(("grad", "transform")),
     }
     return {
         _LIBRARY_FUSIONS: ",".join(f"LIBRARY_FUSION_TYPE_{k}" for k, on in kinds.items() if on),
         # This pass would remove the barriers by which ops keep a value from being fused away.
         "xla_disable_hlo_passes": "cse_barrier_expander",
+        # This finds more updates that can be done in place, in a time that grows quadratically.
+        "xla_cpu_copy_insertion_use_region_analysis": len(nodes) <= _MOST_ANALYSED,
     }
 
 
@@ -66,7 +75,7 @@ class Staged:
 
     def __init__(self, graph: Graph, donated: int, device: jax.Device) -> None:
         self.device = device
-        tuned = Graph(graph.parameters, keep_channels_last(graph.outputs))
+        tuned = Graph(graph.parameters, join_slices(keep_channels_last(graph.outputs)))
         self._options = _options(tuned, device)
         # A callback is an address in this process, which another one could not use.
         self._portable = not any(node.op is ops.callback for node in walk(graph))
@@ -80,6 +89,10 @@ class Staged:
 
         self._workspace: list[Any] = []
         self._traced = self._trace(program, graph.parameters, range(donated))
+        if device.platform == "cpu" and _convolves_in_a_loop(graph):
+            with jax.enable_x64(True):
+                function = jaxpr_as_fun(relay_in_loops(self._traced.jaxpr))
+            self._traced = self._trace(function, graph.parameters, range(donated))
         if donated and device.platform == "cpu" and spread is None:
             function, parts = workspace.with_workspace(self._traced.jaxpr)
             if parts:

@@ -86,6 +86,13 @@ def _divide(equation: Any) -> Kernel:
     return lambda x, y: (x - np.fmod(x, y)) // y
 
 
+@_rule("reduce_precision")
+def _reduce_precision(equation: Any, exponent_bits: int, mantissa_bits: int) -> Kernel | None:
+    """JAX marks what a loop saves for its gradient by rounding it to its own type."""
+    kind = np.finfo(equation.outvars[0].aval.dtype)
+    return _same if exponent_bits >= kind.nexp and mantissa_bits >= kind.nmant else None
+
+
 @_rule("integer_pow")
 def _integer_power(equation: Any, y: int) -> Kernel:
     return lambda x: np.power(x, x.dtype.type(y))

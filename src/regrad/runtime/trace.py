@@ -5,9 +5,9 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import lax
 
 from regrad.graph import Graph, Node, Op, ancestors, dependents
+from regrad.runtime.loops import run_scan
 
 Values = dict[Node, Any]
 
@@ -52,7 +52,7 @@ def _apply(node: Node, operands: list[Any]) -> Any:
         return operands[0][node.attributes["index"]]
     if node.op == "transform":
         return _transform(operands, **node.attributes)
-    return _scan(operands, **node.attributes)
+    return run_scan(trace, operands, **node.attributes)
 
 
 def _transform(
@@ -62,21 +62,6 @@ def _transform(
         return trace(body, *arrays, *operands[count:])
 
     return tuple(function(inner, *operands[:count], **dict(settings)))
-
-
-def _scan(operands: list[Any], body: Graph, states: int, sequences: int, reverse: bool) -> Any:
-    captured = operands[states + sequences :]
-
-    def step(state: list[Any], slices: list[Any]) -> tuple[list[Any], list[Any]]:
-        results = trace(body, *state, *slices, *captured)
-        return results[:states], results[states:]
-
-    # Computing a step again in the backward pass is cheaper than stacking all its intermediates.
-    step = jax.checkpoint(step, prevent_cse=False, policy=jax.checkpoint_policies.dots_saveable)
-    last, stacked = lax.scan(
-        step, operands[:states], operands[states : states + sequences], reverse=reverse
-    )
-    return (*last, *stacked)
 
 
 class _Pullback:
