@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cntk._graph.primitive import Primitive
 from cntk._lower.flatten import FlatGraph, fixed_number
+from cntk._lower.packing import Packing
 from cntk._lower.tensor import Layout, Tensor, broadcast, cast, with_steps
 from cntk.variables import Stored, Variable
 from regrad import ops
@@ -62,6 +63,7 @@ class Context:
         self.labels: Mapping[Variable, Sequence[str]] = {}
         self.tensors: dict[Variable, Tensor] = {}
         self.layouts: dict[tuple[Any, ...], Layout] = {}  # by dynamic axes
+        self.packings: list[Packing] = []
         self.extras: list[tuple[Node, Callable[[Pass], NDArray[Any]]]] = []
         self.statistics: dict[Cell, Node] = {}
         self.assignments: dict[Cell, Node] = {}

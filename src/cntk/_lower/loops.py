@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 
 from cntk._graph import shapes
+from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context
 from cntk._lower.flatten import Loop, Unit, members
+from cntk._lower.packing import Packing, can_pack
 from cntk._lower.sequences import edge
-from cntk._lower.tensor import Layout, Tensor, broadcast, trailing
+from cntk._lower.tensor import Layout, Tensor, broadcast, swap_first, trailing
 from cntk.variables import Variable
 from regrad import ops
 from regrad.graph import Node, blame
@@ -30,9 +32,22 @@ def translate(context: Context, units: Iterable[Unit]) -> None:
                 _Scan(context, unit).build()
         else:
             operands = [context.tensor(x) for x in context.graph.operands[unit]]
-            context.tensors.update(zip(unit.outputs, context.apply(unit, operands)))
+            context.tensors.update(zip(unit.outputs, _apply(context, unit, operands)))
         for output in (x for p in members(unit) for x in p.outputs):
             context.layouts.setdefault(output.dynamic_axes, context.tensors[output].layout)
+
+
+def _packing(context: Context, unit: Unit, operands: list[Tensor]) -> Packing | None:
+    found = next((x for x in context.packings if x.covers(operands)), None)
+    ragged = found and any(x.layout.level for x in operands)
+    return found if ragged and can_pack(context.graph, unit) else None
+
+
+def _apply(context: Context, p: Primitive, operands: list[Tensor]) -> list[Tensor]:
+    packing = _packing(context, p, operands)
+    if packing is None or not packing.gains(p, operands):
+        return context.apply(p, operands)
+    return list(map(packing.unpack, context.apply(p, list(map(packing.pack, operands)))))
 
 
 class _Grew(Exception):
@@ -66,6 +81,8 @@ class _Scan:
         self.layout = context.merge(
             first, layouts or [context.layouts[first.outputs[0].dynamic_axes]]
         )
+        self.packing = _packing(context, loop, list(map(context.tensor, outer)))
+        self.inner = self.packing.layout if self.packing else self.layout
         self.shapes: Shapes = [tuple(max(n, 1) for n in p.outputs[0].shape) for p in loop.delays]
         self.checks: list[Check] = []
 
@@ -75,10 +92,13 @@ class _Scan:
             context.converted(p, context.tensor(context.graph.operands[p][1])) for p in delays
         ]
         self.shapes = [np.broadcast_shapes(a, x.shape) for a, x in zip(self.shapes, starts)]
-        inputs = [ops.iota(size=layout.dims[0]), *([layout.mask] if layout.mask else [])]
+        inner, packing = self.inner, self.packing
+        inputs = [ops.iota(size=layout.dims[0]), *([inner.mask] if inner.mask else [])]
+        inputs += [packing.maps.owners, packing.maps.slots] if packing else []
         for tensor in map(context.tensor, self.sequences):
+            tensor = packing.pack(tensor) if packing else tensor
             parts = (tensor.node, tensor.indices) if tensor.indices else (tensor.node,)
-            inputs += [context.fit(tensor.like(x), layout, len(tensor.shape)) for x in parts]
+            inputs += [context.fit(tensor.like(x), inner, len(tensor.shape)) for x in parts]
         extras, checks = len(context.extras), len(context.checks)
         while True:
             initial = [
@@ -93,7 +113,9 @@ class _Scan:
                 del context.extras[extras:], context.checks[checks:]
         verdicts = stacked[len(self.results) :]
         context.checks += [check._replace(holds=x) for check, x in zip(self.checks, verdicts)]
-        context.tensors.update((x, Tensor(y, layout)) for x, y in zip(self.results, stacked))
+        for variable, node in zip(self.results, stacked):
+            result = Tensor(node, inner)
+            context.tensors[variable] = packing.unpack(result) if packing else result
         for p in members(self.loop):  # values that never leave the loop only tell their layout
             for output in p.outputs:
                 context.tensors.setdefault(output, Tensor(inputs[0], layout))
@@ -102,8 +124,12 @@ class _Scan:
 
     def _step(self, state: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
         context, delays, parts = self.context, self.loop.delays, iter(slices)
-        step, live = next(parts), self.layout.mask and next(parts)
-        now = Layout(2, self.layout.dims[1:], live, self.layout.batch, step=step)
+        step, live = next(parts), self.inner.mask and next(parts)
+        now = Layout(2, self.inner.dims[1:], live, self.inner.batch, step=step)
+        kept = state
+        if self.packing:  # The state stays by sequence, and each step advances some of them.
+            owners, slots = next(parts), next(parts)
+            state = [_moved(queue, owners, slots) for queue in kept]
         values: dict[Variable, Tensor] = {}
         for variable in self.sequences:
             whole = context.tensor(variable)
@@ -127,17 +153,29 @@ class _Scan:
         if grown != self.shapes:
             self.shapes = grown
             raise _Grew
-        new_state = [self._pushed(queue, x, live, backwards) for queue, x in zip(state, fed)]
+        new_state = [_pushed(queue, x, backwards) for queue, x in zip(state, fed)]
+        if self.packing:
+            new_state = [_moved(queue, slots, owners) for queue in new_state]
+            live = ops.less(slots, now.dims[0])
+        if live is not None:
+            # Dead steps leave the state alone, so going backwards starts at a sequence's own end.
+            new_state = [
+                ops.where(trailing(live, old.ndim - 2), new, old)
+                for new, old in zip(new_state, kept)
+            ]
         outputs = [values[x].dense().node for x in self.results]
         return new_state, outputs + [check.holds for check in self.checks]
 
-    @staticmethod
-    def _pushed(queue: Node, x: Tensor, live: Node | None, backwards: bool) -> Node:
-        length, rank = queue.shape[0], queue.ndim - 2
-        new = broadcast(x.ranked(rank).node, (1, *queue.shape[1:]))
-        if length > 1:
-            start = 0 if backwards else 1
-            rest = ops.slice_axis(queue, axis=0, start=start, stop=start + length - 1)
-            new = ops.concatenate(*((new, rest) if backwards else (rest, new)), axis=0)
-        # Dead steps leave the state alone, so going backwards starts at each sequence's own end.
-        return new if live is None else ops.where(trailing(live, rank), new, queue)
+
+def _pushed(queue: Node, x: Tensor, backwards: bool) -> Node:
+    length, rank = queue.shape[0], queue.ndim - 2
+    new = broadcast(x.ranked(rank).node, (1, *queue.shape[1:]))
+    if length == 1:
+        return new
+    start = 0 if backwards else 1
+    rest = ops.slice_axis(queue, axis=0, start=start, stop=start + length - 1)
+    return ops.concatenate(*((new, rest) if backwards else (rest, new)), axis=0)
+
+
+def _moved(queue: Node, sources: Node, places: Node) -> Node:
+    return swap_first(ops.move(swap_first(queue), sources, places))

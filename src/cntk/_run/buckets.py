@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 Sizes = tuple[int, ...]
 Choice = tuple[tuple[int, bool], ...]  # for each dimension: its size, and whether it is padded
 
 _EXACT_SIZES = 2  # a full minibatch and a short last one
 _STEADY_CALLS = 30
+_WORTH_PACKING = 10**7  # multiplications saved in a forward pass
+_MOST_PACKED = 3  # programs
 
 
 def _round_up(size: int) -> int:
@@ -23,19 +26,25 @@ class Buckets:
     """
 
     def __init__(self) -> None:
-        self._exact: set[Sizes] = set()
+        self._exact: dict[Sizes, Choice] = {}
         self._padded: list[Choice] = []
         self._seen: dict[int, set[int]] = {}
         self._last: Sizes = ()
         self._repeats = 0
+
+    def known(self, sizes: Sizes) -> Choice | None:
+        """A short cut for sizes that are not ragged and have been exact before."""
+        choice = self._exact.get(sizes)
+        if choice:
+            self._last = sizes
+        return choice
 
     def fit(self, sizes: Sizes, ragged: Sequence[bool], pinned: Sequence[bool]) -> Choice:
         """`pinned` dimensions keep their size, because results depend on it."""
         self._repeats = self._repeats + 1 if sizes == self._last else 0
         self._last = sizes
         if not any(ragged) and (sizes in self._exact or self._repeats >= _STEADY_CALLS):
-            self._exact.add(sizes)
-            return tuple((size, False) for size in sizes)
+            return self._exact.setdefault(sizes, tuple((size, False) for size in sizes))
         choice = []
         # Ragged programs have masks already, and are the slowest to compile.
         allowed = 1 if any(ragged) else _EXACT_SIZES
@@ -46,8 +55,7 @@ class Buckets:
             loose = not pinned[place] and (ragged[place] or len(seen) > allowed)
             choice.append((_round_up(size), True) if loose else (size, ragged[place]))
         if not any(padded for _, padded in choice):
-            self._exact.add(sizes)
-            return tuple(choice)
+            return self._exact.setdefault(sizes, tuple(choice))
         return self._reused(tuple(choice), sizes, ragged, pinned)
 
     def _reused(
@@ -68,3 +76,25 @@ class Buckets:
             return best
         self._padded.append(fresh)
         return fresh
+
+
+class Widths:
+    """Choosing how many rows a ragged minibatch is packed into. Zero leaves it padded."""
+
+    def __init__(self) -> None:
+        self._known: list[tuple[Sizes, int]] = []
+
+    def fit(self, lengths: Any, room: Sizes, work: int) -> int:
+        """`room` is the padded steps and batch size, and `work` what one position costs."""
+        (steps, batch), total = room, int(lengths.sum())
+        fitting = [rows for kind, rows in self._known if kind == room and rows * steps >= total]
+        if fitting:
+            return min(fitting)
+        if len(self._known) >= _MOST_PACKED or (steps * batch - total) * work < _WORTH_PACKING:
+            return 0
+        # Another minibatch drawn like this one then fits 99 times in 100.
+        rows = math.ceil((total + 3.3 * lengths.std() * math.sqrt(len(lengths))) / steps)
+        if not 0 < rows <= 0.8 * batch:
+            return 0
+        self._known.append((room, rows))
+        return rows

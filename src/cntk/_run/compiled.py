@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from cntk._graph.primitive import Primitive
 from cntk._lower import Context, translate
 from cntk._lower.criteria import total
 from cntk._lower.flatten import FlatGraph, Unit
+from cntk._lower.packing import Maps, Packing, index_maps
 from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, sequence_layout, swap_first
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results, Rows
@@ -104,11 +106,14 @@ class Compiled:
         return self._arguments[-1]
 
     def _declare(self, context: Context, inputs: list[Variable], signature: Any) -> None:
-        described, choice, kinds = signature
+        described, choice, kinds, rows = signature
         batches = [self._batch(i, *choice[i]) for i in range(len(choice) - len(kinds))]
         sequences = [
             self._sequences(i, batches[batch], choice[len(batches) + i], carried, continues)
             for i, (batch, carried, continues) in enumerate(kinds)
+        ]
+        context.packings = [
+            self._packing(i, x, rows[i]) for i, x in enumerate(sequences) if rows[i]
         ]
         for place, (variable, (sample, size, group)) in enumerate(zip(inputs, described)):
             layout = [[STATIC], batches, sequences][len(variable.dynamic_axes)][group]
@@ -152,6 +157,18 @@ class Compiled:
         layout.group, layout.carried = group, carried
         layout.fresh = column("starts", bool) if continues else None
         return layout
+
+    def _packing(self, group: int, layout: Layout, rows: int) -> Packing:
+        steps, batch = layout.dims
+
+        def supply(call: Call) -> Array:
+            lengths: Any = call.sequences[group].lengths
+            return np.hstack(index_maps(lengths, steps, batch, rows))
+
+        joined = self._argument((steps, 2 * (rows + batch)), INDEX, supply)
+        edges = pairwise(accumulate([rows, batch] * 2, initial=0))
+        maps = (ops.slice_axis(joined, axis=1, start=start, stop=stop) for start, stop in edges)
+        return Packing(layout, Maps(*maps))
 
     def _gradients(self, context: Context, job: Job) -> dict[Variable, Node | Rows]:
         roots = [context.tensor(x).dense() for x in job.roots]

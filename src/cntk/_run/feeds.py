@@ -124,7 +124,7 @@ def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) 
 def bind(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Minibatch:
     """Check data against a variable and bring it into the form that programs take."""
     shape, dtype, axes, _ = variable._type
-    plain = type(data) is np.ndarray and data.dtype != object and data.ndim and len(data)
+    plain = type(data) is np.ndarray and data.dtype.kind != "O" and data.ndim and len(data)
     if plain and len(axes) == 1 and data.shape[1:] == shape and starts is None:
         return Minibatch(np.asarray(data, dtype))
     if isinstance(data, tuple) and len(data) == 2 and _are_flags(data[1]):
@@ -193,14 +193,14 @@ def bind_all(
         given, starts = given
     if given is None:
         given = {}
-    elif not isinstance(given, dict | Mapping):
+    elif type(given) is not dict and not isinstance(given, Mapping):
         if len(arguments) != 1:
             raise ValueError(
                 f"This function has {len(arguments)} arguments: {list(arguments)}. "
                 "Pass a dictionary from each variable, or its name, to its data."
             )
         given = {arguments[0]: given}
-    if any(type(key) is not Variable for key in given):
+    if set(map(type, given)) != {Variable}:
         given = {_argument(arguments, key): data for key, data in given.items()}
     try:
         data = [given[variable] for variable in needed]

@@ -10,8 +10,9 @@ import numpy as np
 
 from cntk._lower.context import Pass
 from cntk._lower.flatten import FlatGraph, Unit, members
+from cntk._lower.packing import work_per_position
 from cntk._run import timing
-from cntk._run.buckets import Buckets
+from cntk._run.buckets import Buckets, Widths
 from cntk._run.compiled import Compiled
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results
@@ -30,7 +31,9 @@ class Segment:
         everything = [p for unit in units for p in members(unit)]
         self._pins_batch = any(p.op in _SHOW_BATCH + _SHOW_BOTH for p in everything)
         self._pins_time = any(p.op in _SHOW_BOTH or graph.shows_padding(p) for p in everything)
-        self._buckets = Buckets()
+        work = work_per_position(graph, units) if 2 in self._levels else {}
+        self._work = [work.get(x.dynamic_axes, 0) * x.has_sequence_axis() for x in self.inputs]
+        self._buckets, self._widths = Buckets(), Widths()
         self._programs: dict[tuple[Job, Any], Compiled] = {}
 
     def run(
@@ -79,6 +82,8 @@ class Segment:
                     batches.append(len(feed.array))
                 group = batches.index(len(feed.array)) if level == 1 else _group(sequences, feed)
             described.append((feed.array.shape[level:], feed.size, group))
+        if not sequences and (choice := self._buckets.known(tuple(batches))):
+            return tuple(described), choice, (), ()
         sizes, ragged = list(batches), [False] * len(batches)
         kinds = []
         for feed in sequences:
@@ -91,7 +96,14 @@ class Segment:
                 (batches.index(len(feed.array)), carried, carried and not np.all(feed.starts))
             )
         pinned = [self._pins_batch] * len(batches) + [self._pins_time] * len(sequences)
-        return tuple(described), self._buckets.fit(tuple(sizes), ragged, pinned), tuple(kinds)
+        choice = self._buckets.fit(tuple(sizes), ragged, pinned)
+        rows = []
+        for group, (feed, (batch, *_)) in enumerate(zip(sequences, kinds)):
+            steps, padded = choice[len(batches) + group]
+            work = max(n for n, x in zip(self._work, described) if x[2] == group)
+            room = steps, choice[batch][0]
+            rows.append(self._widths.fit(feed.lengths, room, work) if padded else 0)
+        return tuple(described), choice, tuple(kinds), tuple(rows)
 
 
 def _group(sequences: list[Minibatch], feed: Minibatch) -> int:

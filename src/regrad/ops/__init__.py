@@ -65,6 +65,7 @@ from regrad.ops.indexing import (
     add_rows,
     densify,
     merge_rows,
+    move,
     one_hot,
     set_rows,
     take,

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
@@ -64,3 +65,24 @@ def top_k(x: Array, *, k: int) -> tuple[Array, Array]:
     require(0 < k <= x.shape[-1], f"k is {k}", fix=f"Ask for 1 to {x.shape[-1]} values.")
     values, indices = lax.top_k(x, k)
     return values, indices
+
+
+@jax.custom_vjp
+def _move(x: Array, sources: Array, places: Array) -> Array:
+    rows = x.reshape(places.size, *x.shape[places.ndim :])
+    return take.function(rows, sources)
+
+
+_move.defvjp(
+    lambda x, sources, places: (_move(x, sources, places), (sources, places)),
+    lambda maps, slope: (_move(slope, maps[1], maps[0]), None, None),
+)
+
+
+@op(Example((3, 2), [2, 3, 0, 3], [2, 4, 0]))
+def move(x: Array, sources: Array, places: Array) -> Array:
+    """`take` of rows that are each used at most once, so that its gradient needs no scatter.
+
+    `places` has the shape of the leading axes of `x`, and tells where each of them goes.
+    """
+    return _move(x, sources, places)
