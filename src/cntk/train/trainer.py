@@ -25,7 +25,9 @@ from cntk.train._team import Step, team_of
 from cntk.variables import Variable
 
 Learners = tuple[Any, ...]
+Variables = tuple[Variable, ...]
 Feeds = dict[Variable, Minibatch]
+_FUSABLE = CompiledLearner, Exchange
 
 
 class Trainer(Evaluator):
@@ -151,41 +153,40 @@ class Trainer(Evaluator):
         if not self._counts:
             loss = self._criteria[0]
             self._counts = (counted_variable(self._executor.flat((loss,)), loss),)
-        wanted = (*self._criteria, *self._counts, *shown.values(), *self._parameters)
+        outputs = tuple(shown.values())
+        wanted = self._criteria + self._counts + outputs + self._parameters
         plan, feeds = self._executor.prepare(wanted, arguments)
-        job = Job(
-            tuple(shown.values()),
-            True,
-            self._criteria,
-            (),
-            self._criteria[:1],
-            False,
-            self._parameters,
+        compiled = all(isinstance(x, _FUSABLE) for x in learners)
+        run = (
+            self._fused
+            if compiled and plan.whole and not plan.assigns_parameters
+            else self._separate
         )
-        compiled = all(isinstance(x, CompiledLearner | Exchange) for x in learners)
-        fused = compiled and plan.whole and not plan.assigns_parameters
-        return (self._fused if fused else self._separate)(learners, plan, job, feeds, sweep_end)
+        return run(learners, plan, outputs, feeds, sweep_end)
+
+    def _job(self, outputs: Variables, wrt: Variables, counts: Variables, fused: Learners) -> Job:
+        return Job(outputs, True, self._criteria, counts, self._criteria[:1], False, wrt, fused)
 
     def _fused(
-        self, given: Learners, plan: Plan, job: Job, feeds: Feeds, sweep_end: bool
+        self, given: Learners, plan: Plan, outputs: Variables, feeds: Feeds, sweep_end: bool
     ) -> tuple[Results, bool]:
         counts: list[Any] = [fed_count(plan, x, feeds) for x in self._counts]
         if None in counts:  # the settings depend on the count, so a small program finds it first
             counts = plan.run(Job(counts=self._counts, tracks=False, assigns=False), feeds).counts
-        learners = tuple(x for x in given if not x._has_stopped())
+        learners, wrt = tuple([x for x in given if not x._has_stopped()]), self._parameters
         settings = [learner._settings(_positive(counts[0])) for learner in learners]
         if len(learners) < len(given):
-            job = job._replace(wrt=tuple(x for learner in learners for x in learner._parameters))
-        results = plan.run(job._replace(learners=learners), feeds, settings)
+            wrt = tuple(x for learner in learners for x in learner._parameters)
+        results = plan.run(self._job(outputs, wrt, (), learners), feeds, settings)
         results.counts = counts
         for learner in learners:
             learner._advance(counts[0], sweep_end)
         return results, bool(learners)
 
     def _separate(
-        self, learners: Learners, plan: Plan, job: Job, feeds: Feeds, sweep_end: bool
+        self, learners: Learners, plan: Plan, outputs: Variables, feeds: Feeds, sweep_end: bool
     ) -> tuple[Results, bool]:
-        results = plan.run(job._replace(counts=self._counts), feeds)
+        results = plan.run(self._job(outputs, self._parameters, self._counts, ()), feeds)
         samples = _positive(results.counts[0])
         updated = [x._step(results.gradients, samples, sweep_end) for x in learners]
         return results, any(updated)
