@@ -10,7 +10,7 @@ from typer import Option
 
 import regrad
 
-_NAMES = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
+OUR_NAMES = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
 _NEEDED = ("jax", "jaxlib", "numpy", "scipy", "protobuf")
 _OPTIONAL = ("jax-cuda12-plugin", "jax-cuda13-plugin", "onnx", "onnxruntime", "Pillow", "h5py")
 
@@ -89,7 +89,7 @@ def _rivals() -> list[str]:
 
     owners, home = metadata.packages_distributions(), Path(regrad.__file__).resolve().parents[1]
     problems = []
-    for name in _NAMES:
+    for name in OUR_NAMES:
         others = sorted(set(owners.get(name, ())) - {"regrad"})
         spec = find_spec(name)
         if others:

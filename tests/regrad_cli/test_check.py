@@ -62,3 +62,37 @@ def test_only_native_functions_that_are_not_built_in_are_reported(regrad):
     )
     Path("native.py").write_text("\n".join(["import cntk as C", *calls]))
     assert [x["line"] for x in findings(regrad, "native.py")] == [3]
+
+
+def test_only_version_tests_that_refuse_ours_are_reported(regrad):
+    refusing = [
+        'if not C.__version__ == "2.5.1": raise Exception("made for 2.5.1")',
+        'assert C.__version__.startswith(("2.0", "2.1"))',
+        "if float(C.__version__[:3]) > 2.4: sys.exit(1)",
+        "assert tuple(map(int, C.__version__.split('.'))) < (2, 3)",
+        'assert LooseVersion(__version__) >= LooseVersion("2.10")',
+    ]
+    passing = [
+        'if C.__version__ < "2.2": raise Exception("too old")',
+        'if C.__version__ != "2.0": print("made for 2.0")',
+        'assert C.__version__ in ["2.6", "2.7"]',
+        "assert C.__version__ == open('ran', 'w')",
+    ]
+    imports = "import cntk as C; from cntk import __version__"
+    Path("guards.py").write_text("\n".join([*refusing, *passing, imports]))
+    assert [x["line"] for x in findings(regrad, "guards.py")] == [1, 2, 3, 4, 5]
+    assert not Path("ran").exists()
+
+
+def test_a_missing_gpu_is_reported_unless_the_code_has_another_way(regrad, monkeypatch):
+    lines = [
+        "C.try_set_default_device(C.device.gpu(0))",
+        "if __name__ == '__main__': gpu(1)",
+        "if wanted: C.gpu(0)",
+        "try: C.gpu(0)\nexcept ValueError: pass",
+        "import cntk as C; from cntk.device import *",
+    ]
+    Path("devices.py").write_text("\n".join(lines))
+    for count, reported in (0, [1, 2]), (1, [2]):
+        monkeypatch.setattr("regrad.runtime.accelerators", lambda count=count: [None] * count)
+        assert [x["line"] for x in findings(regrad, "devices.py")] == reported

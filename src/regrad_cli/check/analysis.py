@@ -10,10 +10,10 @@ import warnings
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from regrad_cli.check import advice
+from regrad_cli.check import advice, versions
+from regrad_cli.doctor import OUR_NAMES
 
-_OURS = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
-_LOOKED_UP = (*_OURS, "numpy", "scipy", "collections", "itertools", "string")
+_LOOKED_UP = (*OUR_NAMES, "numpy", "scipy", "collections", "itertools", "string")
 _MOST_REPAIRS = 500
 
 
@@ -29,6 +29,7 @@ class Session:
     def __init__(self, neighbours: set[str]) -> None:
         self._neighbours = neighbours
         self._imported: dict[str, str] = {}
+        self._starred: set[str] = set()
         self._bound: set[str] = set()
 
     def parse(self, code: str) -> tuple[ast.AST, list[Finding]]:
@@ -60,6 +61,7 @@ class Session:
             elif isinstance(node, ast.ImportFrom):
                 origin = "." * node.level + (node.module or "")
                 self._imported |= {x.asname or x.name: f"{origin}.{x.name}" for x in node.names}
+                self._starred |= {origin for x in node.names if x.name == "*"}
             elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
                 self._bound.add(node.id)
             elif isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -80,13 +82,15 @@ class Session:
         return any(name.partition(".")[0] == library for name in self._imported.values())
 
     def examine(self, tree: ast.AST) -> Iterator[Finding]:
-        pending = [tree]
+        pending = [(tree, True)]
         while pending:
-            node = pending.pop()
-            for problem in filter(None, self._problems(node)):
+            node, certain = pending.pop()
+            problems = [*self._problems(node), self._gpu_problem(node) if certain else None]
+            for problem in filter(None, problems):
                 yield Finding(getattr(node, "lineno", 1), *problem)
             if not _is_guarded(node) and not self._dotted(node):
-                pending.extend(ast.iter_child_nodes(node))
+                certain = certain and not _has_another_way(node)
+                pending.extend((child, certain) for child in ast.iter_child_nodes(node))
 
     def _problems(self, node: ast.AST) -> Iterator[tuple[str, str] | None]:
         if isinstance(node, ast.Import):
@@ -106,12 +110,45 @@ class Session:
         elif isinstance(node, ast.Name) and node.id in advice.BUILTINS:
             if node.id not in self._bound and node.id not in self._imported:
                 yield f"Python 3 has no {node.id}.", advice.BUILTINS[node.id]
+        elif isinstance(node, ast.If | ast.Assert):
+            yield self._version_problem(node)
         elif isinstance(node, ast.Call) and self._uses("cntk"):
             yield _native_problem(node)
             for keyword in node.keywords:
                 refused, problem, fix = advice.CNTK_ARGUMENTS.get(keyword.arg or "", ("", "", ""))
                 if refused and re.search(refused, ast.unparse(keyword.value)):
                     yield problem, fix
+
+    def _version_problem(self, guard: ast.If | ast.Assert) -> tuple[str, str] | None:
+        named = {x: self._dotted(x) for x in ast.walk(guard.test)}
+        mentions = [x for x, name in named.items() if name == "cntk.__version__"]
+        if not mentions:
+            return None
+        from cntk import __version__
+
+        if not versions.stops(guard, dict.fromkeys(mentions, __version__)):
+            return None
+        return f"This test refuses CNTK {__version__}, which regrad provides.", "Remove the test."
+
+    def _gpu_problem(self, node: ast.AST) -> tuple[str, str] | None:
+        if not isinstance(node, ast.Call):
+            return None
+        name = self._dotted(node.func) or ""
+        if not name and not self._starred.isdisjoint(("cntk", "cntk.device")):
+            text = ast.unparse(node.func)
+            name = "" if text.partition(".")[0] in self._bound else f"cntk.{text}"
+        if not re.fullmatch(r"cntk\.(\w+\.)*gpu(_device)?", name):
+            return None
+        from regrad.runtime import accelerators
+
+        given = [*node.args, *(keyword.value for keyword in node.keywords)]
+        index = given[0].value if given and isinstance(given[0], ast.Constant) else 0
+        if not isinstance(index, int) or index < len(accelerators()):
+            return None
+        return (
+            f"This asks for a GPU, and JAX sees {len(accelerators())} on this machine.",
+            "Use use_default_device(), which is a GPU if there is one, or install regrad[cuda].",
+        )
 
     def _import_problem(self, module: str) -> tuple[str, str] | None:
         if module == "tensorflow" and self._uses("neupy"):
@@ -122,13 +159,13 @@ class Session:
         parts = dotted.split(".")
         if parts[0] == "tensorflow" and self._uses("neupy"):
             parts = ["neupy", "tf", *parts[1:]]
-        if parts[0] in self._neighbours and parts[0] not in _OURS:
+        if parts[0] in self._neighbours and parts[0] not in OUR_NAMES:
             return None  # the user's own module of that name
         for count in range(len(parts), 0, -1):
             name = ".".join(parts[:count])
             if name in advice.GONE:
                 return f"{name} no longer exists.", advice.GONE[name]
-        if parts[0] in _OURS and parts[-1] in advice.REFUSED:
+        if parts[0] in OUR_NAMES and parts[-1] in advice.REFUSED:
             return f"regrad does not support {parts[-1]}.", advice.REFUSED[parts[-1]]
         return _missing(parts) if parts[0] in _LOOKED_UP else None
 
@@ -176,8 +213,18 @@ def _is_guarded(node: ast.AST) -> bool:
     if isinstance(node, ast.Try):
         caught = " ".join(ast.unparse(x.type) for x in node.handlers if x.type)
         return bool(re.search("ImportError|ModuleNotFoundError|NameError|AttributeError", caught))
-    chooses = isinstance(node, ast.If | ast.IfExp)
-    return chooses and bool(re.search(r"version_info|PY[23]", ast.unparse(node.test)))  # type: ignore[attr-defined]
+    if isinstance(node, ast.If | ast.IfExp):
+        return bool(re.search(r"version_info|PY[23]", ast.unparse(node.test)))
+    return False
+
+
+def _has_another_way(node: ast.AST) -> bool:
+    """Whether the code inside may be passed over, or have its errors caught."""
+    if isinstance(node, ast.If):
+        return "__main__" not in ast.unparse(node.test)
+    if isinstance(node, ast.Try):
+        return bool(node.handlers)
+    return isinstance(node, ast.IfExp | ast.BoolOp | ast.Match)
 
 
 def _repair(lines: list[str], number: int, error: SyntaxError, found: list[Finding]) -> bool:
