@@ -8,8 +8,8 @@ _HOMES = (
     "cntk.internal.utils cntk.internal.sanitize cntk.tensor cntk.cntk_py"
 )
 _BORROWED = {
-    "cntk": ("C"),
-    "cntk.axis": ("cntk_py typemap"),
+    "cntk": "C",
+    "cntk.axis": "cntk_py typemap",
     "cntk.core": (
         "cntk_py DeviceKind use_default_device data_type_to_dtype sanitize_batch typemap"
     ),
@@ -28,7 +28,7 @@ _BORROWED = {
         "sanitize_variables_or_functions map_if_possible typemap get_python_function_arguments "
         "Record Variable"
     ),
-    "cntk.ops.sequence": ("sanitize_input typemap get_data_type"),
+    "cntk.ops.sequence": "sanitize_input typemap get_data_type",
     "cntk.layers": (
         "C NDShape sanitize_shape get_python_function_arguments map_function_arguments"
     ),
@@ -47,18 +47,18 @@ _BORROWED = {
         "Stabilizer UntestedBranchError alias combine placeholder reconcile_dynamic_axes sigmoid "
         "slice softplus splice tanh times Parameter Record InferredDimension identity"
     ),
-    "cntk.layers.typing": ("sanitize_shape Record Variable"),
+    "cntk.layers.typing": "sanitize_shape Record Variable",
     "cntk.layers.models": (
         "C default_options default_override_or get_default_override glorot_uniform Stabilizer "
         "Dense Label PastValueWindow Function"
     ),
-    "cntk.layers.models.attention": ("C default_options get_default_override Label"),
+    "cntk.layers.models.attention": "C default_options get_default_override Label",
     "cntk.io": (
         "cntk cntk_py use_default_device is_string sanitize_dtype_cntk typemap get_trace_level "
         "ArrayMixin"
     ),
-    "cntk.io.transforms": ("cntk_py sanitize_2d_number sanitize_range"),
-    "cntk.learners": ("cntk_py utils NDArrayView asarray map_if_possible typemap"),
+    "cntk.io.transforms": "cntk_py sanitize_2d_number sanitize_range",
+    "cntk.learners": "cntk_py utils NDArrayView asarray map_if_possible typemap",
     "cntk.train": (
         "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
     ),
@@ -68,25 +68,25 @@ _BORROWED = {
     "cntk.train.training_session": (
         "cntk_py use_default_device sanitize_function sanitize_var_map typemap"
     ),
-    "cntk.train.distributed": ("cntk_py trainer typemap"),
-    "cntk.logging": ("cntk_py core cpu Variable"),
-    "cntk.logging.progress_print": ("cntk_py core cpu"),
+    "cntk.train.distributed": "cntk_py trainer typemap",
+    "cntk.logging": "cntk_py core cpu Variable",
+    "cntk.logging.progress_print": "cntk_py core cpu",
     "cntk.debugging": (
         "cntk_py user_function map_if_possible output_variable CloneMethod UserFunction"
     ),
-    "cntk.debugging.debug": ("cntk_py user_function map_if_possible CloneMethod"),
-    "cntk.debugging.profiler": ("cntk_py"),
-    "cntk.device": ("cntk_py typemap"),
-    "cntk.random": ("sanitize_input sanitize_random_args typemap"),
+    "cntk.debugging.debug": "cntk_py user_function map_if_possible CloneMethod",
+    "cntk.debugging.profiler": "cntk_py",
+    "cntk.device": "cntk_py typemap",
+    "cntk.random": "sanitize_input sanitize_random_args typemap",
     "cntk.losses": (
         "C sanitize_axis sanitize_dynamic_axes sanitize_shape typemap get_data_type parameter "
         "softmax times CloneMethod Parameter"
     ),
-    "cntk.metrics": ("sanitize_axis sanitize_input typemap get_data_type"),
-    "cntk.initializer": ("cntk_py"),
-    "cntk.misc": ("C"),
-    "cntk.misc.converter": ("C"),
-    "cntk.misc.optimized_rnnstack_converter": ("C"),
+    "cntk.metrics": "sanitize_axis sanitize_input typemap get_data_type",
+    "cntk.initializer": "cntk_py",
+    "cntk.misc": "C",
+    "cntk.misc.converter": "C",
+    "cntk.misc.optimized_rnnstack_converter": "C",
     "cntk.eval": (
         "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
     ),

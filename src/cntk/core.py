@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import warnings
 from collections.abc import Sequence
@@ -220,17 +221,20 @@ class Value:
     ) -> Value:
         """Pad sequences that are given back to back, as an array or as the rows of a CSR matrix."""
         lengths = np.asarray(lengths, np.int32)
-        shape = (len(lengths), int(lengths.max(initial=0)), *sample)
-        live = np.arange(shape[1]) < lengths[:, None]
-        if sparse.issparse(steps):
-            counts = np.zeros((*live.shape, math.prod(sample[:-1])), np.int64)
-            counts[live] = (steps.indptr[1:] - steps.indptr[:-1]).reshape(-1, counts.shape[2])
-            array = csr_rows(np.asarray(steps.data, dtype), steps.indices, counts, sample[-1])
-        elif live.all():
+        listed = lengths.tolist()
+        shape = (len(listed), max(listed, default=0), *sample)
+        whole = sum(listed) == shape[0] * shape[1]
+        if not isinstance(steps, np.ndarray):
+            bounds = steps.indptr
+            if not whole:
+                each = math.prod(sample[:-1])
+                bounds = bounds.take(_rows_before([n * each for n in listed], shape[1] * each))
+            array = csr_rows(np.asarray(steps.data, dtype), steps.indices, bounds, sample[-1])
+        elif whole:
             array = np.asarray(steps, dtype).reshape(shape)
         else:
             array = np.zeros(shape, dtype or steps.dtype)
-            array[live] = steps.reshape(-1, *sample)
+            array[np.arange(shape[1]) < lengths[:, None]] = steps.reshape(-1, *sample)
         value = Value(NDArrayView._of(array, shape), starts)
         value._lengths, value._sequences = lengths, True
         return value
@@ -260,8 +264,8 @@ class Value:
         sample = as_shape(num_classes)
         plain = len(batch) > 0 and np.ndim(batch[0]) == 0
         rows = [np.ravel(row) for row in ([batch] if plain else batch)]
-        if not rows or any(row.dtype.kind not in "iu" for row in rows):
-            raise ValueError("one_hot takes non-empty lists of integers. Convert with astype(int).")
+        if not rows or any(row.size and row.dtype.kind not in "iub" for row in rows):
+            raise ValueError("one_hot takes lists of integers. Convert with astype(int).")
         indices = np.concatenate([row.astype(np.int64) for row in rows])
         kept = indices != Value.ONE_HOT_SKIP
         if ((indices < 0) | (indices >= sample[-1]))[kept].any():
@@ -273,8 +277,9 @@ class Value:
         steps = sparse.csr_matrix(
             (ones, indices[kept], np.append(0, kept.cumsum())), (len(indices), sample[-1])
         )
-        lengths = [1] * (len(indices) // each) if plain else [len(row) // each for row in rows]
-        return Value._of_sequences(steps, lengths, sample)
+        if plain:
+            return Value(NDArrayView._of(steps, (len(indices) // each, *sample)))
+        return Value._of_sequences(steps, [len(row) // each for row in rows], sample)
 
     @property
     def data(self) -> NDArrayView:
@@ -403,16 +408,22 @@ class Value:
 _NO_ROWS = sparse.csr_matrix((0, 1))
 
 
-def csr_rows(values: Any, columns: Any, counts: Any, width: int) -> Any:
-    """A CSR matrix with `counts` entries in its rows, from parts that are known to be sound.
+def _rows_before(counts: list[int], room: int) -> NDArray[Any]:
+    """With `room` rows for each sequence: how many live rows precede each row, and the end."""
+    edges = np.array([0, *itertools.accumulate(counts), sum(counts)])
+    before = np.minimum(edges[:-1, None] + np.arange(room), edges[1:, None])
+    return before.ravel()[: len(counts) * room + 1]
+
+
+def csr_rows(values: Any, columns: Any, bounds: Any, width: int) -> Any:
+    """A CSR matrix whose rows lie between `bounds`, from parts that are known to be sound.
 
     SciPy's constructor checks them, which takes longer than reading a small minibatch.
     """
-    ends = np.zeros(counts.size + 1, columns.dtype)
-    counts.cumsum(out=ends[1:])
     matrix = sparse.csr_matrix.__new__(sparse.csr_matrix)
-    vars(matrix).update(vars(_NO_ROWS), _shape=(counts.size, int(width)))
-    matrix.data, matrix.indices, matrix.indptr = values, columns, ends
+    vars(matrix).update(vars(_NO_ROWS), _shape=(len(bounds) - 1, int(width)))
+    matrix.data, matrix.indices = values, columns
+    matrix.indptr = np.asarray(bounds, columns.dtype)
     return matrix
 
 

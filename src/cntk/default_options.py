@@ -1,7 +1,6 @@
 """Defaults for layers and inputs that hold within a `with` block."""
 
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from typing import Any
 
@@ -19,13 +18,17 @@ class default_override_or:
         return f"default_override_or({self.value!r})"
 
 
-@contextmanager
-def _scope(functions: Any, options: dict[str, Any]) -> Iterator[None]:
-    token = _scopes.set((*_scopes.get(), (functions, options)))
-    try:
-        yield
-    finally:
-        _scopes.reset(token)
+class _Scope(AbstractContextManager[None]):
+    """Programs keep one to enter it several times, or enter it for good with `__enter__()`."""
+
+    def __init__(self, functions: Any, options: dict[str, Any]) -> None:
+        self._entry = functions, options
+
+    def __enter__(self) -> None:
+        _scopes.set((*_scopes.get(), self._entry))
+
+    def __exit__(self, *exception: object) -> None:
+        _scopes.set(_scopes.get()[:-1])
 
 
 def default_options(**kwargs: Any) -> AbstractContextManager[None]:
@@ -35,12 +38,12 @@ def default_options(**kwargs: Any) -> AbstractContextManager[None]:
     ...     C.input_variable(3).dtype is np.float64
     True
     """
-    return _scope(None, kwargs)
+    return _Scope(None, kwargs)
 
 
 def default_options_for(functions: Any, **kwargs: Any) -> AbstractContextManager[None]:
     """Like `default_options`, but only for one function or a list of them."""
-    return _scope(list(functions) if isinstance(functions, list | tuple) else [functions], kwargs)
+    return _Scope(list(functions) if isinstance(functions, list | tuple) else [functions], kwargs)
 
 
 def is_default_override(value: Any) -> bool:

@@ -28,7 +28,7 @@ def cross_entropy_with_softmax(
     """
 
     def loss(scores: Variable, labels: Variable) -> Function:
-        if Axis(axis) == Axis(-1) and len(labels.shape) < 2:
+        if Axis(axis) == Axis(-1) and labels.shape[:-1] in ((), (1,)):
             return ops.reduce_log_sum_exp(scores, axis) - ops.times_transpose(scores, labels)
         return ops.reduce_log_sum_exp(scores, axis) - ops.reduce_sum(labels * scores, axis)
 

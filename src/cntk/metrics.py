@@ -28,7 +28,7 @@ def classification_error(
         return call("ClassificationError", output_vector, target_vector, topN, name=name)
 
     def error(scores: Variable, labels: Variable) -> Function:
-        if (last and len(labels.shape) < 2) or (last and labels.shape[:-1] == (1,)):
+        if last and labels.shape[:-1] in ((), (1,)):
             return 1 - ops.times_transpose(ops.hardmax(scores), labels)
         wrong = ops.not_equal(labels, ops.equal(scores, ops.reduce_max(scores, axis)))
         return ops.reduce_mean(ops.greater_equal(ops.reduce_sum(wrong, axis), 1))

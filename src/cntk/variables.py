@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Sequence
 from enum import IntEnum
 from numbers import Number
@@ -249,6 +250,10 @@ class Stored(Variable):
             array = dense_array(init, dtype or np.float32)
             if not array.ndim and shape is not None:
                 return self._fill(kind, shape, array.item(), dtype, name)
+            asked = array.shape if shape is None else as_shape(shape)
+            if asked != array.shape and min(asked, default=0) >= 0:
+                message = f"The array's shape {array.shape} is used, not {asked}. Reshape it first."
+                warnings.warn(message, stacklevel=3)
             self._state, sizes = Cell(array, name), array.shape
         self._setup(kind, VariableType(sizes, dtype, ()), name, kind is Kind.Parameter)
 

@@ -25,15 +25,10 @@ OP_NAMES = (
 OP_IDS = {name: number for number, name in enumerate(OP_NAMES)}
 
 # Every other integer is unsigned, and every other number is a double.
-_SIGNED = {
-    *("beginIndex", "endIndex", "sliceStrides", "beginIndexVec", "endIndexVec", "sliceStridesVec"),
-    *(
-        "inferInputRankToMap",
-        "newSequenceAxisLengthAdditiveFactor",
-        "newDataType",
-        "DelayConstraint",
-    ),
-}
+_SIGNED = set(
+    "beginIndex endIndex sliceStrides beginIndexVec endIndexVec sliceStridesVec newDataType "
+    "inferInputRankToMap newSequenceAxisLengthAdditiveFactor DelayConstraint".split()
+)
 _SINGLE = {"SubstitutionPenalty", "DeletionPenalty", "InsertionPenalty"}
 _REVERSED = ("autoPadding", "sharing", "newDynamicAxes")
 

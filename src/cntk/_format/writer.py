@@ -7,7 +7,7 @@ from cntk._format.codec import Dimensions, Size
 from cntk._graph import axes, state
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
-from cntk._graph.primitive import SWAPPED, Primitive, primitives
+from cntk._graph.primitive import Primitive, primitives
 from cntk._graph.types import UNKNOWN_SHAPE
 from cntk.axis import Axis
 from cntk.ops._native import ProposalLayer
@@ -78,10 +78,9 @@ class _Writer:
         return _named(entries | {"root": self._uid(root)}, name)
 
     def function(self, p: Primitive) -> dict[str, Any]:
-        operands = p.inputs[::-1] if p.op in SWAPPED else p.inputs
         entries: dict[str, Any] = {
             "uid": self._uid(p),
-            "inputs": list(map(self._reference, operands)),
+            "inputs": list(map(self._reference, p.operands(file_order=True))),
         }
         entries |= _user_entries(p) if p.op == "User" else _builtin_entries(p)
         if p.body:

@@ -28,6 +28,13 @@ def make_block(
     return infer_new(block)
 
 
+def side_by_side(variables: Sequence[Variable], name: str = "") -> Primitive:
+    """One node that passes these on. A graph built on its outputs meets them in this order."""
+    holes = [fresh_like(x, Kind.Placeholder) for x in variables]
+    body = infer_new(Primitive("Combine", holes))
+    return make_block(body, list(zip(holes, variables)), "Tuple", name)
+
+
 def fresh_like(variable: Variable, kind: Kind | None = None) -> Variable:
     kind = variable._kind if kind is None else kind
     return Variable._make(kind, variable._type, variable.name, variable._needs_gradient)

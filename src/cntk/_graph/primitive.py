@@ -63,6 +63,14 @@ class Primitive:
         """What a block's holes stand for."""
         return self.inputs[len(self.inputs) - len(self.holes) :]
 
+    def operands(self, file_order: bool = False) -> list[Variable]:
+        """The inputs as users see them, or as files list them."""
+        if file_order:
+            return self.inputs[::-1] if self.op in SWAPPED else self.inputs
+        # A gather keeps its indices first, as files do, and shows its table first.
+        swapped = self.op == "Gather" or self.block_op == "GatherOp"
+        return self.inputs[::-1] if swapped else self.inputs
+
     @property
     def function(self) -> Function:
         """The object by which users see this primitive."""
@@ -127,8 +135,7 @@ def leaves(root: Primitive, *, file_order: bool = False) -> list[Variable]:
     found: dict[Variable, None] = {}
 
     def children(primitive: Primitive) -> Iterator[Primitive]:
-        swapped = file_order and primitive.op in SWAPPED
-        for variable in reversed(primitive.inputs) if swapped else primitive.inputs:
+        for variable in primitive.operands(file_order):
             if variable._producer:
                 yield variable._producer
             else:

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from cntk._graph import axes, windows
 from cntk._graph.primitive import Primitive
 from cntk._graph.types import UNKNOWN_SHAPE, FreeDimension, InferredDimension, Shape
+from cntk._registry import registrar
 from cntk.variables import Stored, Variable
 
 Rule = Callable[[Primitive], Shape | list[Shape]]
@@ -30,12 +31,7 @@ WHOLE_MINIBATCH = (
 ).split()
 
 
-def rule(*ops: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
+rule = registrar(RULES)
 
 
 def _holds_value(variable: Variable) -> bool:

@@ -56,7 +56,8 @@ def as_type(given: Any) -> TypeSpec:
     if isinstance(given, Variable):
         return type_of(given)
     if isinstance(given, type):
-        return TypeSpec(shape=(), dtype=as_dtype(given), is_sparse=False, dynamic_axes=[BATCH])
+        dtype = np.float32 if given is float else as_dtype(given)
+        return TypeSpec(shape=(), dtype=dtype, is_sparse=False, dynamic_axes=[BATCH])
     return TypeSpec(shape=as_shape(given), is_sparse=False, dynamic_axes=[BATCH])
 
 

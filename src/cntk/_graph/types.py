@@ -23,6 +23,8 @@ DATA_TYPES: dict[int, Any] = {
     6: np.int16,
 }
 DATA_TYPE_CODES = {dtype: code for code, dtype in DATA_TYPES.items()}
+# As the `.dtype` of an array, these mean float32.
+_WIDE_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]} - {np.int8, np.int16}
 
 
 class VariableType(NamedTuple):
@@ -64,7 +66,8 @@ def as_dtype(dtype: Any) -> Any:
     """One of NumPy's scalar types, from a type, a name or a code. None means not yet known."""
     if isinstance(dtype, int) and dtype in DATA_TYPES:
         return DATA_TYPES[dtype]
-    if dtype is None or dtype is int or (isinstance(dtype, str) and dtype == "float"):
+    whole = dtype is int or (isinstance(dtype, np.dtype) and dtype.type in _WIDE_INTEGERS)
+    if dtype is None or whole or (isinstance(dtype, str) and dtype == "float"):
         return np.float32
     try:
         found = np.dtype(dtype).type

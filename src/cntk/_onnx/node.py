@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from cntk import ops
 from cntk._onnx.tensors import Dim, Size, Tensor, Unsupported, count, reshaped, sizes_of, typed
+from cntk._registry import registrar
 from cntk.variables import Constant, Parameter
 from regrad.extras import require_extra
 
@@ -18,14 +19,7 @@ Rule = Callable[["Node"], Any]
 RULES: dict[str, Rule] = {}
 
 
-def rule(*names: str) -> Callable[[Rule], Rule]:
-    """Register `function(node)`, which returns a tensor, an `Item`, or a list of those."""
-
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names, function))
-        return function
-
-    return register
+rule = registrar(RULES)  # a rule returns a tensor, an `Item`, or a list of those
 
 
 def numpy_type(code: int | str) -> np.dtype[Any]:

@@ -18,7 +18,7 @@ from cntk._onnx.folding import fold
 from cntk._onnx.node import RULES, Item, Node, numpy_type, storage_type
 from cntk._onnx.tensors import Tensor, Unsupported
 from cntk.ops.functions import Function
-from cntk.variables import Kind, Variable
+from cntk.variables import Variable
 from regrad.extras import require_extra
 from regrad.onnx import FROZEN
 
@@ -78,7 +78,7 @@ class _Reader:
         self._infer_shapes(scope)
         inputs = [self._input(x) for x in wanted]
         # Arguments are listed in the order in which the graph meets them, so it meets them all.
-        arguments = _together(inputs)
+        arguments = edit.side_by_side(inputs).outputs if inputs[1:] else inputs
         for info, x in zip(wanted, arguments):
             whole = numpy_type(info.type.tensor_type.elem_type).kind in "iub"
             scope[info.name] = Item(whole, x, hint=_dimensions(info))
@@ -200,13 +200,6 @@ class _Reader:
                 usual = self._attribute(default)
             if not np.array_equal(node.attributes[name], usual):
                 raise Unsupported(f"its {name} is {node.attributes[name]!r}")
-
-
-def _together(inputs: list[Variable]) -> Sequence[Variable]:
-    if len(inputs) < 2:
-        return inputs
-    holes = [edit.fresh_like(x, Kind.Placeholder) for x in inputs]
-    return edit.make_block(ops.combine(holes)._primitive, list(zip(holes, inputs)), "Tuple").outputs
 
 
 def _named(x: Tensor, name: str) -> Tensor:

@@ -15,6 +15,7 @@ from cntk._graph import edit, state
 from cntk._graph.primitive import primitives
 from cntk._run import timing
 from cntk.ops import combine, output_variable
+from cntk.ops._running import NO_NODE_TIMES
 from cntk.ops.functions import Function, UserFunction
 from cntk.variables import Variable
 
@@ -153,4 +154,4 @@ def set_computation_network_trace_level(level: int) -> None:
 def set_node_timing(enable: bool) -> None:
     """Not supported: a compiled program has no separate nodes to time."""
     if enable:
-        raise NotImplementedError("Nodes are fused, so they have no times. Use start_profiler.")
+        raise NotImplementedError(NO_NODE_TIMES)

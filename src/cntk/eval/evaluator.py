@@ -7,6 +7,7 @@ from cntk._run.job import Job
 from cntk._run.measure import as_writers
 from cntk._run.plan import Executor
 from cntk.ops import as_composite, combine
+from cntk.ops._running import NO_NODE_TIMES
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 from regrad.runtime.group import world
@@ -95,4 +96,4 @@ class Evaluator:
 
     def print_node_timing(self) -> None:
         """Not supported: a compiled program has no separate nodes to time."""
-        raise NotImplementedError("Nodes are fused, so they have no times. Use start_profiler.")
+        raise NotImplementedError(NO_NODE_TIMES)

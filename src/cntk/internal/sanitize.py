@@ -13,7 +13,7 @@ from cntk.axis import Axis
 from cntk.core import NDArrayView, Value, dense_array
 from cntk.eval.evaluator import as_function
 from cntk.ops._build import sanitize_input as sanitize_input
-from cntk.ops._evaluate import keyed
+from cntk.ops._evaluate import keyed, unwrapped
 from cntk.ops._shape import sanitize_permutation as sanitize_permutation
 
 sanitize_shape = as_shape
@@ -70,7 +70,7 @@ def sanitize_variables_or_functions(arg: Any) -> list[Any]:
 
 def sanitize_variable_value_dict(var_value_dict: dict[Any, Any]) -> Any:
     """The only value of a dictionary, or the dictionary if it has several."""
-    return var_value_dict if len(var_value_dict) > 1 else next(iter(var_value_dict.values()))
+    return unwrapped(var_value_dict)
 
 
 def sanitize_pooling_args(

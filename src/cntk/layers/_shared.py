@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
+from cntk._graph import edit
 from cntk._graph.types import InferredDimension
 from cntk.default_options import get_default_override
 from cntk.initializer import initializer_with_rank
@@ -42,8 +43,12 @@ def per_axis(setting: Any, rank: int, what: str) -> tuple[Any, ...]:
 
 
 def named(function: Function, name: str) -> Function:
-    """The function with a name on its first output."""
+    """The function under a name by which all its outputs can be found."""
     if not name:
         return function
-    first, *others = function.outputs
-    return ops.combine(ops.alias(first, name), others) if others else ops.alias(first, name)
+    if len(function.outputs) == 1:
+        return ops.alias(function, name)
+    together = edit.side_by_side(function.outputs, name)
+    for output, source in zip(together.outputs[1:], function.outputs[1:]):
+        output._name = source.name
+    return Function._wrap(together)

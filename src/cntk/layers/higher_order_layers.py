@@ -1,12 +1,12 @@
 """Layers made of other layers."""
 
 import functools
+import inspect
 from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
 from typing import Any
 
 from cntk.layers._shared import identity, named
-from cntk.ops._define import get_python_function_arguments
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 
@@ -22,7 +22,7 @@ def Sequential(layers: Any, name: str = "") -> Function:
     """
     if not isinstance(layers, list):
         if not isinstance(layers, tuple):
-            return layers
+            return named(Function(layers), name) if name else layers
         layers = [layers]
 
     def stage(layer: Any) -> Any:
@@ -42,7 +42,13 @@ def For(what_range: Iterable[Any], constructor: Callable[..., Any], name: str = 
         raise ValueError(
             "For needs a Python function that makes a layer, such as lambda: Dense(5)."
         )
-    takes_item = bool(get_python_function_arguments(constructor)[0])
+    # As in CNTK, a parameter with a default gets the item too. CNTK took no partials.
+    kinds = [
+        x.kind
+        for x in inspect.signature(constructor).parameters.values()
+        if x.default is x.empty or not isinstance(constructor, functools.partial)
+    ]
+    takes_item = any(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
     return Sequential([constructor(i) if takes_item else constructor() for i in what_range], name)
 
 

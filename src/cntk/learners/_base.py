@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -17,6 +18,10 @@ from cntk.ops import constant
 from cntk.ops._evaluate import gradient_to_user
 from cntk.ops.functions import Function
 from cntk.variables import Parameter, Variable
+
+
+def _unit(minibatch_size: int) -> str:
+    return f"{minibatch_size} samples" if minibatch_size else "minibatch"
 
 
 class Learner:
@@ -53,7 +58,7 @@ class Learner:
 
     @minibatch_size.setter
     def minibatch_size(self, size: int) -> None:
-        self._minibatch_size = self._learning_rate_schedule.minibatch_size = size
+        self._minibatch_size = size
 
     def is_compatible_mode(self) -> bool:
         """Whether gradients are averaged over the minibatch, as in most other libraries."""
@@ -63,15 +68,26 @@ class Learner:
         return self._samples if schedule.epoch_size else self._sweeps
 
     def _current(self, schedule: Schedule) -> Any:
-        return schedule[self._progress(schedule)]
+        values = schedule.values
+        return values[0] if len(values) == 1 else schedule[self._progress(schedule)]
 
     def learning_rate(self) -> float:
         """The rate for the next update, as it was given."""
         return float(self._current(self._learning_rate_schedule))
 
     def reset_learning_rate(self, learning_rate: Any) -> None:
-        """Follow a new schedule, which starts now."""
-        schedule = as_schedule(learning_rate, self._minibatch_size)
+        """Follow a new schedule, which starts now.
+
+        As in CNTK, its rates are meant for as many samples as those of the first schedule were.
+        """
+        schedule, size = as_schedule(learning_rate), self._learning_rate_schedule.minibatch_size
+        if schedule.is_minibatch_size_explicitly_specified and schedule.minibatch_size != size:
+            message = (
+                f"As in CNTK, the new rates are per {_unit(size)}, like the learner's first ones, "
+                f"and not per {_unit(schedule.minibatch_size)}. Convert them to that unit."
+            )
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+        schedule.minibatch_size = size
         schedule.ends = [end + self._progress(schedule) for end in schedule.ends]
         self._learning_rate_schedule = schedule
 
@@ -98,9 +114,8 @@ class Learner:
         value = float(self._current(schedule))
         if self._reported.get(what) != value:
             self._reported[what] = value
-            unit = f"{schedule.minibatch_size} samples" if schedule.minibatch_size else "minibatch"
             for writer in self._writers:
-                writer.write(f"{what} per {unit}", value)
+                writer.write(f"{what} per {_unit(schedule.minibatch_size)}", value)
 
     def update(
         self,

@@ -93,6 +93,8 @@ class Adam(_WithVariance):
     def _rule_settings(self, rate: float, samples: int) -> list[float]:
         _, beta, gain = super()._rule_settings(rate, samples)
         beta2, step = self._per_step(self._variance, samples), self._next_count(samples)
+        if beta == 1:
+            raise ValueError("adam divides by 1 - momentum. Pass a momentum under 1.")
         rate /= 1 - beta**step
         if self._adamax:
             return [rate, beta, gain, beta2]

@@ -106,9 +106,13 @@ def learning_parameter_schedule(
     >>> rates[99], rates[100]
     (0.1, 0.01)
     """
-    if isinstance(schedule, Schedule):
-        return as_schedule(schedule, minibatch_size)
-    return Schedule(schedule, epoch_size, minibatch_size)
+    if not isinstance(schedule, Schedule):
+        return Schedule(schedule, epoch_size, minibatch_size)
+    same_size = minibatch_size in (None, schedule.minibatch_size)
+    if not same_size or epoch_size not in (None, schedule.epoch_size):
+        message = "As in CNTK, a schedule keeps its sizes. To set others, pass its values instead."
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return as_schedule(schedule)
 
 
 def learning_parameter_schedule_per_sample(
@@ -145,7 +149,7 @@ def momentum_schedule_per_sample(momentum: Any, epoch_size: int | None = None) -
 def momentum_as_time_constant_schedule(momentum: Any, epoch_size: int | None = None) -> Schedule:
     """A momentum given as the number of samples after which a gradient has faded to 1/e."""
     if isinstance(momentum, Schedule):
-        return momentum
+        return learning_parameter_schedule(momentum, epoch_size=epoch_size)
     result = Schedule(momentum, epoch_size, 1)
     result.values = [math.exp(-1 / constant) if constant else 0.0 for constant in result.values]
     return result

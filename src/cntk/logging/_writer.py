@@ -31,6 +31,16 @@ def set_trace_level(value: Any) -> None:
     _trace_level = TraceLevel(value)
 
 
+def never_if_none(frequency: int | None) -> int:
+    return sys.maxsize if frequency is None else frequency
+
+
+def average(total: Any, samples: Any) -> float:
+    if isinstance(total, tuple):
+        total, samples = total[1] - total[0], samples[1] - samples[0]
+    return total / samples if samples else 0.0
+
+
 @dataclass
 class _Tally:
     """Samples, updates, loss and metric since the last summary, and as they last were written."""

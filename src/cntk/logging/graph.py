@@ -30,7 +30,7 @@ def depth_first_search(root: Any, visitor: Callable[[Any], Any], depth: int = 0)
                 seen.update(item.holes)
                 pending.extend((x, levels - 1) for x in (*item.arguments, item.body))
             else:
-                pending.extendleft((x, levels) for x in reversed(item.inputs))
+                pending.extendleft((x, levels) for x in reversed(item.operands()))
             item = item.function
         if visitor(item):
             found.append(item)

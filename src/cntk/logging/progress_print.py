@@ -1,28 +1,38 @@
-"""Progress reports for the console, for log files and for TensorBoard."""
+"""Progress reports for the console and for log files."""
 
 from __future__ import annotations
 
 import math
 import os
-import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
-from cntk.logging._writer import ProgressWriter, Span
-from regrad.extras import require_extra
+from cntk.logging._tensorboard import TensorBoardProgressWriter as TensorBoardProgressWriter
+from cntk.logging._writer import ProgressWriter, Span, average, never_if_none
 
 
-def _never_if_none(frequency: int | None) -> int:
-    return sys.maxsize if frequency is None else frequency
+def _tallied(place: int, since_last: bool = False) -> Any:
+    """One of the epoch's running totals, as an attribute."""
+
+    def get(printer: ProgressPrinter) -> Any:
+        tally = printer._training
+        return tally.now[place] - (tally.written[place] if since_last else 0)
+
+    def put(printer: ProgressPrinter, value: Any) -> None:
+        tally, side = printer._training, "written" if since_last else "now"
+        totals = list(getattr(tally, side))
+        totals[place] = tally.now[place] - value if since_last else value
+        setattr(tally, side, tuple(totals))
+
+    return property(get, put)
 
 
-def _mean(total: Any, samples: Any) -> float:
-    if isinstance(total, tuple):
-        total, samples = total[1] - total[0], samples[1] - samples[0]
-    return total / samples if samples else 0.0
+def _counted(name: str) -> Any:
+    return property(
+        lambda printer: getattr(printer._training, name),
+        lambda printer, value: setattr(printer._training, name, value),
+    )
 
 
 class ProgressPrinter(ProgressWriter):
@@ -49,16 +59,16 @@ class ProgressPrinter(ProgressWriter):
         distributed_first: int = 0,
     ) -> None:
         self.freq, self.test_freq, self.first = (
-            _never_if_none(freq),
-            _never_if_none(test_freq),
+            never_if_none(freq),
+            never_if_none(test_freq),
             first,
         )
-        exchanges = _never_if_none(distributed_freq), distributed_first
+        exchanges = never_if_none(distributed_freq), distributed_first
         super().__init__(self.freq, first, self.test_freq, test_first, *exchanges)
         self.tag, self.num_epochs = f"[{tag}] " if tag else "", num_epochs
         self.gen_heartbeat, self.metric_is_pct = gen_heartbeat, metric_is_pct
         self._last_heartbeat = -math.inf
-        self.logfilename = None
+        self.log_to_file, self.logfilename = log_to_file, None
         if log_to_file is not None:
             self.logfilename = os.fspath(log_to_file) + ("" if rank is None else f"rank{rank}")
             print(f"Redirecting log to file {self.logfilename}")
@@ -114,14 +124,14 @@ class ProgressPrinter(ProgressWriter):
                 f"{value:8.3g}" if span else " " * 8
                 for span in (loss, metric)
                 for value in (
-                    (_mean(span[1], samples[1]), _mean(span, samples)) if span else (0, 0)
+                    (average(span[1], samples[1]), average(span, samples)) if span else (0, 0)
                 )
             ]
             self.log(f" {'   '.join(cells)}    {samples[1]:10d}")
             return
         count = samples[1] - samples[0]
-        parts = [f"loss = {_mean(loss, samples):.6f} * {count}"] if loss else []
-        parts += [self._metric_text(_mean(metric, samples), count)] if metric else []
+        parts = [f"loss = {average(loss, samples):.6f} * {count}"] if loss else []
+        parts += [self._metric_text(average(metric, samples), count)] if metric else []
         self.log(f" {title}[{updates[0] + 1:4d}-{updates[1]:4d}]: {', '.join(parts)};")
 
     def on_write_training_update(
@@ -158,10 +168,10 @@ class ProgressPrinter(ProgressWriter):
             return
         seconds = elapsed_milliseconds / 1000
         epoch = f"{summaries} of {self.num_epochs}" if self.num_epochs else summaries
-        text = f"loss = {_mean(aggregate_loss, samples):.6f} * {samples}"
+        text = f"loss = {average(aggregate_loss, samples):.6f} * {samples}"
         if self._with_metric:
-            text += f", {self._metric_text(_mean(aggregate_metric, samples), samples)}"
-        speed = _mean(samples, seconds)
+            text += f", {self._metric_text(average(aggregate_metric, samples), samples)}"
+        speed = average(samples, seconds)
         self.log(
             f"Finished Epoch[{epoch}]: {self.tag}{text} {seconds:.3f}s ({speed:5.1f} samples/s);"
         )
@@ -175,12 +185,16 @@ class ProgressPrinter(ProgressWriter):
         elapsed_milliseconds: int,
     ) -> None:
         """Log a test."""
-        text = self._metric_text(_mean(aggregate_metric, samples), samples)
+        text = self._metric_text(average(aggregate_metric, samples), samples)
         self.log(f"Finished Evaluation [{summaries}]: Minibatch[1-{updates}]: {text};")
 
     # The older way, in which the program feeds the printer itself
 
     _with_metric = True
+    samples_since_start, updates_since_start = _tallied(0), _tallied(1)
+    loss_since_start, metric_since_start = _tallied(2), _tallied(3)
+    samples_since_last, loss_since_last, metric_since_last = (_tallied(i, True) for i in (0, 2, 3))
+    epochs, total_updates = _counted("summaries"), _counted("total_updates")
 
     def update(self, loss: float, minibatch_size: int, metric: float | None = None) -> None:
         """Count one step, given its averages."""
@@ -195,146 +209,49 @@ class ProgressPrinter(ProgressWriter):
 
     def epoch_summary(self, with_metric: bool = False) -> tuple[float, float, int]:
         """Log the epoch and start the next. Returns its mean loss, mean metric and samples."""
-        result = self.avg_loss_since_start(), self.avg_metric_since_start(), self._training.now[0]
+        result = (
+            self.avg_loss_since_start(),
+            self.avg_metric_since_start(),
+            self.samples_since_start,
+        )
         self._with_metric = with_metric
         self.write_training_summary()
         return result
 
-    def _since_last(self, index: int) -> float:
-        spans = list(zip(self._training.written, self._training.now))
-        return _mean(spans[index], spans[0])
+    def _since_start(self) -> tuple[float, float, int]:
+        return self.avg_loss_since_start(), self.avg_metric_since_start(), self.samples_since_start
 
     def avg_loss_since_start(self) -> float:
         """The average loss in this epoch."""
-        return _mean(self._training.now[2], self._training.now[0])
+        return average(self.loss_since_start, self.samples_since_start)
 
     def avg_metric_since_start(self) -> float:
         """The average metric in this epoch."""
-        return _mean(self._training.now[3], self._training.now[0])
+        return average(self.metric_since_start, self.samples_since_start)
 
     def avg_loss_since_last(self) -> float:
         """The average loss since the last line."""
-        return self._since_last(2)
+        return average(self.loss_since_last, self.samples_since_last)
 
     def avg_metric_since_last(self) -> float:
         """The average metric since the last line."""
-        return self._since_last(3)
+        return average(self.metric_since_last, self.samples_since_last)
 
     def reset_start(self) -> tuple[float, float, int]:
         """Start the epoch's averages anew. Returns the old ones and their samples."""
-        result = self.avg_loss_since_start(), self.avg_metric_since_start(), self._training.now[0]
+        result = (
+            self.avg_loss_since_start(),
+            self.avg_metric_since_start(),
+            self.samples_since_start,
+        )
         self._training.now = self._training.written = (0, 0, 0.0, 0.0)
         return result
 
     def reset_last(self) -> tuple[float, float, int]:
         """Start the averages since the last line anew. Returns the old ones and their samples."""
-        tally = self._training
-        result = self._since_last(2), self._since_last(3), tally.now[0] - tally.written[0]
-        tally.written = tally.now
+        result = self.avg_loss_since_last(), self.avg_metric_since_last(), self.samples_since_last
+        self._training.written = self._training.now
         return result
-
-
-class TensorBoardProgressWriter(ProgressWriter):
-    """Writes event files to `log_dir`: every `freq` steps, at each summary, and the `model`."""
-
-    def __init__(
-        self,
-        freq: int | None = None,
-        log_dir: Any = ".",
-        rank: int | None = None,
-        model: Any = None,
-    ) -> None:
-        super().__init__(_never_if_none(freq), 0, sys.maxsize, 0)
-        self._closed, self._events = False, None
-        if not rank:
-            self._events = require_extra("tensorboardX", "tensorboard").SummaryWriter(
-                os.fspath(log_dir)
-            )
-            if model is not None:
-                self._write_graph(model)
-
-    def _write_graph(self, model: Any) -> None:
-        from tensorboardX.proto import event_pb2, graph_pb2
-
-        from cntk.logging.graph import depth_first_search
-
-        graph = graph_pb2.GraphDef()
-        for item in depth_first_search(model, lambda _: True):
-            node = graph.node.add(name=item.uid)
-            if hasattr(item, "root_function"):
-                node.op = item.op_name
-                node.input.extend(x.owner.uid if x.is_output else x.uid for x in item.inputs)
-            else:
-                node.op = item._kind.name
-            node.attr["name"].s = item.name.encode()
-        self._open().file_writer.add_event(event_pb2.Event(graph_def=graph.SerializeToString()))
-
-    def _open(self) -> Any:
-        if self._closed:
-            raise RuntimeError("This writer has been closed.")
-        return self._events
-
-    def write_value(self, name: str, value: float, step: int) -> None:
-        """Record one point of a curve."""
-        if events := self._open():
-            events.add_scalar(str(name), float(value), int(step))
-
-    def write_image(self, name: str, data: Mapping[Any, Any], step: int) -> None:
-        """Record the images in a dictionary from input variable to a batch of pixels up to 255."""
-        for variable, batch in data.items() if self._open() else ():
-            images = np.asarray(getattr(batch, "asarray", lambda b=batch: b)()).reshape(
-                -1, *variable.shape
-            )
-            for index, image in enumerate(np.clip(images, 0, 255).astype(np.uint8)):
-                self._open().add_image(f"{name}/image/{index}", image[::-1], int(step))  # from BGR
-
-    def flush(self) -> None:
-        """Write pending events to disk."""
-        if events := self._open():
-            events.flush()
-
-    def close(self) -> None:
-        """Finish the file."""
-        if events := self._open():
-            events.close()
-        self._closed = True
-
-    def on_write_training_update(
-        self, samples: Span, updates: Span, aggregate_loss: Span, aggregate_metric: Span
-    ) -> None:
-        """Record the averages since the last time."""
-        for name, total in (("loss", aggregate_loss), ("metric", aggregate_metric)):
-            self.write_value(
-                f"minibatch/avg_{name}", _mean(total, samples), self.total_training_updates()
-            )
-
-    def on_write_training_summary(
-        self,
-        samples: int,
-        updates: int,
-        summaries: int,
-        aggregate_loss: float,
-        aggregate_metric: float,
-        elapsed_milliseconds: int,
-    ) -> None:
-        """Record an epoch's averages."""
-        for name, total in (("loss", aggregate_loss), ("metric", aggregate_metric)):
-            self.write_value(f"summary/avg_{name}", _mean(total, samples), summaries)
-        self.flush()
-
-    def on_write_test_summary(
-        self,
-        samples: int,
-        updates: int,
-        summaries: int,
-        aggregate_metric: float,
-        elapsed_milliseconds: int,
-    ) -> None:
-        """Record a test's average."""
-        steps = self.total_training_updates()
-        name = "minibatch/test_avg_metric" if steps else "summary/test_avg_metric"
-        self.write_value(name, _mean(aggregate_metric, samples), steps or summaries)
-        self.flush()
 
 
 class TrainingSummaryProgressCallback(ProgressWriter):

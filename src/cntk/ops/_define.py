@@ -57,10 +57,14 @@ def _argument(name: str, annotation: Any) -> Variable:
     return ops.input_variable(**spec, name=name)
 
 
-def define(f: Callable[..., Any], op_name: str | None = None, name: str = "") -> Function:
-    """The graph of `f`, as a block if `op_name` is given."""
+def define(
+    f: Callable[..., Any], op_name: str | None = None, name: str = "", make_block: bool = False
+) -> Function:
+    """The graph of `f`, as a block if `make_block` or `op_name` is given."""
     from cntk import ops
 
+    if make_block and op_name is None:
+        op_name = getattr(f, "__name__", "Block")
     names, annotations = get_python_function_arguments(f)
     arguments = [_argument(key, annotations.get(key)) for key in names]
     enclosing = under_construction.get()
@@ -83,12 +87,10 @@ def define(f: Callable[..., Any], op_name: str | None = None, name: str = "") ->
         holes = [edit.fresh_like(x, Kind.Placeholder) for x in bound]
         body = edit.clone(result._primitive, "share", dict(zip(bound, holes)))
         return type(result)._wrap(edit.make_block(body, list(zip(holes, bound)), op_name, name))
-    if used == arguments:
-        return result
-    # Arguments are listed in the order in which the graph meets them, so it first meets them all.
-    holes = [edit.fresh_like(x, Kind.Placeholder) for x in arguments]
-    together = edit.make_block(ops.combine(holes)._primitive, list(zip(holes, arguments)), "Tuple")
-    return result.clone("share", closed | dict(zip(arguments, together.outputs)))
+    if used != arguments:
+        together = edit.side_by_side(arguments)
+        result = result.clone("share", closed | dict(zip(arguments, together.outputs)))
+    return ops.as_composite(result, name)
 
 
 def _single_function(f: Callable[..., Any], returned: Any) -> Function:

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, ClassVar
 
 from cntk._graph import edit, state
 from cntk._graph.attributes import settled_attributes, shown
-from cntk._graph.primitive import SWAPPED, Primitive, leaves
+from cntk._graph.primitive import Primitive, leaves
 from cntk._graph.signatures import TypeSpec, arguments_text, as_type, results_text, type_of
-from cntk._run.plan import Executor
-from cntk.ops import _evaluate
 from cntk.ops._define import define, map_function_arguments, under_construction
 from cntk.ops._files import FilesMixin
+from cntk.ops._running import RunningMixin
 from cntk.tensor import TensorOpsMixin
 from cntk.variables import Stored, Variable
 
@@ -26,7 +25,7 @@ class CloneMethod(Enum):
     freeze = "freeze"
 
 
-class Function(TensorOpsMixin, FilesMixin):
+class Function(TensorOpsMixin, FilesMixin, RunningMixin):
     """A computation with inputs and outputs. Every operator and layer returns one.
 
     As a decorator it turns a Python function into a graph with the same arguments:
@@ -41,11 +40,9 @@ class Function(TensorOpsMixin, FilesMixin):
     max_num_outputs = 64
     _renaming_allowed: ClassVar[bool] = False
 
-    _primitive: Primitive
     _composite: bool  # the whole graph under the primitive, and not just the primitive
     _name: str
     _uid: str = ""
-    _executor: Executor | None = None
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if cls is not Function:
@@ -53,6 +50,11 @@ class Function(TensorOpsMixin, FilesMixin):
         if len(args) != 1 or not callable(args[0]):
             raise TypeError("Function takes one Python function. Use it as @C.Function.")
         return args[0] if isinstance(args[0], Function) else define(args[0], **kwargs)
+
+    def __copy__(self) -> Function:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         pass
@@ -154,6 +156,8 @@ class Function(TensorOpsMixin, FilesMixin):
             )
         if name == "rngSeed":
             p.attributes |= {name: int(value), "rngOffset": 0}
+        elif not 0 <= value < 1:
+            raise ValueError(f"The dropout rate is {value}. Pass one from 0 up to 1.")
         elif value != p.attributes[name]:
             p.attributes[name] = float(value)
             state.revise()
@@ -179,9 +183,7 @@ class Function(TensorOpsMixin, FilesMixin):
 
     def _inputs(self, file_order: bool = False) -> list[Variable]:
         p = self._primitive
-        if self._composite:
-            return leaves(p, file_order=file_order)
-        return p.inputs[::-1] if file_order and p.op in SWAPPED else p.inputs
+        return leaves(p, file_order=file_order) if self._composite else p.operands(file_order)
 
     @property
     def inputs(self) -> tuple[Variable, ...]:
@@ -305,7 +307,9 @@ class Function(TensorOpsMixin, FilesMixin):
         from cntk.ops import combine
 
         outputs = self.outputs if len(self.outputs) > 1 else self.outputs * len(other)
-        return combine([g(x) for g, x in zip(other, outputs, strict=True)])
+        if len(other) > len(outputs):
+            raise ValueError(f"{len(other)} functions cannot take only {len(outputs)} outputs.")
+        return combine([g(x) for g, x in zip(other, outputs)])
 
     def __lshift__(self, other: Any) -> Function:
         """`g << f` applies `g` to the output of `f`."""
@@ -326,6 +330,7 @@ class Function(TensorOpsMixin, FilesMixin):
             if not placeholder.is_placeholder or placeholder not in known:
                 raise ValueError(f"{placeholder} is not a placeholder of this function.")
         edit.substitute(self._primitive, pairs)
+        self._executor = None
         return self
 
     def replace_placeholder(self, substitution: Any) -> Function:
@@ -349,136 +354,6 @@ class Function(TensorOpsMixin, FilesMixin):
     def declare_args(self, *arg_types: Any) -> None:
         """An older name for `update_signature`."""
         self.update_signature(*arg_types)
-
-    # Running
-
-    def _run(self) -> Executor:
-        if self._executor is None:
-            self._executor = Executor(self._primitive)
-        return self._executor
-
-    def eval(
-        self, arguments: Any = None, outputs: Any = None, device: Any = None, as_numpy: bool = True
-    ) -> Any:
-        """Compute the outputs, in inference mode.
-
-        `arguments` maps variables or their names to data, or is the data for the only argument.
-        A pair `(arguments, starts)` lets recurrences go on from the last call where `starts` is
-        False. One output gives an array, or a list of arrays for sequences; several give a dict.
-
-        >>> x = C.input_variable(2)
-        >>> (x * 10).eval({x: [[1, 2]]}).tolist()
-        [[10.0, 20.0]]
-        """
-        wanted = _evaluate.keyed(self._primitive.outputs if outputs is None else outputs)
-        return _evaluate.unwrapped(_evaluate.evaluate(self._run(), arguments, wanted, as_numpy))
-
-    def forward(
-        self,
-        arguments: Any,
-        outputs: Any = None,
-        keep_for_backward: Any = None,
-        device: Any = None,
-        as_numpy: bool = True,
-    ) -> Any:
-        """Like `eval`, but returns `(state, values)`.
-
-        With `keep_for_backward` it runs in training mode, and the state is for `backward`.
-        """
-        wanted = _evaluate.keyed(self._primitive.outputs if outputs is None else outputs)
-        kept = _evaluate.keyed(() if keep_for_backward is None else keep_for_backward).values()
-        if kept:
-            return _evaluate.forward(self._run(), arguments, wanted, kept, as_numpy)
-        return None, _evaluate.evaluate(self._run(), arguments, wanted, as_numpy)
-
-    def backward(
-        self, state: Any, root_gradients: Any, variables: Any, as_numpy: bool = True
-    ) -> Any:
-        """The gradients for `variables`, given those of the outputs that `forward` kept."""
-        if not isinstance(root_gradients, Mapping):
-            root_gradients = {self.output: root_gradients}
-        return _evaluate.backward(state, root_gradients, _evaluate.keyed(variables), as_numpy)
-
-    def grad(
-        self,
-        at: Any,
-        wrt: Any = None,
-        outputs: Any = None,
-        device: Any = None,
-        as_numpy: bool = True,
-        grad_root: Any = None,
-    ) -> Any:
-        """The gradient of the output's sum over all elements and samples, in training mode.
-
-        `wrt` defaults to the arguments that need a gradient. One variable gives an array and
-        several give a dict. With `outputs` the result is `(gradients, values)`.
-
-        >>> x = C.input_variable(2, needs_gradient=True)
-        >>> C.square(x).grad({x: [[1, 3]]}).tolist()
-        [[2.0, 6.0]]
-        """
-        if grad_root is None and len(self.outputs) != 1:
-            raise ValueError("This function has several outputs. Choose one with grad_root.")
-        (root,) = _evaluate.keyed(self.output if grad_root is None else grad_root).values()
-        if wrt is None:
-            wrt = [x for x in edit.open_arguments(self._primitive) if x.needs_gradient]
-        points, shown = _evaluate.keyed(wrt), _evaluate.keyed(() if outputs is None else outputs)
-        if not points:
-            raise ValueError("Nothing needs a gradient. Pass wrt, or use needs_gradient=True.")
-        slopes, values = _evaluate.gradients(self._run(), at, root, points, shown, as_numpy)
-        found = _evaluate.unwrapped(slopes)
-        return found if outputs is None else (found, _evaluate.unwrapped(values))
-
-    def print_node_timing(self) -> None:
-        """Not supported: a compiled program has no separate nodes to time."""
-        raise NotImplementedError("Nodes are fused, so they have no times. Use start_profiler.")
-
-    def train(
-        self,
-        minibatch_source: Any,
-        minibatch_size: Any = 32,
-        streams: Any = None,
-        model_inputs_to_streams: Any = None,
-        parameter_learners: Sequence[Any] = [],
-        callbacks: Sequence[Any] = [],
-        progress_frequency: Any = None,
-        max_epochs: int | None = None,
-        epoch_size: int | None = None,
-        max_samples: int | None = None,
-    ) -> Any:
-        """Minimise this criterion, whose outputs are a loss and perhaps a metric.
-
-        The source is a minibatch source or a tuple of arrays. `callbacks` takes progress writers
-        and the configurations of `training_session`. Returns a record of `updates`,
-        `epoch_summaries` and `test_summary`.
-        """
-        from cntk.train import _loops
-
-        source = _loops.source_and_map(self, minibatch_source, streams, model_inputs_to_streams)
-        limits = max_epochs, epoch_size, max_samples
-        return _loops.train(
-            self,
-            *source,
-            minibatch_size,
-            parameter_learners,
-            callbacks,
-            progress_frequency,
-            *limits,
-        )
-
-    def test(
-        self,
-        minibatch_source: Any,
-        minibatch_size: Any = 32,
-        streams: Any = None,
-        model_inputs_to_streams: Any = None,
-        callbacks: Any = None,
-    ) -> Any:
-        """Average this criterion's last output over a source. Returns `metric` and `samples`."""
-        from cntk.train import _loops
-
-        source = _loops.source_and_map(self, minibatch_source, streams, model_inputs_to_streams, 1)
-        return _loops.test(self, *source, minibatch_size, callbacks or [])
 
 
 def _variable_pairs(substitutions: Mapping[Any, Any]) -> dict[Variable, Variable]:

@@ -297,7 +297,8 @@ def mean_variance_normalization(
 
     def standardised(x: Any) -> Function:
         rank = len(x.shape)
-        axes = list(range(0 if use_stats_across_channels or rank < 2 else 1, rank))
+        # CNTK takes an operand of unknown rank for a vector, and so uses its last axis only.
+        axes = list(range(0 if use_stats_across_channels else 1, rank)) if rank > 1 else [-1]
         centred = x - reduce_mean(x, axes)
         if not do_variance_scaling:
             return centred

@@ -21,6 +21,8 @@ def reduction(
 ) -> Function:
     """The primitive, with its axes under the attribute `key`."""
     axes = stored_axes(axis)
+    if key == "axis" and len(axes) != 1:
+        raise ValueError(f"{kind.lower()} takes one axis, not {axis}. Merge them with reshape.")
     if BATCH in axes and len(axes) > 1:
         static = [a for a, stored in zip(axis, axes) if stored != BATCH]
         return reduction(kind, reduction(kind, x, static, keepdims), BATCH, True, name)

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any, Protocol
 
 from cntk._format.v1.wire import Kind, Repeated
+from cntk._registry import registrar
 
 LATEST = 31
 INTERLEAVED, PLANAR = 0, 1  # how an image stores its channels
@@ -54,12 +55,7 @@ OLD_NAMES = {
 }
 
 
-def _layout(*kinds: str) -> Callable[[Layout], Layout]:
-    def register(function: Layout) -> Layout:
-        LAYOUTS.update(dict.fromkeys(kinds, function))
-        return function
-
-    return register
+_layout = registrar(LAYOUTS)
 
 
 def _plain(kinds: str, **fields: Kind) -> None:

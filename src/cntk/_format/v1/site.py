@@ -10,6 +10,7 @@ from cntk._format import upgrades
 from cntk._format.v1 import names
 from cntk._format.v1.network import Node
 from cntk._graph.types import Shape
+from cntk._registry import registrar
 from cntk.ops._build import block
 from cntk.variables import Stored, Variable
 
@@ -68,9 +69,4 @@ Rule = Callable[[Site], Variable]
 RULES: dict[str, Rule] = {}
 
 
-def rule(*kinds: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(kinds, function))
-        return function
-
-    return register
+rule = registrar(RULES)

@@ -13,6 +13,7 @@ from cntk._graph import axes, shapes, state, windows
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import Primitive, postorder, primitives
+from cntk._registry import registrar
 from cntk.axis import ALL
 from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable
@@ -118,12 +119,7 @@ def _unfit(p: Primitive, problem: str) -> Exception:
     return p.error(NotImplementedError, problem, _ADVICE)
 
 
-def _rule(*ops: str) -> Callable[[Any], Any]:
-    def register(function: Any) -> Any:
-        _RULES.update(dict.fromkeys(ops, function))
-        return function
-
-    return register
+_rule = registrar(_RULES)
 
 
 @_rule("Times", "TransposeTimes")
@@ -144,9 +140,13 @@ def _random(p: Primitive, settings: Fields) -> Step:
     return p.op, stream | draws
 
 
+def _to_shape_of(p: Primitive) -> Step:
+    return "Reshape", {"begin": 1, "end": 0, "shape": p.outputs[0].shape}
+
+
 @_rule("Reshape", "Squeeze")
 def _reshape(p: Primitive, settings: Fields) -> Step:
-    return "Reshape", {"begin": 1, "end": 0, "shape": p.outputs[0].shape}
+    return _to_shape_of(p)
 
 
 @_rule("Slice")
@@ -174,7 +174,7 @@ def _transpose(p: Primitive, settings: Fields) -> list[Step]:
         if (other := order.index(source)) != place:
             order[place], order[other] = source, order[place]
             swaps.append((rank - place, rank - other))
-    return [("TransposeDimensions", {"axes": pair}) for pair in swaps] or [_reshape(p, {})]
+    return [("TransposeDimensions", {"axes": pair}) for pair in swaps] or [_to_shape_of(p)]
 
 
 @_rule("ReduceElements")
@@ -193,7 +193,7 @@ def _reduce(p: Primitive, settings: Fields) -> list[Step]:
         ]
         steps = [(p.op, {"axes": numbers, "operation": operation, "keep": True})]
     same = steps[0][0] == p.op and axes.keeps_reduced(settings)
-    return steps if same else [*steps, _reshape(p, {})]
+    return steps if same else [*steps, _to_shape_of(p)]
 
 
 @_rule("Where")

@@ -35,15 +35,14 @@ def AttentionModel(
         go_backwards=go_backwards,
         enable_self_stabilization=enable_self_stabilization,
     )
-    if (
-        (attention_span is None) != (attention_axis is None)
-        or (attention_span or 1) < 0
-        or attention_span == 0
+    if (attention_span is None) != (attention_axis is None) or (
+        attention_span is not None and attention_span < 1
     ):
         raise ValueError("Give a positive attention_span together with attention_axis, or neither.")
 
     def projection(size: int) -> Function:
-        plain = Dense(size, None, init, input_rank=1, bias=False)
+        # As in CNTK, a default activation applies to these too.
+        plain = Dense(size, init=init, input_rank=1, bias=False)
         return Stabilizer(enable_self_stabilization=stable).clone("share") >> plain
 
     of_encoder, of_decoder, to_score = map(projection, (attention_dim, attention_dim, 1))
