@@ -3,13 +3,15 @@
 import importlib
 import math
 import threading
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = Any
 Shape = tuple[int, ...]
+Result = TypeVar("Result")
 
 
 class _Cpu:
@@ -118,6 +120,13 @@ xp: Any = device.xp
 
 # A GPU gives infinities and NaNs without a word, and old programs count on that.
 quiet = np.errstate(all="ignore")
+
+
+def named(call: Callable[..., Result], name: str, doc: str) -> Callable[..., Result]:
+    """A call that a factory made, as a quiet function of this name."""
+    call.__name__ = call.__qualname__ = name
+    call.__doc__ = doc
+    return quiet(call)
 
 
 def from_scipy(module: str, name: str) -> Any:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cudamat._device import Array, device, from_scipy, quiet, scratch, xp
+from cudamat._device import Array, device, from_scipy, named, quiet, scratch, xp
 from cudamat._errors import misfit
 from cudamat._operands import (
     NUMBERS,
@@ -29,19 +29,13 @@ if TYPE_CHECKING:
 Call = Callable[..., "CUDAMatrix"]
 
 
-def _named(call: Call, name: str, doc: str) -> Call:
-    call.__name__ = call.__qualname__ = name
-    call.__doc__ = doc
-    return quiet(call)
-
-
 def _unary(name: str, function: Any, doc: str) -> Call:
     def call(mat: CUDAMatrix, target: Target = None) -> CUDAMatrix:
         x, out, result = in_place(mat, target)
         function(x, out)
         return result
 
-    return _named(call, name, doc)
+    return named(call, name, doc)
 
 
 def _binary(name: str, function: Any, doc: str) -> Call:
@@ -50,7 +44,7 @@ def _binary(name: str, function: Any, doc: str) -> Call:
         function(x, alike_or_number(val, self), out=out)
         return result
 
-    return _named(call, name, doc)
+    return named(call, name, doc)
 
 
 def _sigmoid(x: Array, out: Array) -> None:
@@ -94,9 +88,9 @@ def assign(self: CUDAMatrix, val: CUDAMatrix | float) -> CUDAMatrix:
 
 
 def _old_spelling(name: str, current: Call) -> Call:
-    def call(self: CUDAMatrix, alpha: float, *target: Target, **named: Target) -> CUDAMatrix:
+    def call(self: CUDAMatrix, alpha: float, *target: Target, **keywords: Target) -> CUDAMatrix:
         warnings.warn(f"{name} is deprecated: use {current.__name__}.", DeprecationWarning, 2)
-        return current(self, float(alpha), *target, **named)
+        return current(self, float(alpha), *target, **keywords)
 
     call.__name__ = call.__qualname__ = name
     return call
@@ -209,7 +203,7 @@ def _with_vector(name: str, function: Any, axis: int, doc: str) -> Call:
         function(x, _vector(self, vec, axis), out)
         return result
 
-    return _named(call, name, doc)
+    return named(call, name, doc)
 
 
 def _with_scaled_vector(name: str, axis: int, doc: str) -> Call:
@@ -219,7 +213,7 @@ def _with_scaled_vector(name: str, axis: int, doc: str) -> Call:
         xp.add(x, xp.multiply(vector, float(mult), scratch(vector.shape)), out)
         return result
 
-    return _named(call, name, doc)
+    return named(call, name, doc)
 
 
 add_col_vec = _with_vector("add_col_vec", xp.add, 0, "Add an (m, 1) vector to each column.")
@@ -250,7 +244,7 @@ def _on_diagonal(name: str, function: Any, doc: str) -> Call:
         function(diagonal, operand, diagonal)
         return result
 
-    return _named(call, name, doc)
+    return named(call, name, doc)
 
 
 add_diagonal = _on_diagonal("add_diagonal", xp.add, "Add a number or a vector to the diagonal.")
@@ -265,7 +259,7 @@ def _derivative(slope: Callable[[Array, Array], Array]) -> Call:
         xp.multiply(error, slope(alike(val, self), scratch(out.shape)), out)
         return result
 
-    return _named(call, slope.__name__, slope.__doc__ or "")
+    return named(call, slope.__name__, slope.__doc__ or "")
 
 
 @_derivative

@@ -5,12 +5,12 @@ filter in each row, in the same order; with local connections, once for each out
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cudamat._device import Array, Shape, device, quiet, scratch, xp
+from cudamat._device import Array, Shape, device, named, quiet, scratch, xp
 from cudamat._errors import misfit
 from cudamat._matrix import CUDAMatrix
 from cudamat._operands import apart, upright
@@ -94,168 +94,102 @@ def _local_bank(bank: Array, positions: int) -> Array:
     return bank.T.reshape(positions, -1, len(bank))
 
 
-def _up(
-    images: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    modules: int,
-    padding: int,
-    stride: int,
-    colors: int,
-    groups: int,
-    local: bool,
-) -> None:
-    x, bank = _images(images, colors), upright(filters)
-    if colors % groups or len(bank) % groups:
-        raise misfit(bank.shape, f"filters and colours that divide into {groups} groups")
-    depth, each, copies = colors // groups, len(bank) // groups, modules**2 if local else 1
-    size = math.isqrt(bank.shape[1] // (depth * copies))
-    if size**2 * depth * copies != bank.shape[1]:
-        raise misfit(bank.shape, f"square filters of {depth} colours")
-    out = _maps(targets, len(bank), modules, x.shape[3])
-    all_patches = _Windows(size, -padding, stride, modules).unfold(x)
-    for group in range(groups):
-        own = slice(group * each, (group + 1) * each)
-        patches = all_patches[group * depth : (group + 1) * depth]
+def _up(name: str, local: bool, doc: str) -> Callable[..., None]:
+    def call(
+        images: CUDAMatrix,
+        filters: CUDAMatrix,
+        targets: CUDAMatrix,
+        numModulesX: int,
+        paddingStart: int,
+        moduleStride: int,
+        numImgColors: int,
+        numGroups: int = 1,
+    ) -> None:
+        x, bank = _images(images, numImgColors), upright(filters)
+        if numImgColors % numGroups or len(bank) % numGroups:
+            raise misfit(bank.shape, f"filters and colours that divide into {numGroups} groups")
+        depth, each = numImgColors // numGroups, len(bank) // numGroups
+        copies = numModulesX**2 if local else 1
+        size = math.isqrt(bank.shape[1] // (depth * copies))
+        if size**2 * depth * copies != bank.shape[1]:
+            raise misfit(bank.shape, f"square filters of {depth} colours")
+        out = _maps(targets, len(bank), numModulesX, x.shape[3])
+        all_patches = _Windows(size, -paddingStart, moduleStride, numModulesX).unfold(x)
+        for group in range(numGroups):
+            own = slice(group * each, (group + 1) * each)
+            patches = all_patches[group * depth : (group + 1) * depth]
+            if local:
+                weights = _local_bank(bank, copies)[:, :, own].transpose(0, 2, 1)
+                product = xp.matmul(weights, _by_position(patches, copies))
+                _by_position(out[own], copies)[...] = product
+            else:
+                left, result = _columns(patches, bank.shape[1]), _columns(out[own], each)
+                device.gemm(left, False, xp.asfortranarray(bank[own]), True, result, 1.0, 0.0)
+
+    return named(call, name, doc)
+
+
+def _down(name: str, local: bool, doc: str) -> Callable[..., None]:
+    def call(
+        hidSums: CUDAMatrix,
+        filters: CUDAMatrix,
+        targets: CUDAMatrix,
+        numModulesX: int,
+        paddingStart: int,
+        moduleStride: int,
+        filterSizeX: int,
+        imSizeX: int,
+        numImgColors: int,
+    ) -> None:
+        windows = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX)
+        count, width = len(upright(hidSums)), numImgColors * filterSizeX**2
+        copies = numModulesX**2 if local else 1
+        bank = upright(filters, (filters.shape[0], width * copies))
+        g = _maps(hidSums, len(bank), numModulesX, count)
+        out = _maps(targets, numImgColors, imSizeX, count)
+        patches = windows.blank(numImgColors, count)
         if local:
-            weights = _local_bank(bank, copies)[:, :, own].transpose(0, 2, 1)
-            _by_position(out[own], copies)[...] = xp.matmul(weights, _by_position(patches, copies))
+            product = xp.matmul(_local_bank(bank, copies), _by_position(g, copies))
+            _by_position(patches, copies)[...] = product
         else:
-            left, result = _columns(patches, bank.shape[1]), _columns(out[own], each)
-            device.gemm(left, False, xp.asfortranarray(bank[own]), True, result, 1.0, 0.0)
+            left, result = _columns(g, len(bank)), _columns(patches, width)
+            device.gemm(left, False, bank, False, result, 1.0, 0.0)
+        windows.fold(patches, out)
+
+    return named(call, name, doc)
 
 
-def _down(
-    errors: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    windows: _Windows,
-    side: int,
-    colors: int,
-    local: bool,
-) -> None:
-    count, width = len(upright(errors)), colors * windows.size**2
-    copies = windows.number**2 if local else 1
-    bank = upright(filters, (filters.shape[0], width * copies))
-    g, out = _maps(errors, len(bank), windows.number, count), _maps(targets, colors, side, count)
-    patches = windows.blank(colors, count)
-    if local:
-        product = xp.matmul(_local_bank(bank, copies), _by_position(g, copies))
-        _by_position(patches, copies)[...] = product
-    else:
-        device.gemm(_columns(g, len(bank)), False, bank, False, _columns(patches, width), 1.0, 0.0)
-    windows.fold(patches, out)
+def _outer(name: str, local: bool, doc: str) -> Callable[..., None]:
+    def call(
+        images: CUDAMatrix,
+        hidSums: CUDAMatrix,
+        targets: CUDAMatrix,
+        numModulesX: int,
+        paddingStart: int,
+        filterSizeX: int,
+        moduleStride: int,
+        numImgColors: int,
+    ) -> None:
+        x, width = _images(images, numImgColors), numImgColors * filterSizeX**2
+        copies = numModulesX**2 if local else 1
+        out = upright(targets, (targets.shape[0], width * copies))
+        g = _maps(hidSums, len(out), numModulesX, x.shape[3])
+        patches = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX).unfold(x)
+        if local:
+            right = _by_position(g, copies).transpose(0, 2, 1)
+            _local_bank(out, copies)[...] = xp.matmul(_by_position(patches, copies), right)
+        else:
+            device.gemm(_columns(g, len(out)), True, _columns(patches, width), False, out, 1.0, 0.0)
+
+    return named(call, name, doc)
 
 
-def _outer(
-    images: CUDAMatrix,
-    errors: CUDAMatrix,
-    targets: CUDAMatrix,
-    windows: _Windows,
-    colors: int,
-    local: bool,
-) -> None:
-    x, width = _images(images, colors), colors * windows.size**2
-    copies = windows.number**2 if local else 1
-    out = upright(targets, (targets.shape[0], width * copies))
-    g, patches = _maps(errors, len(out), windows.number, x.shape[3]), windows.unfold(x)
-    if local:
-        right = _by_position(g, copies).transpose(0, 2, 1)
-        _local_bank(out, copies)[...] = xp.matmul(_by_position(patches, copies), right)
-    else:
-        device.gemm(_columns(g, len(out)), True, _columns(patches, width), False, out, 1.0, 0.0)
-
-
-def convUp(
-    images: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    moduleStride: int,
-    numImgColors: int,
-    numGroups: int = 1,
-) -> None:
-    """Apply shared filters."""
-    geometry = numModulesX, paddingStart, moduleStride
-    _up(images, filters, targets, *geometry, numImgColors, numGroups, local=False)
-
-
-def convDown(
-    hidSums: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    moduleStride: int,
-    filterSizeX: int,
-    imSizeX: int,
-    numImgColors: int,
-) -> None:
-    """The gradient of `convUp` for the images."""
-    windows = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX)
-    _down(hidSums, filters, targets, windows, imSizeX, numImgColors, local=False)
-
-
-def convOutp(
-    images: CUDAMatrix,
-    hidSums: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    filterSizeX: int,
-    moduleStride: int,
-    numImgColors: int,
-) -> None:
-    """The gradient of `convUp` for the filters."""
-    windows = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX)
-    _outer(images, hidSums, targets, windows, numImgColors, local=False)
-
-
-def localUp(
-    images: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    moduleStride: int,
-    numImgColors: int,
-    numGroups: int = 1,
-) -> None:
-    """Apply filters that differ at each position."""
-    geometry = numModulesX, paddingStart, moduleStride
-    _up(images, filters, targets, *geometry, numImgColors, numGroups, local=True)
-
-
-def localDown(
-    hidSums: CUDAMatrix,
-    filters: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    moduleStride: int,
-    filterSizeX: int,
-    imSizeX: int,
-    numImgColors: int,
-) -> None:
-    """The gradient of `localUp` for the images."""
-    windows = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX)
-    _down(hidSums, filters, targets, windows, imSizeX, numImgColors, local=True)
-
-
-def localOutp(
-    images: CUDAMatrix,
-    hidSums: CUDAMatrix,
-    targets: CUDAMatrix,
-    numModulesX: int,
-    paddingStart: int,
-    filterSizeX: int,
-    moduleStride: int,
-    numImgColors: int,
-) -> None:
-    """The gradient of `localUp` for the filters."""
-    windows = _Windows(filterSizeX, -paddingStart, moduleStride, numModulesX)
-    _outer(images, hidSums, targets, windows, numImgColors, local=True)
+convUp = _up("convUp", False, "Apply shared filters.")
+convDown = _down("convDown", False, "The gradient of `convUp` for the images.")
+convOutp = _outer("convOutp", False, "The gradient of `convUp` for the filters.")
+localUp = _up("localUp", True, "Apply filters that differ at each position.")
+localDown = _down("localDown", True, "The gradient of `localUp` for the images.")
+localOutp = _outer("localOutp", True, "The gradient of `localUp` for the filters.")
 
 
 def MaxPool(
