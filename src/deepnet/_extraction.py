@@ -60,7 +60,7 @@ def write_data_set(
             files = _pattern(place, layer.name)
             listing.data.add(
                 name=f"{layer.name}_{dataset}",
-                file_pattern=os.path.join(dataset if relative else place, files),
+                file_pattern=os.path.join(dataset if relative else glob.escape(place), files),
                 size=net._handler(dataset).size,
                 dimensions=[layer._units],
             )

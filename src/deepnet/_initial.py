@@ -1,7 +1,6 @@
 """The first values of a parameter: saved, drawn or pretrained."""
 
 import math
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from deepnet import util
+from deepnet._files import joined
 from deepnet._places import Place, choices
+from deepnet._tables import DAMAGE
 from deepnet.deepnet_pb2 import Parameter
 
 Values = NDArray[Any]
@@ -62,7 +63,7 @@ def pretrained(
     place.at("pretrained_model").require(param.pretrained_model, "PRETRAINED needs a file here.")
     shape, found = tuple(param.dimensions), []
     for index, name in enumerate(param.pretrained_model):
-        path, here = os.path.join(prefix, name), place.at("pretrained_model", index)
+        path, here = joined(prefix, name), place.at("pretrained_model", index)
         try:
             if name.endswith(".npz"):
                 values = _from_statistics(path, param.name)
@@ -72,7 +73,7 @@ def pretrained(
                 )
         except OSError as error:
             raise type(error)(here.describe(f"cannot read {path}: {error.strerror}.")) from None
-        except (ValueError, EOFError) as error:
+        except DAMAGE as error:
             raise here.error(f"cannot use {path}: {error}") from None
         values = values.T if transpose else values
         values = values.reshape(-1, 1) if values.ndim == 1 else values

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from deepnet._tables import Indices, Rows, Table
+from deepnet._files import joined
+from deepnet._tables import DAMAGE, Indices, Rows, Table
 from deepnet.deepnet_pb2 import Hyperparams
 
 _NOISE = 0.01
@@ -35,7 +36,7 @@ class Input:
             self._random = np.random.default_rng(np.random.get_state()[1])  # type: ignore[index]
 
     def _load_statistics(self, data: Any, prefix: str) -> None:
-        place, path = self.table.place.at("stats_file"), os.path.join(prefix, data.stats_file)
+        place, path = self.table.place.at("stats_file"), joined(prefix, data.stats_file)
         fix = "Make one with python -m deepnet.compute_data_stats."
         place.require(data.stats_file, f"a layer with normalize needs this file. {fix}")
         if not os.path.isfile(path):
@@ -43,7 +44,7 @@ class Input:
         try:
             with np.load(path) as stats:
                 mean, std = (stats[key].reshape(self.table.width) for key in ("mean", "std"))
-        except (ValueError, KeyError, TypeError):
+        except DAMAGE:
             wanted = f"an .npz file with {self.table.width} values in both mean and std"
             raise place.error(f"{path} is not {wanted}. {fix}") from None
         self._mean, self._std = mean.astype(np.float32), (std + 1e-10).astype(np.float32)

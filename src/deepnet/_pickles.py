@@ -27,6 +27,12 @@ _ALLOWED = {
     ("__builtin__", "bytes"): bytes,
 }
 
+_DAMAGE = (
+    *(pickle.UnpicklingError, EOFError, gzip.BadGzipFile, zlib.error),
+    # A damaged pickle can call the allowed names with anything.
+    *(ValueError, TypeError, LookupError, AttributeError, OverflowError),
+)
+
 
 class _ArraysOnly(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
@@ -45,7 +51,7 @@ def read(path: Any) -> list[Any]:
                 found.append(_ArraysOnly(stream, encoding="latin1").load())
             if not found:
                 raise EOFError("it is empty")
-        except (pickle.UnpicklingError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+        except _DAMAGE as error:
             raise ValueError(
                 f"{path} is not a gzipped pickle of plain arrays: {error}. Save the data as .npy."
             ) from None

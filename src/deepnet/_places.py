@@ -3,15 +3,10 @@
 from __future__ import annotations
 
 import difflib
-import re
 import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
-
-from google.protobuf import text_format
-
-_TOKEN = re.compile(r"""#.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|[{}<>\[\]:]|[^\s#"'{}<>\[\]:,;]+""")
 
 
 @dataclass
@@ -41,7 +36,7 @@ class Place:
         for child in self.all(name):
             if sorted(child._titles()) == sorted(titles):
                 return child
-        return Place(self.file, self.line, name, self, " to ".join(titles))
+        return Place(self.file, self.line, name, self, " to ".join(map(str, titles)))
 
     def setting(self, name: str) -> Place:
         """A hyperparameter of this layer or edge, which it may have inherited."""
@@ -64,7 +59,9 @@ class Place:
 
     def describe(self, problem: str) -> str:
         start = f"{self.file}:{self.line}" if self.line else self.file
-        return ": ".join(filter(None, [start, self._path(), problem]))
+        text = ": ".join(filter(None, [start, self._path(), problem]))
+        # A file's control characters must not reach the terminal.
+        return "".join(x if x.isprintable() else repr(x)[1:-1] for x in text)
 
     def error(self, problem: str) -> ValueError:
         return ValueError(self.describe(problem))
@@ -82,55 +79,10 @@ _warned: dict[Any, Any] = {}
 
 def choices(wrong: str, known: Any) -> str:
     """A sentence that leads from a wrong name to the right ones."""
-    known = list(known)
-    if close := difflib.get_close_matches(wrong, known, 1):
+    known = list(map(str, known))
+    if close := difflib.get_close_matches(str(wrong), known, 1):
         return f'Did you mean "{close[0]}"?'
     return f"The choices are: {', '.join(known)}." if known else "There are none."
-
-
-def _outline(text: str, file: str, end: tuple[int, int] | None = None) -> tuple[Place, Place]:
-    """The places of a text up to a line and column: the whole, and the last one begun."""
-    root = inside = last = Place(file)
-    wants_value = listing = False
-    for number, line in enumerate(text.split("\n"), 1):
-        for match in _TOKEN.finditer(line):
-            token = match.group()
-            if end and (number, match.start() + 1) > end:
-                return root, last
-            if token in "{<":
-                if listing and last.children:
-                    last = Place(file, number, last.name, inside)
-                    inside.children.append(last)
-                inside, wants_value, listing = last, False, False
-            elif token in "}>":
-                inside, last = inside.parent or root, inside
-            elif token in "[]":
-                listing = wants_value = token == "["
-            elif token == ":":
-                wants_value = True
-            elif token[0] in "\"'" or (wants_value and token[0] != "#"):
-                last.value, wants_value = last.value + token.strip("\"'"), listing
-            elif token[0] != "#":
-                last = Place(file, number, token, inside)
-                inside.children.append(last)
-    return root, last
-
-
-def _advice(place: Place, descriptor: Any) -> str:
-    names: list[str] = []
-    while place.parent:
-        names, place = [place.name, *names], place.parent
-    member = None
-    for name in names:
-        if descriptor is None:
-            return ""
-        if name not in descriptor.fields_by_name:
-            return choices(name, descriptor.fields_by_name)
-        member = descriptor.fields_by_name[name]
-        descriptor = member.message_type
-    if member is not None and member.enum_type:
-        return f"The choices are: {', '.join(member.enum_type.values_by_name)}."
-    return ""
 
 
 # Messages take no attributes and no weak references, so their places are kept here.
@@ -149,17 +101,3 @@ def origin(message: Any) -> Place:
     if id(message) in _origins:
         return _origins[id(message)][1]
     return Place(f"the {message.DESCRIPTOR.name.lower()}")
-
-
-def parse(text: str, message: Any, file: str) -> None:
-    """Fill a message from protobuf text. Of two values for one field, the later holds."""
-    try:
-        text_format.Merge(text, message)
-    except text_format.ParseError as error:
-        line = error.GetLine() or text.rstrip().count("\n") + 1
-        place = _outline(text, file, (line, error.GetColumn() or len(text)))[1]
-        problem = re.sub(r"^\d+(:\d+)? : ('.*?': )?", "", str(error)).rstrip(".")
-        place.line = line
-        advice = _advice(place, message.DESCRIPTOR)
-        raise place.error(f"{problem}. {advice}".strip()) from None
-    remember(message, _outline(text, file)[0])

@@ -3,7 +3,9 @@
 import glob
 import math
 import os
+import tokenize
 import zipfile
+import zlib
 from typing import Any
 
 import numpy as np
@@ -11,23 +13,55 @@ import scipy.io
 import scipy.sparse
 from numpy.typing import NDArray
 
-from deepnet import _pickles
+from deepnet import _files, _pickles
 from deepnet._places import Place, choices
 
 Rows = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
+# What NumPy, SciPy and zipfile raise for a damaged file.
+DAMAGE = (
+    *(ValueError, TypeError, LookupError, AttributeError, EOFError, MemoryError, RuntimeError),
+    *(SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
+)
+
+
+def _checked_rows(matrix: Any) -> Any:
+    # SciPy trusts a matrix's indices, and would write outside its arrays.
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()
+    return scipy.sparse.csr_matrix(matrix)
+
 
 def load_sparse(path: Any) -> Any:
     with np.load(path) as file:
         if "format" in file:
-            return scipy.sparse.csr_matrix(scipy.sparse.load_npz(path))
+            return _checked_rows(scipy.sparse.load_npz(path))
         if missing := {"data", "indices", "indptr", "shape"} - set(file):
             raise ValueError(f"it has no {min(missing)}, so it is not a sparse matrix.")
         parts = file["data"], file["indices"], file["indptr"]
-        matrix = scipy.sparse.csr_matrix(parts, shape=tuple(file["shape"]))
-    matrix.check_format()
-    return matrix
+        return _checked_rows(scipy.sparse.csr_matrix(parts, shape=tuple(file["shape"])))
+
+
+def _load_text(path: str) -> Rows:
+    """Numbers apart by spaces or tabs, with comments after #."""
+    lines = _files.text_of(path).split("\n")
+    try:
+        return np.loadtxt(lines, np.float32, ndmin=2)
+    except ValueError as error:
+        problem = str(error)
+    # NumPy's message counts rows of numbers, and not the file's lines.
+    width = 0
+    for number, line in enumerate(lines, 1):
+        cells = line.partition("#")[0].split()
+        width = width or len(cells)
+        try:
+            if cells and len(np.array(cells, float)) != width:
+                raise ValueError(f"it has {len(cells)} values, and the first row has {width}")
+        except ValueError as error:
+            problem = f"line {number}: {error!s:.200}"
+            break
+    raise ValueError(f"{problem}. Write numbers with decimal points, apart by spaces or tabs.")
 
 
 def _entry(contents: Any, key: str) -> Any:
@@ -47,7 +81,7 @@ def read_file(path: str, key: str = "", mapped: bool = False) -> Any:
     if kind == ".npz":
         return load_sparse(path)
     if kind == ".txt":
-        return np.loadtxt(path, np.float32, ndmin=2, encoding="utf-8-sig")
+        return _load_text(path)
     if kind == ".mat":
         return _entry(scipy.io.loadmat(path), key)
     if kind in (".p", ".spec"):
@@ -59,7 +93,7 @@ def read_file(path: str, key: str = "", mapped: bool = False) -> Any:
 
 def _as_rows(part: Any, width: int) -> Any:
     if scipy.sparse.issparse(part):
-        part = scipy.sparse.csr_matrix(part, dtype=np.float32)
+        part = _checked_rows(part).astype(np.float32, copy=False)
     else:
         part = np.asarray(part)
         if part.dtype.kind not in "biuf":
@@ -82,7 +116,7 @@ class Table:
         self.name, self.place, self.size = data.name, place, data.size
         place.at("size").require(data.size > 0, "give the number of examples.")
         self.width = math.prod(data.dimensions) * (1 if data.sparse else data.num_labels)
-        pattern = os.path.join(prefix, data.file_pattern)
+        pattern = _files.joined(prefix, data.file_pattern)
         paths = sorted(glob.glob(pattern))
         if not paths:
             problem = f"no file matches {pattern}, seen from {os.getcwd()}."
@@ -93,13 +127,18 @@ class Table:
         place.at("file_pattern").require(found, "these files hold no examples.")
         if found < data.size:
             place.at("size").warn(f"the files hold only {found} examples, so some are repeated.")
+        elif found > data.size:
+            place.at("size").warn(f"the files hold {found} examples, so the last are not used.")
         if len(paths) > 1 and not mapped and all(isinstance(x, np.ndarray) for x in self._parts):
             self._parts = [np.concatenate(self._parts)]
 
     def _read(self, path: str, key: str, mapped: bool) -> Any:
         try:
             part = _as_rows(read_file(path, key, mapped), self.width)
-        except (ValueError, EOFError, zipfile.BadZipFile, scipy.io.matlab.MatReadError) as error:
+        except OSError as error:
+            problem = f"cannot read {path}: {error.strerror or error}."
+            raise type(error)(self.place.at("file_pattern").describe(problem)) from None
+        except (*DAMAGE, scipy.io.matlab.MatReadError) as error:
             raise self.place.at("file_pattern").error(f"cannot use {path}: {error}") from None
         if mapped or not isinstance(part, np.ndarray):
             return part

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cudamat import CUDAMatrix
-from deepnet import _pickles, _places, _tables, util
+from deepnet import _files, _pickles, _places, _tables, util
 from deepnet._inputs import Input
 from deepnet._tables import Indices, Rows, Table
 from regrad.files import replacing
@@ -20,7 +20,7 @@ def GetBytes(mem_str: str) -> int:
     unit = {"K": 2**10, "M": 2**20, "G": 2**30}.get(mem_str[-1:], 1)
     try:
         return int(float(mem_str[:-1] if unit > 1 else mem_str) * unit)
-    except ValueError:
+    except (ValueError, OverflowError):
         raise ValueError(f'"{mem_str}" is not a size. Write one like "100M" or "2.5G".') from None
 
 
@@ -69,7 +69,7 @@ class DataSet:
     def of(cls, op: Any, place: _places.Place) -> "DataSet":
         place = place.at("data_proto")
         place.require(op.data_proto, "name the .pbtxt file that describes the data.")
-        path = os.path.join(op.data_proto_prefix, op.data_proto)
+        path = _files.joined(op.data_proto_prefix, op.data_proto)
         if not os.path.isfile(path):
             raise FileNotFoundError(place.describe(f"there is no file {path} in {os.getcwd()}."))
         return cls(path)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from deepnet._compiled import fused
+from deepnet._files import joined
 from deepnet._net import Net
 from deepnet._tables import Rows
 from deepnet._trace import repeat
@@ -37,7 +38,7 @@ class DBM(Net):
     def _make_parts(self) -> None:
         super()._make_parts()
         if self.net.initializer_net:
-            helper = NeuralNet(self.net.initializer_net, self.t_op, self.e_op)
+            helper = NeuralNet(joined(self.net.initializer_net), self.t_op, self.e_op)
             helper.LoadModelOnGPU(self.batchsize)
             self.initializer_net = helper
             self._join(helper)

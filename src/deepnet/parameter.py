@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from deepnet import _initial, deepnet_pb2, util
 from deepnet._compiled import Part, compiled
+from deepnet._files import MOST_BYTES
 from deepnet._places import origin
 from deepnet._slots import Matrices, Mirrored, Slot
 from deepnet._trace import consume, read, setting, sums, turned, write, zeros
@@ -87,11 +88,16 @@ class Parameter(Part):
     def LoadParams(self, proto: Any, **kwargs: Any) -> None:
         """Take each parameter's saved values, or else initialise it."""
         for param in [] if self.tied_to else proto.param:
+            place, shape = self._place.named("param", param.name), tuple(param.dimensions)
+            place.require(
+                4 * math.prod(shape) <= MOST_BYTES,
+                f"the shape {shape} takes more than the 2 GB that a checkpoint can hold.",
+            )
             if param.mat:
                 try:
                     values = util.ParameterAsNumpy(param)
                 except ValueError as error:
-                    raise self._place.named("param", param.name).error(str(error)) from None
+                    raise place.error(str(error)) from None
             else:
                 values = self.InitializeParameter(param)
             values = np.array(values.T if self._turned else values, np.float32, order="C")
@@ -151,11 +157,8 @@ class Parameter(Part):
     @compiled
     def Update(self, param_name: str, step: int, no_reg: bool = False) -> None:
         """One step of descent with momentum. `no_reg` leaves out the decays and the norm limit."""
-        h, slot, history = (
-            self.hyperparams,
-            self._params[param_name],
-            self._slot("gradient_history"),
-        )
+        h, slot = self.hyperparams, self._params[param_name]
+        history = self._slot("gradient_history")
         w, g = read(slot), self._take_gradient()
         for sharer in self._sharers[1:]:
             share = sharer._take_gradient()

@@ -1,6 +1,7 @@
 """Reading, writing and copying models, operations and data sets."""
 
 import gzip
+import math
 import os
 import time
 import zlib
@@ -11,7 +12,7 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from deepnet import _pickles, _places, deepnet_pb2
+from deepnet import _files, _pbtxt, _pickles, _places, deepnet_pb2
 from regrad.files import replacing
 
 Path = str | os.PathLike[str]
@@ -20,7 +21,7 @@ Path = str | os.PathLike[str]
 def ParameterAsNumpy(param: Any) -> NDArray[np.float32]:
     """The values stored in a Parameter message."""
     shape, data = tuple(param.dimensions), param.mat
-    if not shape or len(data) != 4 * np.prod(shape):
+    if not shape or len(data) != 4 * math.prod(shape):
         raise ValueError(
             f'The parameter "{param.name}" holds {len(data) // 4} values, and has shape {shape}. '
             "A model has its values once it is saved as a checkpoint."
@@ -35,18 +36,11 @@ def NumpyAsParameter(numpy_array: NDArray[Any]) -> bytes:
 
 def _read(path: Path, message: Any) -> Any:
     path, kind = os.fspath(path), message.DESCRIPTOR.name
-    with open(path, "rb") as stream:
-        data = stream.read()
     if path.lower().endswith(".pbtxt"):
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line = data.count(b"\n", 0, error.start) + 1
-            raise ValueError(f"{path}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
-        _places.parse("\n".join(text.splitlines()), message, path)
+        _pbtxt.parse(_files.text_of(path), message, path)
         return message
     try:
-        message.ParseFromString(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data)
+        message.ParseFromString(_files.unpacked(_files.contents(path), path))
         if not message.ListFields():
             raise DecodeError("it has none of the fields")
     except (DecodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -80,7 +74,7 @@ def WritePbtxt(output_file: Path, pb: Any) -> None:
 
 def WriteCheckpointFile(net: Any, t_op: Any, best: bool = False) -> None:
     """Write a Model and its Operation as NAME_BEST, or as NAME_<seconds> and NAME_LAST."""
-    stem = os.path.join(t_op.checkpoint_prefix, t_op.checkpoint_directory, net.name)
+    stem = os.path.join(_files.joined(t_op.checkpoint_prefix, t_op.checkpoint_directory), net.name)
     tags = ["BEST"] if best else [str(int(time.time())), "LAST"]
     print(f"Writing {'current best model' if best else 'checkpoint'} {stem}_{tags[0]}")
     # Weights hardly compress, so the quickest level loses little.

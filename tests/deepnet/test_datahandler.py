@@ -48,6 +48,36 @@ def test_files_of_each_format_are_joined_in_order(kind, memory):
     assert np.array_equal(whole(source), X) and np.array_equal(whole(source), X)
 
 
+def test_text_from_powershell_behind_a_windows_path():
+    Path("new").mkdir()
+    rows = "\n\n".join("\t".join(map(str, row)) for row in X)
+    Path("new/table.txt").write_text(rows, "utf-16", newline="\r\n")
+    assert np.array_equal(whole(handler(r"new\table.txt")), X)
+
+
+@pytest.mark.parametrize(("row", "cause"), [("1 2,5 3", ".*'2,5'"), ("1 2", "it has 2 values")])
+def test_a_bad_row_of_text_names_its_line(row, cause):
+    Path("x.txt").write_text(f"# rows\n\n1 2 3\n{row}\n")
+    with pytest.raises(ValueError, match=f"x.txt: line 4: {cause}"):
+        handler("x.txt")
+
+
+def test_rows_beyond_the_size_are_not_dropped_in_silence():
+    np.save("x.npy", np.ones((12, 3)))
+    with pytest.warns(UserWarning, match="12 examples, so the last are not used"):
+        handler("x.npy")
+
+
+def test_a_sparse_index_outside_the_matrix_is_refused():
+    matrix = scipy.sparse.csc_matrix(X)
+    matrix.indices[0] = 10**9
+    pickled("x.p", matrix)
+    scipy.sparse.save_npz("x.npz", matrix)
+    for name in ("x.p", "x.npz"):
+        with pytest.raises(ValueError, match=f"cannot use {name}"):
+            handler(name)
+
+
 def test_computed_statistics_standardise_the_data():
     np.save("x.npy", X * [1, 2, 0])
     handler("x.npy")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
 
 from deepnet import trainer, util
 from deepnet.datahandler import Disk
@@ -18,6 +19,8 @@ CONV = "conv: true conv_params { size: 3 stride: 1 num_filters: 2 num_colors: 1 
 MISTAKES = [
     (MODEL, "dimensions: 10", "dimension: 10", 11, ['"first" > dimension:', 'mean "dimensions"']),
     (MODEL, "dimensions: 10", "dimensions: ten", 11, ['"first" > dimensions:', "ten"]),
+    (MODEL, "dimensions: 10", "dimensions: 1000000000", 11, ['param "bias"', "2 GB"]),
+    (MODEL, 'node2: "second"', 'node2: "\x1b[2J"', 22, [r'no layer "\x1b[2J"']),
     (MODEL, "RECTIFIED_LINEAR", "RELU", 11, ["hyperparams > activation:", "RECTIFIED_LINEAR,"]),
     (MODEL, "dimensions: 6 ", "", 12, ['layer "second" > dimensions:', "must be given"]),
     (MODEL, 'name: "second"', 'name: "first"', 12, ["> name:", "earlier layer"]),
@@ -97,6 +100,25 @@ def test_pickle_cannot_run_code():
     assert not Path("made").exists()
 
 
-def test_text_from_windows_reads_alike():
-    Path("other.pbtxt").write_text(Path(MODEL).read_text(), "utf-8-sig", newline="\r\n")
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+def test_text_from_other_systems_reads_alike(encoding, end):
+    Path("other.pbtxt").write_text(Path(MODEL).read_text(), encoding, newline=end)
     assert util.ReadModel("other.pbtxt") == util.ReadModel(MODEL)
+
+
+@pytest.mark.parametrize("path", [r"C:\Users\2015\new\train.npy", "Zoë's\\データ"])
+def test_paths_keep_their_backslashes(path):
+    Path("typed.pbtxt").write_text(f'name: "a\\tb" prefix: "{path}"', "utf-8")
+    data = util.ReadData("typed.pbtxt")
+    assert (data.name, data.prefix) == ("a\tb", path)
+    for plain in (True, False):
+        Path("written.pbtxt").write_text(text_format.MessageToString(data, as_utf8=plain), "utf-8")
+        assert util.ReadData("written.pbtxt") == data
+
+
+def test_a_file_past_the_limit_is_refused(monkeypatch):
+    monkeypatch.setattr("deepnet._files.MOST_BYTES", 1000)
+    Path("packed_LAST").write_bytes(gzip.compress(bytes(5000)))
+    for name in (MODEL, "packed_LAST"):
+        with pytest.raises(ValueError, match=f"{name} holds more than 2 GB"):
+            util.ReadModel(name)
