@@ -69,11 +69,16 @@ def test_a_star_import_keeps_the_builtins():
     assert "dot" in ng.__all__ and not {"sum", "max", "min"} & set(ng.__all__)
 
 
-def test_importing_leaves_a_seeded_generator_alone():
-    program = "import numpy as np; np.random.seed(0); import ngraph; print(np.random.randint(999))"
-    assert subprocess.check_output([sys.executable, "-c", program]).strip() == b"684"
+NEW_PROCESS = """
+import runpy, sys, numpy as np
+np.random.seed(0)
+import ngraph
+assert np.random.randint(999) == 684, "importing drew from NumPy's generator"
+runpy.run_path(sys.argv.pop(1), run_name="__main__")
+"""
 
 
-def test_a_new_process_numbers_its_layers_as_the_original_does():
+def test_a_new_process_keeps_its_seed_and_numbers_its_layers_as_the_original_does():
     folder = ROOT / "tests" / "parity" / "ngraph" / "own_process"
-    subprocess.run([sys.executable, ROOT / "conformance" / "parity.py", folder], check=True)
+    runner = ROOT / "conformance" / "parity.py"
+    subprocess.run([sys.executable, "-c", NEW_PROCESS, runner, folder], check=True)

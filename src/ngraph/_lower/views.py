@@ -52,7 +52,8 @@ def _reshape(lowering: Lowering, op: Any, x: Value) -> Value:
     return Value(node, tuple(new[old.index(i)] for i in dims), shape)
 
 
-def sliced(lowering: Lowering, op: Any, x: Value) -> Value:
+@rule(_views.TensorSliceOp)
+def _slice(lowering: Lowering, op: Any, x: Value) -> Value:
     node, dims, places = x.node, list(x.dims), []
     shape: list[int] = []
     for at, part in enumerate(op.slices):
@@ -84,9 +85,6 @@ def sliced(lowering: Lowering, op: Any, x: Value) -> Value:
                 node = dropped(node, dim)
             dims.remove(at)
     return Value(node, tuple(places[i] for i in dims), tuple(shape), x.literal)
-
-
-rule(_views.TensorSliceOp)(sliced)
 
 
 @rule(_views.UnsliceOp)

@@ -2,6 +2,13 @@
 
 from typing import Any
 
+from regrad.extras import require_extra
+
+
+def literal(label: str) -> str:
+    """A label in which Graphviz finds neither escapes nor markup."""
+    return require_extra("graphviz", "plot").escape(label)
+
 
 class Drawable:
     def _graphviz(self, name: str = "") -> Any:

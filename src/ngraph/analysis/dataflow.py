@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from ngraph.analysis._pictures import Drawable
+from ngraph.analysis._pictures import Drawable, literal
 from ngraph.op_graph._base import Op
 from ngraph.op_graph._deriv import DerivOp
 from ngraph.op_graph._loops import ResultOp
@@ -100,6 +100,6 @@ class DataFlowGraph(Drawable):
     def _graphviz(self, name: str = "") -> Any:
         picture = require_extra("graphviz", "plot").Digraph(name)
         for op, users in self.successors.items():
-            picture.node(str(op.serial), op.graph_label)
+            picture.node(str(op.serial), literal(op.graph_label))
             picture.edges((str(op.serial), str(user.serial)) for user in users)
         return picture

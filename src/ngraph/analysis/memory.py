@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ngraph.analysis._pictures import Drawable
+from ngraph.analysis._pictures import Drawable, literal
 from ngraph.analysis.dataflow import DataFlowGraph, TensorDescription
 from regrad.extras import require_extra
 
@@ -38,7 +38,7 @@ class InterferenceGraph(Drawable):
         picture = require_extra("graphviz", "plot").Graph(name)
         for tensor, others in self.neighbors.items():
             here = tensor.op.serial
-            picture.node(str(here), tensor.graph_label)
+            picture.node(str(here), literal(tensor.graph_label))
             picture.edges((str(here), str(x.op.serial)) for x in others if x.op.serial > here)
         return picture
 

@@ -1,5 +1,6 @@
 """The files and answers come from TensorFlow 1.13, by conformance/ngraph_fixtures.py."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.testing import assert_allclose
 
 import ngraph as ng
 from ngraph.frontends.tensorflow.tf_importer import ngraph_shaped as shaped
+from ngraph.frontends.tensorflow.tf_importer._checkpoint import read_checkpoint
 from ngraph.frontends.tensorflow.tf_importer.importer import TFImporter
 
 FILES = Path(__file__).parent / "files"
@@ -64,11 +66,45 @@ def test_a_cut_file_is_refused(size):
         importer.get_restore_op()
 
 
-def test_text_with_a_mark_windows_line_ends_and_a_cycle():
-    text = '\ufeffnode {\r\n name: "a" op: "Neg" input: "a" device: "/cpu:0"\r\n}\r\n'
-    Path("graph.pbtxt").write_bytes(text.encode())
+@pytest.mark.parametrize(("encoding", "end"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+def test_text_from_other_systems_with_a_cycle(encoding, end):
+    text = '# A loop\nnode {\n name: "я" op: "Neg" input: "я" device: "/cpu:0"\n}\n'
+    Path("graph.pbtxt").write_text(text, encoding, newline=end)
     with pytest.raises(NotImplementedError, match="depends on itself"):
-        load("graph.pbtxt")("a")
+        load("graph.pbtxt")("я")
+
+
+HUGE = "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 1000000000000 } } }"
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (b"node {\n" + b"x {" * 100, "line 2: messages nest more than 100 deep"),
+        (b'node {\nname: "a"\nop 3 }', "at line 3"),
+        (b"\n\x03\n\x01\xff", "is not text"),
+        (
+            f'node {{ name: "a" op: "Const" attr {{ key: "value" value {{ {HUGE} }} }} }}'.encode(),
+            r"more than 2\*\*30 elements",
+        ),
+    ],
+)
+def test_a_bad_graph_is_refused_with_its_cause(data, cause):
+    Path("graph").write_bytes(data)
+    with pytest.raises(ValueError, match=cause):
+        load("graph")("a")
+
+
+def test_a_changed_byte_in_a_checkpoint_index_gives_arrays_or_an_error():
+    shutil.copy(FILES / "tf_v2.data-00000-of-00001", "c.data-00000-of-00001")
+    index, refused = (FILES / "tf_v2.index").read_bytes(), 0
+    for at in range(len(index)):
+        Path("c.index").write_bytes(index[:at] + b"\xff" + index[at + 1 :])
+        try:
+            assert read_checkpoint("c", ["layer/b"])["layer/b"].size == 2
+        except (ValueError, FileNotFoundError):
+            refused += 1
+    assert 0 < refused < len(index)
 
 
 def test_shaped_ops_broadcast_as_numpy_does(run):

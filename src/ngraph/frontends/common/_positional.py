@@ -14,6 +14,17 @@ from ngraph.op_graph._views import ReshapeOp
 
 Margins = Sequence[tuple[int, int]]
 
+# A few bytes of a file can ask for a tensor of any size.
+_MOST_ELEMENTS = 2**30
+
+
+def bounded(shape: Iterable[Any]) -> tuple[int, ...]:
+    """A shape from a file, checked before anything is allocated for it."""
+    lengths = tuple(map(int, shape))
+    if min(lengths, default=0) < 0 or math.prod(lengths) > _MOST_ELEMENTS:
+        raise ValueError(f"the shape {lengths} is negative, or has more than 2**30 elements")
+    return lengths
+
 
 def make_pos_axes(
     shape: Sequence[int], positions: Sequence[int] | None = None, prefix: str = "POS_"

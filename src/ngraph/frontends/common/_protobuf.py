@@ -1,13 +1,20 @@
 """Protobuf messages from short schemas, and reading them in either encoding."""
 
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, MutableSequence
 from typing import Any
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, text_format
 from google.protobuf.message import DecodeError
 
+from ngraph.util._text import contents, decoded, is_binary
+
 _Field = descriptor_pb2.FieldDescriptorProto
+
+# Protobuf stops binary messages at this depth, and text only when Python's stack is full.
+_MOST_LEVELS = 100
+_BRACKETS = re.compile(r"""[{}<>]|#.*|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?""")
 
 
 def messages(
@@ -35,29 +42,55 @@ def messages(
     return {name: message_factory.GetMessageClass(each) for name, each in found.items()}
 
 
+def _check_depth(text: str, label: str) -> None:
+    depth = 0
+    for match in _BRACKETS.finditer(text):
+        first = text[match.start()]
+        depth += (first in "{<") - (first in "}>")
+        if depth > _MOST_LEVELS:
+            line = text.count("\n", 0, match.start()) + 1
+            raise ValueError(
+                f"{label}, line {line}: messages nest more than {_MOST_LEVELS} deep. "
+                "Close the brackets that are left open."
+            )
+
+
+def _check_strings(message: Any) -> None:
+    """Protobuf gives a string that is not UTF-8 as bytes, and does not complain."""
+    for field, value in message.ListFields():
+        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE):
+            for item in value if isinstance(value, MutableSequence) else [value]:
+                if isinstance(item, bytes):
+                    raise DecodeError(f"the {field.name} {item[:80]!r} is not text")
+                if field.message_type:
+                    _check_strings(item)
+
+
 def read(kind: Any, source: Any, filled: str) -> Any:
     """A message with entries in the field `filled`, from a path, bytes or another's message."""
     label = f"This {kind.__name__}"
     if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as file:
-            label, data = os.fspath(source), file.read()
+        label, data = os.fspath(source), contents(source)
     else:
         data = source if isinstance(source, bytes) else source.SerializeToString()
-    problem: Any = "it is empty"
+    problem = f"it has no {filled}"
     try:
-        if (message := kind.FromString(data)) and _has(message, filled):
+        if _has(message := kind.FromString(data), filled):
+            _check_strings(message)
             return message
     except (DecodeError, UnicodeDecodeError) as error:
-        problem = error
-    try:
-        message = text_format.Parse(data.decode("utf-8-sig"), kind(), allow_unknown_field=True)
-        if _has(message, filled):
-            return message
-        problem = f"it has no {filled}"
-    except UnicodeDecodeError:
-        pass
-    except text_format.ParseError as error:
-        problem = str(error)[:200] if b"\0" not in data else problem
+        problem = str(error)
+    if not is_binary(data):
+        text = decoded(data, label)
+        _check_depth(text, label)
+        try:
+            if _has(message := text_format.Merge(text, kind(), allow_unknown_field=True), filled):
+                return message
+            problem = f"it has no {filled}"
+        except text_format.ParseError as error:
+            line = error.GetLine() or text.rstrip().count("\n") + 1
+            cause = re.sub(r"^\d+(:\d+)? : ('.*?': )?", "", str(error)).rstrip(".")
+            problem = f"at line {line}, " + "".join(filter(str.isprintable, cause[:200]))
     raise ValueError(
         f"{label} is not a whole {kind.__name__}, in binary or as text: {problem}. "
         "Check that it is the right file, and copy it again."

@@ -198,7 +198,11 @@ class Deconvolution(Convolution):
         y = super().__call__(in_obj, channel_axes, spatial_axes)
         if self.deconv_out_shape is None:
             return y
-        wanted = dict(zip(_spatial_names(spatial_axes), self.deconv_out_shape))
+        names = [getattr(axis, "name", axis) for axis in _spatial_names(spatial_axes)]
+        wanted = dict(zip(names, self.deconv_out_shape))
+        if any(name in y.axes.names for name in names[len(wanted) :]):
+            problem = f"deconv_out_shape is {self.deconv_out_shape}."
+            raise refuse(problem, [y], "Give the depth, the height and the width, as in (1, H, W).")
         cuts = [axis.length - wanted.get(axis.name, axis.length) for axis in y.axes]
         if min(cuts) < 0:
             problem = f"The result is smaller than deconv_out_shape, {self.deconv_out_shape}."

@@ -1,43 +1,17 @@
-"""Recurrent layers and cells. The library's own steps compile to one loop."""
+"""Recurrent layers. The library's own steps compile to one loop."""
 
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import ngraph as ng
 from ngraph._errors import refuse
-from ngraph.frontends.neon._basic import Affine, BatchNorm, Layer, Linear, normalizer, parameter
+from ngraph.frontends.neon._basic import BatchNorm, Layer, normalizer, parameter
+from ngraph.frontends.neon._steps import get_steps, remembering, time_axis_of, zero_state
 from ngraph.frontends.neon.activation import Identity
 from ngraph.frontends.neon.axis import shadow_axes_map
 from ngraph.frontends.neon.graph import SubGraph
 from ngraph.op_graph._loops import recur, unrolled
 from ngraph.op_graph.axes import IncompatibleAxesError
-
-
-def get_steps(x: Any, time_axis: Any, backward: bool = False) -> list[Any]:
-    """The slices of an op along time, or those of a dict of ops as dicts."""
-    if isinstance(x, dict):
-        columns = (get_steps(op, time_axis, backward) for op in x.values())
-        return [dict(zip(x, row)) for row in zip(*columns)]
-    steps = [ng.slice_along_axis(x, time_axis, index) for index in range(time_axis.length)]
-    return steps[::-1] if backward else steps
-
-
-def _time_axis(x: Any) -> Any:
-    if x.axes.recurrent_axis() is None:
-        fix = 'Name its time axis "REC".'
-        raise refuse("A recurrence needs a sequence.", [x], fix, IncompatibleAxesError)
-    return x.axes.recurrent_axis()
-
-
-def _zero_state(name: str, axes: ng.Axes, reset: bool) -> Any:
-    return (ng.constant(0, axes) if reset else ng.variable(axes, initial_value=0)).named(name)
-
-
-def _remembering(initial: Sequence[Any], last: Sequence[Any], results: list[Any]) -> list[Any]:
-    """Results that also store the last states, where the first ones are stored tensors."""
-    pairs = [(old, new) for old, new in zip(initial, last) if old.tensor.is_input]
-    store = ng.doall([*last, *(ng.assign(old, ng.cast_role(new, old.axes)) for old, new in pairs)])
-    return [ng.sequential([store, x]) for x in results]
 
 
 class Recurrent(Layer):
@@ -63,11 +37,8 @@ class Recurrent(Layer):
         super().__init__(**kwargs)
         self.nout, self.init, self.activation = nout, init, activation or Identity()
         self.init_inner = init if init_inner is None else init_inner
-        self.reset_cells, self.return_sequence, self.backward = (
-            reset_cells,
-            return_sequence,
-            backward,
-        )
+        self.reset_cells, self.return_sequence = reset_cells, return_sequence
+        self.backward = backward
         self.batch_norm: Any = normalizer(batch_norm)
         self.w_in_axes: Any = None
         self.W_input: Any = None
@@ -95,14 +66,14 @@ class Recurrent(Layer):
 
     def _start(self, in_obj: Any, given: Sequence[Any] | None) -> list[Any]:
         """The first states: those given, else those of the call before, else zeros."""
-        self.recurrent_axis = _time_axis(in_obj)
+        self.recurrent_axis = time_axis_of(in_obj)
         self.interpret_axes(in_obj, given[0] if given else None)
         self.out_axes = self.out_feature_axes + in_obj.axes.batch_axis()
         if not given and (
             self.h_init is None
             or (self.h_init.is_constant and self.h_init.is_scalar and not self.h_init.const)
         ):
-            given = [_zero_state(name, self.out_axes, self.reset_cells) for name in self._states]
+            given = [zero_state(name, self.out_axes, self.reset_cells) for name in self._states]
         for name, state in zip(self._states, given or ()):
             setattr(self, name, state)
         return [getattr(self, name) for name in self._states]
@@ -125,7 +96,7 @@ class Recurrent(Layer):
         if self.backward and self.return_sequence and not self.reset_cells:
             # The original keeps the state at the latest time, which is the first one it computed.
             last = [ng.slice_along_axis(x, time, -1) for x in every]
-        return results if self.reset_cells else _remembering(initial, last, results)
+        return results if self.reset_cells else remembering(initial, last, results)
 
     def _as_state(self, x: Any) -> Any:
         if x.axes.is_sub_set(self.out_axes):
@@ -273,122 +244,3 @@ class BiRNN(Layer):
             fix = "Leave out concat_out, and join the two with ng.concat_along_axis."
             raise refuse("There is no single feature axis to join along.", [ahead], fix)
         return ng.concat_along_axis([ahead, behind], features[0])
-
-
-class BaseRNNCell(Layer):
-    """One step of a recurrence: `cell(inputs, states)` gives `(output, states)`.
-
-    A subclass defines that call, `feature_axes`, and `state_info`: a dict with a "state_name" for
-    each state.
-    """
-
-    def __init__(self, cell_type: Any = None, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.cell_type = cell_type
-
-    def __call__(self, inputs: Any, states: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        raise NotImplementedError(f"{type(self).__name__} must define __call__(inputs, states).")
-
-    @property
-    def state_info(self) -> list[dict[str, Any]]:
-        raise NotImplementedError(f"{type(self).__name__} must define state_info.")
-
-    @property
-    def feature_axes(self) -> ng.Axes:
-        raise NotImplementedError(f"{type(self).__name__} must define feature_axes.")
-
-    @SubGraph.scope_op_creation
-    def initialize_states(self, batch_axis: Any, reset_cells: bool = True) -> dict[str, Any]:
-        """Zeros for each state: constants, or without `reset_cells` variables."""
-        names = (info["state_name"] for info in self.state_info)
-        return {k: _zero_state(k, self.feature_axes + batch_axis, reset_cells) for k in names}
-
-
-class RNNCell(BaseRNNCell):
-    """h = activation(i2h(x) + h2h(h))."""
-
-    def __init__(
-        self,
-        nout: int,
-        init: Any,
-        init_h2h: Any = None,
-        bias_init: Any = None,
-        activation: Any = None,
-        batch_norm: Any = False,
-        reset_cells: bool = True,
-        **kwargs: Any,
-    ) -> None:
-        super().__init__(**kwargs)
-        self.nout, self.init, self.bias_init = nout, init, bias_init
-        self.init_h2h = init if init_h2h is None else init_h2h
-        self.activation = activation or Identity()
-        self.batch_norm, self.reset_cells = batch_norm, reset_cells
-        self.h2h = Linear(self.init_h2h, nout)
-        self.i2h = Affine(init, bias_init=bias_init, batch_norm=batch_norm, axes=self.h2h.axes)
-
-    @property
-    def state_info(self) -> list[dict[str, Any]]:
-        return [{"state_name": "h"}]
-
-    @property
-    def feature_axes(self) -> ng.Axes:
-        return self.h2h.axes
-
-    @SubGraph.scope_op_creation
-    def __call__(self, inputs: Any, states: Any, reset_cells: bool = True, **kwargs: Any) -> Any:
-        if states is None:
-            states = self.initialize_states(inputs.axes.batch_axis(), reset_cells)
-        driven = ng.cast_role(self.i2h(inputs), states["h"].axes)
-        h = states["h"] = self.activation(driven + self.h2h(states["h"]))
-        return h, states
-
-    @SubGraph.scope_op_creation
-    def _recur(self, inputs: Any, states: Any, backward: bool) -> Any:
-        time = inputs.axes.recurrent_axis()
-        if self.h2h.W is None:
-            self.i2h(ng.slice_along_axis(inputs, time, 0))
-            self.h2h(states["h"])
-        operands = self.i2h.linear(inputs), self.h2h.W, self.i2h.bias.W, [states["h"]]
-        return recur(lambda total, _: [self.activation(total)], *operands, backward)
-
-
-def unroll(
-    cell: Any,
-    num_steps: int,
-    inputs: Any,
-    init_states: dict[str, Any] | None = None,
-    reset_cells: bool = True,
-    return_sequence: bool = True,
-    reverse_mode: bool = False,
-) -> Any:
-    """Run a cell over the first `num_steps` steps, or with `reverse_mode` back from the last.
-
-    An `RNNCell` without batch norm becomes one loop. Others are called once for each step.
-    """
-    time, batch = _time_axis(inputs), inputs.axes.batch_axis()
-    if not 0 < num_steps <= time.length:
-        raise refuse(f"Cannot take {num_steps} steps.", [inputs], f"Take 1 to {time.length}.")
-    part = slice(-num_steps, None) if reverse_mode else slice(num_steps)
-    inputs = inputs[tuple(part if axis == time else slice(None) for axis in inputs.axes)]
-    time, pos = inputs.axes.recurrent_axis(), len(cell.feature_axes)
-    if init_states is None and not reset_cells:
-        init_states = cell.initialize_states(batch, reset_cells=False)
-    states = init_states and {
-        name: ng.cast_role(x, cell.feature_axes + batch) for name, x in init_states.items()
-    }
-    if type(cell).__call__ is RNNCell.__call__ and not cell.batch_norm:
-        (last,), (every,) = cell._recur(
-            inputs, states or cell.initialize_states(batch), reverse_mode
-        )
-        result, states = every if return_sequence else last, {"h": last}
-    else:
-        outputs = []
-        for index, x in enumerate(get_steps(inputs, time, reverse_mode)):
-            with ng.metadata(step=str(index)):
-                output, states = cell(x, states)
-            outputs.append(output)
-        in_order = outputs[::-1] if reverse_mode else outputs
-        result = ng.stack(in_order, time, pos) if return_sequence else outputs[-1]
-    if reset_cells or not (init_states and states):
-        return result
-    return _remembering(list(init_states.values()), [states[k] for k in init_states], [result])[0]

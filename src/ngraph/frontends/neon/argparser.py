@@ -6,6 +6,7 @@ from typing import Any
 import configargparse
 
 import ngraph.transformers as ngt
+from ngraph.util._text import open_text
 
 
 class NgraphArgparser(configargparse.ArgumentParser):
@@ -20,6 +21,7 @@ class NgraphArgparser(configargparse.ArgumentParser):
         usual = {
             "default_config_files": [os.path.join(self.work_dir, "neon.cfg")],
             "add_config_file_help": False,
+            "config_file_open_func": open_text,
             # Scripts define --epochs and -e themselves.
             "conflict_handler": "resolve",
         }

@@ -16,6 +16,7 @@ from ngraph.frontends.neon._basic import (
     cast_tuple,
     infer_axes,
 )
+from ngraph.frontends.neon._cells import BaseRNNCell, RNNCell, unroll
 from ngraph.frontends.neon._images import (
     ConvBase,
     Convolution,
@@ -26,15 +27,8 @@ from ngraph.frontends.neon._images import (
     Pooling,
     make_conv,
 )
-from ngraph.frontends.neon._recurrent import (
-    LSTM,
-    BaseRNNCell,
-    BiRNN,
-    Recurrent,
-    RNNCell,
-    get_steps,
-    unroll,
-)
+from ngraph.frontends.neon._recurrent import LSTM, BiRNN, Recurrent
+from ngraph.frontends.neon._steps import get_steps
 from ngraph.frontends.neon.axis import assert_no_shadow_axes, reorder_spatial_axes, shadow_axes_map
 from ngraph.frontends.neon.graph import SubGraph
 from ngraph.frontends.neon.utils import get_function_or_class_name

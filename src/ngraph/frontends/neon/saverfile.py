@@ -2,7 +2,6 @@
 
 import os
 import zipfile
-import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -30,7 +29,7 @@ class SaverFile:
         with open(path, "rb") as file:
             try:
                 return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
-            except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            except Exception as error:  # NumPy and zipfile have a dozen kinds for a damaged file.
                 raise ValueError(
                     f"{path} is not a whole weight file: {error}. Use a file that Saver wrote."
                 ) from None

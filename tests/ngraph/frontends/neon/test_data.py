@@ -56,27 +56,38 @@ def test_imdb_pads_cuts_and_marks_rare_words():
     assert [data[k]["review"]["data"].tolist() for k in data] == [[[0, 1, 3, 2]], [[4, 5, 6, 7]]]
 
 
-@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
-@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
-def test_text_files_with_either_line_end(start, end):
+@pytest.mark.parametrize(
+    ("encoding", "end"),
+    [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n"), ("utf-16-be", "\r")],
+)
+def test_text_files_however_they_were_saved(encoding, end):
     for part in ("train", "test", "valid"):
-        Path(f"ptb.{part}.txt").write_bytes(start + b"ba c" + end)
+        Path(f"ptb.{part}.txt").write_text("ba c\n", encoding, newline=end)
     assert neon.PTB().load_data()["test"]["tgt_txt"].tolist() == [2, 1, 4, 0, 3]
     assert neon.PTB(use_words=True).load_data()["train"]["inp_txt"].tolist() == [0, 1]
     assert neon.Shakespeare(".", filename="ptb.test.txt", train_split=0.4).test.tolist() == [0] * 3
-    Path("tsp.txt").write_bytes(start + b"0 0 1 0 .5 1 output 1 3 2 1 " + end * 2)
+    Path("tsp.txt").write_text("0 0 1 0\t.5 1 output 1 3 2 1 \n\n", encoding, newline=end)
     tours = neon.TSP("tsp.txt", "tsp.txt").load_data()["train"]
     assert (tours["inp_txt"].shape, tours["tgt_txt"].tolist()) == ((1, 3, 2), [[0, 2, 1]])
 
 
-def test_a_bad_tour_names_its_line():
-    Path("tsp.txt").write_text("0 0 1 1 output 1 2 1\n0 0 1 1 output 1 1 1\n")
-    with pytest.raises(ValueError, match=r"tsp.txt, line 2: it is not a tour of 2 cities"):
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        (b"0 0 1 1 output 1 1 1", "it is not a tour of 2 cities"),
+        (b"0 0 1 1 1 2 1", "it lacks the word output"),
+        (b"0 0 1 nan output 1 2 1", "a coordinate is not a finite number"),
+        (b"caf\xe9 ", "this is not UTF-8"),
+    ],
+)
+def test_a_bad_tour_names_its_line(line, cause):
+    Path("tsp.txt").write_bytes(b"0 0 1 1 output 1 2 1\n" + line)
+    with pytest.raises(ValueError, match=f"tsp.txt, line 2: {cause}"):
         neon.TSP("tsp.txt", "tsp.txt").load_data()
 
 
 def test_librispeech_manifest():
-    pack("dev-clean.tar.gz", {"LibriSpeech/1/1.trans.txt": b"1-0 GOOD DAY\n"})
+    pack("dev-clean.tar.gz", {"LibriSpeech/1/1.trans.txt": b" \r\n1-0\tGOOD DAY"})
     audio = Path("dev-clean/LibriSpeech/1/1-0.flac").resolve()
     assert Path(neon.Librispeech().load_data()).read_text() == f"@FILE\tSTRING\n{audio}\tGOOD DAY\n"
 
@@ -95,7 +106,7 @@ def test_a_download_is_whole_or_absent():
 def test_a_script_may_define_an_option_again_and_read_a_config_file():
     parser = neon.NgraphArgparser(default_config_files=[], default_overrides={"eval_freq": 3})
     parser.add_argument("--epochs", default="many")
-    Path("run.cfg").write_text("batch_size = 7")
+    Path("run.cfg").write_text("batch_size = 7", "utf-16")
     args = parser.parse_args(["-c", "run.cfg"])
     assert (args.epochs, args.batch_size, args.eval_freq) == ("many", 7, 3)
 

@@ -90,3 +90,21 @@ def test_selectors_find_ops_by_label_type_and_scope():
 def test_adam_says_that_it_does_not_clip_values():
     with pytest.warns(UserWarning, match="gradient_clip_norm"):
         neon.Adam(gradient_clip_value=1)
+
+
+def test_a_deconvolution_is_cropped_along_axes_or_their_names():
+    x = ng.placeholder({"C": 1, "rows": 3, "columns": 3, "N": 2})
+
+    def cropped(shape, space):
+        layer = neon.Deconvolution((2, 2, 1), neon.ConstantInit(1), deconv_out_shape=shape)
+        return layer(x, spatial_axes=(None, *space)).axes.lengths
+
+    assert cropped((1, 2, 3), x.axes[1:3]) == cropped((1, 2, 3), x.axes.names[1:3]) == (1, 2, 3, 2)
+    with pytest.raises(ValueError, match="the depth, the height and the width"):
+        cropped((2, 3), x.axes[1:3])
+
+
+def test_a_cell_that_asks_to_keep_its_state_is_told_how():
+    cell = neon.RNNCell(2, neon.ConstantInit(1), reset_cells=False)
+    with pytest.warns(UserWarning, match="pass reset_cells=False to unroll"):
+        neon.unroll(cell, 2, ng.placeholder({"F": 3, "REC": 2, "N": 1}))

@@ -1,6 +1,8 @@
 """The two kinds of Caffe layer that the original could read."""
 
 import functools
+import os
+import warnings
 from typing import Any
 
 import ngraph as ng
@@ -53,7 +55,16 @@ def parse_prototxt(
     if caffemodel is not None:
         raise NotImplementedError("No layer with weights can be imported. Convert to ONNX first.")
     if solver_txt is not None:
+        if model_txt is not None:
+            warnings.warn("model_txt is not read: the solver names its own net.", stacklevel=2)
         model_txt = read(_MESSAGES["SolverParameter"], solver_txt, "net").net
+        if not os.path.exists(model_txt):
+            model_txt = model_txt.replace("\\", "/")
+        if not os.path.exists(model_txt):
+            raise FileNotFoundError(
+                f"{solver_txt} names the net {model_txt!r}, which is not in {os.getcwd()}. "
+                "A backslash there starts an escape, so write paths with /."
+            )
     if model_txt is None:
         raise ValueError("There is nothing to parse. Pass model_txt or solver_txt.")
     blobs: dict[str, Any] = {}

@@ -28,7 +28,7 @@ def _fill(draw: Callable[[Arguments, tuple[int, ...]], Any], a: Arguments, like:
     shape = a.get("shape", ()) if like is None else like.axes.lengths
     if a.get("input_as_shape"):
         shape = pos.static(like).tolist()
-    array = np.asarray(draw(a, (*shape, *a.get("extra_shape", ()))))
+    array = np.asarray(draw(a, pos.bounded((*shape, *a.get("extra_shape", ())))))
     return pos.constant(array) if array.dtype.kind == "i" and "value" not in a else stored(array)
 
 
@@ -107,6 +107,8 @@ def _margins(a: Arguments, x: Any, window: Sequence[int]) -> list[tuple[int, int
 def _conv(a: Arguments, x: Any, filters: Any, bias: Any = None) -> Any:
     layout, groups = _layout(a), a.get("group", 1)
     at = layout.index("C")
+    if groups < 1 or x.axes[at].length % groups or filters.axes[0].length % groups:
+        raise ValueError(f"its channels and filters do not divide into {groups} groups")
     margins = _margins(a, x, [filters.axes[layout.index(axis)].length for axis in "HW"])
     settings = (layout, "K" + layout[1:]), _planar(a, "stride"), margins, _planar(a, "dilation")
 

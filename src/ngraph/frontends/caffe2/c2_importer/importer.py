@@ -88,9 +88,9 @@ class C2Importer:
             result = RULES[op.type](_arguments(op), *inputs)
         except NotImplementedError as error:
             raise _unsupported(op, str(error)) from None
-        except (ValueError, TypeError, IndexError, KeyError) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError) as error:
             raise ValueError(f"{_title(op)} cannot be imported: {error}") from None
-        name = op.name or op.output[0]
+        name = op.name or next(iter(op.output), op.type)
         return result if any(result is x for x in inputs) else result.named(name.replace("/", "_"))
 
     def get_op_handle_by_name(self, name: str) -> Any:

@@ -39,7 +39,7 @@ def reading(path: str) -> Iterator[None]:
     damage = EOFError, gzip.BadGzipFile, pickle.UnpicklingError, tarfile.TarError, zlib.error
     try:
         yield
-    except (*damage, ValueError, KeyError, IndexError, TypeError) as error:
+    except (*damage, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
         raise ValueError(
             f"Cannot read {path}: {error}. Replace the file with a whole one."
         ) from error
@@ -51,11 +51,6 @@ def located(folder: str, name: str, url: str) -> str:
     if not os.path.exists(path):
         fetch_file(url, name, path)
     return path
-
-
-def text_of(path: str) -> str:
-    with reading(path), open(path, encoding="utf-8-sig") as file:
-        return file.read()
 
 
 def pickles(folder: str, names: Sequence[str], archive: str, url: str) -> list[Any]:

@@ -5,7 +5,8 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from ngraph.frontends.neon.data._files import located, reading, text_of
+from ngraph.frontends.neon.data._files import located, reading
+from ngraph.util._text import text_of
 from regrad.files import replacing
 
 _PARTS = "train-clean-100 train-clean-360 train-other-500 dev-clean dev-other test-clean test-other"
@@ -19,10 +20,11 @@ def ingest_librispeech(
     """List each recording under a folder with its transcript, separated by a tab."""
     root = Path(input_directory).resolve()
     lines = ["@FILE\tSTRING"]
-    for transcript in sorted(root.rglob("*.txt")):
+    # On Windows the pattern also matches the data set's README.TXT and its kin.
+    for transcript in sorted(x for x in root.rglob("*.txt") if x.suffix == ".txt"):
         folder = transcript.parent if absolute_paths else transcript.parent.relative_to(root)
-        entries = (line.partition(" ") for line in text_of(str(transcript)).splitlines() if line)
-        lines += [f"{folder / name}.flac\t{words}" for name, _, words in entries]
+        entries = filter(None, map(str.split, text_of(transcript).split("\n")))
+        lines += [f"{folder / name}.flac\t{' '.join(words)}" for name, *words in entries]
     if len(lines) == 1:
         raise OSError(
             f"There are no transcripts under {root}. Name the unpacked data set's folder."

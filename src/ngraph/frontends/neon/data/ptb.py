@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from ngraph.frontends.neon.data._files import located, text_of
+from ngraph.frontends.neon.data._files import located
+from ngraph.util._text import text_of
 
 
 class PTB:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ngraph.frontends.neon.data._files import located, text_of
+from ngraph.frontends.neon.data._files import located
+from ngraph.util._text import text_of
 
 
 class Shakespeare:

@@ -5,29 +5,37 @@ from typing import Any
 
 import numpy as np
 
-from ngraph.frontends.neon.data._files import text_of
+from ngraph.util._text import text_of
 
 _FORM = "x1 y1 ... xn yn output, and then the tour as n + 1 city numbers from 1"
 
 
+def _tour(line: str, count: int | None) -> tuple[np.ndarray, np.ndarray]:
+    cities, found, tour = line.partition("output")
+    if not found:
+        raise ValueError("it lacks the word output")
+    numbers, order = np.array(cities.split(), float), np.array(tour.split()[:-1], int) - 1
+    count = count or len(order)
+    if not count or len(numbers) != 2 * count or sorted(order) != list(range(count)):
+        raise ValueError(f"it is not a tour of {count} cities")
+    if not np.isfinite(numbers).all():
+        raise ValueError("a coordinate is not a finite number")
+    return numbers.reshape(-1, 2), order
+
+
 def _tours(path: str) -> tuple[np.ndarray, np.ndarray]:
-    points: list[np.ndarray] = []
-    tours = []
+    rows: list[tuple[np.ndarray, np.ndarray]] = []
     for number, line in enumerate(text_of(path).split("\n"), 1):
-        if not line.strip():
-            continue
-        try:
-            cities, tour = (part.split() for part in line.split("output"))
-            points.append(np.array(cities, float).reshape(-1, 2))
-            tours.append(np.array(tour[:-1], int) - 1)
-            count = len(points[0])
-            if len(points[-1]) != count or sorted(tours[-1]) != list(range(count)):
-                raise ValueError(f"it is not a tour of {count} cities")
-        except ValueError as error:
-            raise ValueError(f"{path}, line {number}: {error}. A line holds {_FORM}.") from None
-    if not points:
+        if line.strip():
+            try:
+                rows.append(_tour(line, len(rows[0][1]) if rows else None))
+            except (ValueError, OverflowError) as error:
+                problem = f"{path}, line {number}: {error!s:.200}"
+                raise ValueError(f"{problem}. A line holds {_FORM}.") from None
+    if not rows:
         raise ValueError(f"{path} is empty. Each line should hold {_FORM}.")
-    return np.array(points), np.array(tours)
+    points, tours = map(np.array, zip(*rows))
+    return points, tours
 
 
 class TSP:

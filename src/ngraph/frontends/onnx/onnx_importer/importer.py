@@ -1,6 +1,7 @@
 """ONNX models as ops, by way of the reader in regrad's `cntk`."""
 
 import os
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -46,6 +47,9 @@ def import_onnx_model(onnx_protobuf: Any, sizes: Mapping[str, Any] | None = None
     if not graph.output:
         names = (name for node in graph.node for name in node.output)
         graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
+    free = (dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim)
+    if unused := set(sizes or ()).difference(free, (info.name for info in graph.input)):
+        warnings.warn(f"The model has no input or free size called {min(unused)!r}.", stacklevel=2)
     weights = {tensor.name for tensor in graph.initializer}
     inputs = {}
     for info in (info for info in graph.input if info.name not in weights):

@@ -14,12 +14,13 @@ _MAGIC, _FOOTER = struct.pack("<Q", 0xDB4775248B80FB57), 48
 
 
 def _varint(stream: io.BytesIO) -> int:
-    number = shift = 0
-    while True:
+    number = 0
+    for shift in range(0, 63, 7):
         (byte,) = stream.read(1)
-        number, shift = number | (byte & 0x7F) << shift, shift + 7
+        number |= (byte & 0x7F) << shift
         if byte < 0x80:
             return number
+    raise ValueError("a number has no end")
 
 
 def _block(data: bytes, handle: io.BytesIO) -> Iterator[tuple[bytes, bytes]]:
@@ -52,6 +53,8 @@ def _bundle(prefix: str, names: Collection[str]) -> dict[str, np.ndarray]:
     for name in (name for name in names if name.encode() in table):
         entry = MESSAGES["BundleEntry"].FromString(table[name.encode()])
         with open(f"{prefix}.data-{entry.shard_id:05}-of-{shards:05}", "rb") as file:
+            if not 0 <= entry.offset <= entry.offset + entry.size <= file.seek(0, os.SEEK_END):
+                raise ValueError(f"{name} lies outside {file.name}")
             file.seek(entry.offset)
             values = np.frombuffer(file.read(entry.size), numpy_type(entry.dtype))
         found[name] = values.reshape(lengths(entry.shape))
@@ -74,7 +77,7 @@ def read_checkpoint(path: str, names: Collection[str]) -> dict[str, np.ndarray]:
     """The arrays of these names. `path` is what TensorFlow's Saver.save returned."""
     try:
         found = (_bundle if os.path.exists(f"{path}.index") else _slices)(path, names)
-    except (ValueError, IndexError, KeyError, struct.error, DecodeError) as error:
+    except (ValueError, LookupError, NotImplementedError, struct.error, DecodeError) as error:
         raise ValueError(
             f"The checkpoint {path} cannot be read: {error}. Copy all its files again."
         ) from None

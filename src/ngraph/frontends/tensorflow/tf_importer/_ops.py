@@ -52,6 +52,10 @@ def _plain(function: Callable[..., Any], _: Attributes, *inputs: Any) -> Any:
     return function(*inputs)
 
 
+def _shape(op: Any) -> tuple[int, ...]:
+    return pos.bounded(static(op))
+
+
 def _typed(x: Any, dtype: Any) -> Any:
     return x if x.dtype == dtype else ng.add(x, 0, dtype)
 
@@ -96,10 +100,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Shape": lambda x: pos.constant(np.array(x.axes.lengths, np.int32)),
     "Size": lambda x: pos.constant(np.int32(x.axes.size)),
     "Rank": lambda x: pos.constant(np.int32(len(x.axes))),
-    "Range": lambda *xs: pos.constant(
-        np.arange(*(static(x).item() for x in xs), dtype=xs[0].dtype)
-    ),
-    "Fill": lambda shape, x: pos.broadcast_to(x, static(shape).tolist()),
+    "Fill": lambda shape, x: pos.broadcast_to(x, _shape(shape)),
     "ZerosLike": lambda x: ng.constant(0, x.axes, x.dtype),
     "OnesLike": lambda x: ng.constant(1, x.axes, x.dtype),
     "Reshape": lambda x, shape: pos.reshape(x, static(shape)),
@@ -110,7 +111,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ArgMax": lambda x, axis: pos.reduced(ng.argmax, x, static(axis)),
     "ArgMin": lambda x, axis: pos.reduced(ng.argmin, x, static(axis)),
     # As in the original, random numbers are drawn once, from NumPy's generator, on import.
-    "RandomStandardNormal": lambda shape: pos.constant(np.random.standard_normal(static(shape))),
+    "RandomStandardNormal": lambda shape: pos.constant(np.random.standard_normal(_shape(shape))),
     "NoOp": lambda: ng.doall([]),
 }
 _PAIRWISE: dict[str, Callable[..., Any]] = {
@@ -181,17 +182,24 @@ def _assign_sub(a: Attributes, variable: Any, value: Any) -> Any:
     return _assign(a, variable, pos.elementwise(ng.subtract, variable, value, dtype=variable.dtype))
 
 
+@rule("Range")
+def _range(a: Attributes, *operands: Any) -> Any:
+    start, stop, step = (static(x).item() for x in operands)
+    pos.bounded([max((stop - start) / step, 0)])
+    return pos.constant(np.arange(start, stop, step, dtype=operands[0].dtype))
+
+
 @rule("RandomUniform")
 def _uniform(a: Attributes, shape: Any) -> Any:
     # Dropout is made of this op, so it must give new numbers on each call.
-    return ng.uniform(ng.constant(0, pos.make_pos_axes(static(shape).tolist())))
+    return ng.uniform(ng.constant(0, pos.make_pos_axes(_shape(shape))))
 
 
 @rule("TruncatedNormal")
 def _truncated_normal(a: Attributes, shape: Any) -> Any:
     from scipy.stats import truncnorm
 
-    return pos.constant(truncnorm.rvs(-2, 2, size=static(shape).tolist()))
+    return pos.constant(truncnorm.rvs(-2, 2, size=_shape(shape)))
 
 
 @rule("Cast")
@@ -222,7 +230,7 @@ def _squeeze(a: Attributes, x: Any) -> Any:
 def _tile(a: Attributes, x: Any, multiples: Any) -> Any:
     pairs = list(zip(static(multiples).tolist(), x.axes.lengths, strict=True))
     spread = pos.reshape(x, [size for _, n in pairs for size in (1, n)])
-    spread = pos.broadcast_to(spread, [size for pair in pairs for size in pair])
+    spread = pos.broadcast_to(spread, pos.bounded(size for pair in pairs for size in pair))
     return pos.reshape(spread, [times * n for times, n in pairs])
 
 

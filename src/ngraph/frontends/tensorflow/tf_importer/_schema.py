@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ngraph.frontends.common._positional import bounded
 from ngraph.frontends.common._protobuf import messages
 
 _TYPES = (
@@ -74,7 +75,7 @@ def lengths(shape: Any) -> tuple[int, ...]:
 
 def array(tensor: Any) -> np.ndarray:
     dtype, field = _number(tensor.dtype)
-    shape = lengths(tensor.tensor_shape)
+    shape = bounded(lengths(tensor.tensor_shape))
     if tensor.tensor_content:
         return np.frombuffer(tensor.tensor_content, dtype).reshape(shape)
     listed = list(getattr(tensor, field))

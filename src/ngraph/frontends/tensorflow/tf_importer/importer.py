@@ -12,8 +12,8 @@ from ngraph.frontends.tensorflow.tf_importer._schema import MESSAGES
 
 
 def _split(name: str) -> tuple[str, int]:
-    node, _, index = name.removeprefix("^").partition(":")
-    return node, int(index or 0)
+    node, _, index = (name := name.removeprefix("^")).partition(":")
+    return (node, int(index)) if index.isdecimal() else (name, 0)
 
 
 class TFImporter:
@@ -103,7 +103,7 @@ class TFImporter:
             made = RULES[node.op](attributes, *inputs)
         except NotImplementedError as error:
             raise _unsupported(node, str(error)) from None
-        except (ValueError, TypeError, IndexError, KeyError) as error:
+        except (ValueError, TypeError, LookupError, ArithmeticError) as error:
             raise ValueError(
                 f"The {node.op} node {node.name!r} cannot be imported: {error}"
             ) from None
