@@ -187,10 +187,12 @@ class BaseNetwork(BaseSkeleton):
 
 
 class Rebuilt(BaseSkeleton):
-    """A model whose weights and layout follow from its options, so `set_params` makes them anew."""
+    """A model whose weights follow from some options, so that setting those makes them anew."""
+
+    _layout: tuple[str, ...] = ()
 
     def set_params(self, **params: Any) -> Self:
-        if set(params) <= {"step", "verbose", "show_epoch", "shuffle_data", "signals"}:
+        if params.keys().isdisjoint(self._layout + self._learned):
             return super().set_params(**params)
         fresh = type(self)(**self._fresh_options() | params)
         self.__dict__ = vars(fresh)

@@ -8,12 +8,13 @@ from neupy import init, tf
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.config import DumpableObject
 from neupy.core.properties import IntProperty, ParameterProperty
+from neupy.layers.stochastic import bernoulli_sample
 from neupy.utils import create_variable, function
 from neupy.utils.processing import format_table
 
 
 def random_binomial(p: tf.Tensor) -> tf.Tensor:
-    return tf.to_float(tf.random_uniform(tf.shape(p)) < p)
+    return bernoulli_sample(p, tf.shape(p))
 
 
 class RBM(Rebuilt, BaseNetwork, DumpableObject):
@@ -26,6 +27,7 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
     hidden_bias = ParameterProperty(default=init.Constant(0))
     visible_bias = ParameterProperty(default=init.Constant(0))
     _learned = ("weight", "hidden_bias", "visible_bias")
+    _layout = ("n_visible", "n_hidden", "batch_size")
 
     def __init__(self, n_visible: int, n_hidden: int, **options: Any) -> None:
         super().__init__(n_visible=n_visible, n_hidden=n_hidden, **options)

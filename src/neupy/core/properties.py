@@ -2,7 +2,7 @@
 
 import functools
 import numbers
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -178,8 +178,32 @@ class ParameterProperty(BaseProperty):
         return init.Constant(value) if isinstance(value, int | float | np.number) else value
 
 
+class _Loadable(float):
+    """A number that also takes a variable's `load`, which sets the option that it came from."""
+
+    change: Callable[[Any], None]
+
+    def load(self, value: Any, session: Any = None) -> None:
+        self.change(float(value))
+
+    def __reduce__(self) -> Any:
+        return float, (float(self),)
+
+
 class ScalarVariableProperty(NumberProperty):
+    """A number or a scalar tensor. Programs change either with `load`."""
+
     expected_type = (numbers.Real, tf.Tensor)
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        value = super().__get__(instance, owner)
+        if isinstance(value, numbers.Real):
+            value = _Loadable(value)
+            value.change = functools.partial(setattr, instance, self.name)
+        return value
+
+    def convert(self, value: Any) -> Any:
+        return float(value) if isinstance(value, _Loadable) else value
 
     def validate(self, value: Any) -> None:
         if not isinstance(value, tf.Tensor):

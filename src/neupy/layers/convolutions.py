@@ -1,5 +1,6 @@
 """Convolution of images (batch, rows, columns, channels), and its transpose."""
 
+import numbers
 from typing import Any
 
 from neupy import init, tf
@@ -27,7 +28,7 @@ class PaddingProperty(BaseProperty):
     def convert(self, value: Any) -> Any:
         if isinstance(value, str):
             return value.upper()
-        if isinstance(value, int):
+        if isinstance(value, numbers.Integral):
             return value, value
         return tuple(value) if isinstance(value, list) else value
 

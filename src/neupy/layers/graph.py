@@ -16,6 +16,7 @@ from neupy import tf
 from neupy.core.config import ConfigurableABC
 from neupy.exceptions import LayerConnectionError
 from neupy.layers import views
+from neupy.layers.chaining import Comparison, chain_ending_in
 from neupy.layers.topology import (
     Edges,
     filter_graph,
@@ -26,14 +27,10 @@ from neupy.layers.topology import (
     topological_sort,
 )
 from neupy.tf.session import Function
+from neupy.tf.values import is_sparse
 from neupy.utils import apply_batches, as_tuple
 
 lazy_property = functools.cached_property
-
-# Python reads `a > b > c` as `(a > b) and (b > c)`. The truth test between the two comparisons
-# leaves the first one's network here, under the id of `b`.
-_chains: dict[int, tuple[Any, LayerGraph]] = {}
-_NEXT_INSTRUCTIONS = 16  # bytes
 
 
 def make_one_if_possible(values: Any) -> Any:
@@ -45,9 +42,8 @@ def _describe(shape: Any) -> str:
 
 
 def _compare(left: Any, right: Any) -> LayerGraph:
-    caller = sys._getframe(2)
-    network = join(_chains.pop(id(left), (None, left))[1], right)
-    network._comparison = right, (id(caller), caller.f_lineno), caller.f_lasti
+    network = join(chain_ending_in(left), right)
+    network._comparison = Comparison.at(sys._getframe(2), right)
     return network
 
 
@@ -55,7 +51,7 @@ class BaseGraph(ConfigurableABC):
     """What a layer and a network have in common."""
 
     input_shape: Any
-    _comparison: tuple[Any, Any, int] | None = None
+    _comparison: Comparison | None = None
 
     def __init__(self, forward_graph: Edges | None = None) -> None:
         self.forward_graph: Edges = dict(forward_graph or {})
@@ -111,11 +107,8 @@ class BaseGraph(ConfigurableABC):
 
     def __bool__(self) -> bool:
         if self._comparison:
-            (right, line, place), self._comparison = self._comparison, None
-            caller = sys._getframe(1)
-            at_once = 0 < caller.f_lasti - place <= _NEXT_INSTRUCTIONS
-            if at_once and (id(caller), caller.f_lineno) == line:
-                _chains[id(right)] = right, LayerGraph(self.forward_graph)
+            comparison, self._comparison = self._comparison, None
+            comparison.hand_on(LayerGraph(self.forward_graph), sys._getframe(1))
         return True
 
     __nonzero__ = __bool__
@@ -303,11 +296,17 @@ class LayerGraph(BaseGraph):
         return Function(as_tuple(self.inputs), as_tuple(self.outputs))
 
     def predict(self, *inputs: Any, **kwargs: Any) -> Any:
-        """The outputs for arrays. `batch_size` limits the rows at a time, `verbose` shows a bar."""
+        """The outputs for arrays, which may also come in one list, or in a dict by layer or name.
+
+        `batch_size` limits the rows at a time, and `verbose` shows a bar.
+        """
         batch_size, verbose = kwargs.pop("batch_size", None), kwargs.pop("verbose", True)
         if kwargs:
             raise TypeError(f"Unknown arguments: {sorted(kwargs)}. Use batch_size or verbose.")
-        arrays = [x if hasattr(x, "toarray") else np.asarray(x) for x in inputs]
+        if len(inputs) == 1 and (len(self.input_layers) > 1 or isinstance(inputs[0], dict)):
+            given = self.preformat_inputs(inputs)
+            inputs = tuple(given[layer] for layer in self.input_layers)
+        arrays = [x if is_sparse(x) else np.asarray(x) for x in inputs]
         batches = apply_batches(self._predictor, arrays, batch_size, verbose)
         batches = batches or [self._predictor(*arrays)]
         return make_one_if_possible(

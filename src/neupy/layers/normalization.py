@@ -42,13 +42,8 @@ class BatchNorm(Identity):
         name: str | None = None,
     ) -> None:
         super().__init__(name)
-        self.axes, self.alpha, self.epsilon, self.beta, self.gamma = (
-            axes,
-            alpha,
-            epsilon,
-            beta,
-            gamma,
-        )
+        self.axes, self.alpha, self.epsilon = axes, alpha, epsilon
+        self.beta, self.gamma = beta, gamma
         self.running_mean, self.running_inv_std = running_mean, running_inv_std
         if axes is not None and len(set(axes)) < len(axes):
             raise ValueError(f"Specified axes have to contain only unique values: {axes}.")

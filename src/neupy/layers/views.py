@@ -40,11 +40,11 @@ def blueprint(network: Any) -> Blueprint:
 
 
 def picture(network: Any) -> Any:
-    graph = require_extra("graphviz", "plot").Digraph()
-    shapes = network.output_shapes_per_layer
+    graphviz = require_extra("graphviz", "plot")
+    graph, shapes = graphviz.Digraph(), network.output_shapes_per_layer
     ids = {layer: str(index) for index, layer in enumerate(network)}
     for layer in network:
-        graph.node(ids[layer], layer.name)
+        graph.node(ids[layer], graphviz.escape(layer.name))
         ends = [ids[end] for end in network.forward_graph[layer]]
         if not ends:
             ends = [f"output-{ids[layer]}"]

@@ -1,5 +1,6 @@
 """The three file formats."""
 
+import contextlib
 import json
 import pickle
 from typing import Any
@@ -64,7 +65,7 @@ def load_json(
     with open(filepath, "rb") as stream:
         try:
             data = json.loads(stream.read())
-        except ValueError as error:
+        except (ValueError, RecursionError) as error:
             raise InvalidFormat(f"{filepath} is not a whole JSON file: {error}") from None
     load_dict(network, data, ignore_missing, load_by, skip_validation)
 
@@ -95,13 +96,17 @@ def load_hdf5(
     h5py = require_extra("h5py", "hdf5")
 
     def parameters(group: Any) -> dict[str, Any]:
-        return {name: {"value": x[()]} for name, x in group.items() if isinstance(x, h5py.Dataset)}
+        # A dataset is read only once its shape is known to fit.
+        found = {name: x for name, x in group.items() if isinstance(x, h5py.Dataset)}
+        if any(x.external or x.is_virtual for x in found.values()):
+            raise ValueError(f"the values of {group.name} lie in other files")
+        return {name: {"value": x} for name, x in found.items()}
 
-    with open(filepath, "rb") as stream:
+    with open(filepath, "rb") as stream, contextlib.ExitStack() as opened:
         try:
-            with h5py.File(stream, "r") as file:
-                names = json.loads(file.attrs["layer_names"])
-                stored = [{"name": name, "parameters": parameters(file[name])} for name in names]
-        except (OSError, KeyError, ValueError) as error:
+            file = opened.enter_context(h5py.File(stream, "r"))
+            names = json.loads(file.attrs["layer_names"])
+            stored = [{"name": name, "parameters": parameters(file[name])} for name in names]
+        except Exception as error:  # HDF5 reports damage under many types
             raise InvalidFormat(f"{filepath} is not a whole NeuPy HDF5 file: {error}") from None
-    load_dict(network, {"layers": stored}, ignore_missing, load_by, skip_validation)
+        load_dict(network, {"layers": stored}, ignore_missing, load_by, skip_validation)

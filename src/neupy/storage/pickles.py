@@ -2,6 +2,7 @@
 
 import codecs
 import collections
+import functools
 import importlib
 import pickle
 from typing import Any
@@ -13,18 +14,19 @@ from neupy.algorithms import base, signals
 from neupy.algorithms.gd import objectives, regularizers, step_updates
 from neupy.core import config, logs
 from neupy.storage.structure import InvalidFormat
-from neupy.tf import arithmetic, tensor
+from neupy.tf import arithmetic, nn, tensor
 
-_NUMPY = {"_reconstruct": "multiarray", "scalar": "multiarray", "_frombuffer": "numeric"}
+_NUMPY = {"scalar": "multiarray", "_frombuffer": "numeric"}
 _PLAIN = {
     "collections.OrderedDict": collections.OrderedDict,
-    "numpy.ndarray": np.ndarray,
-    "numpy.matrix": np.matrix,
+    # These only tell `_reconstruct` the kind, so that no file can ask for an array of any size.
+    "numpy.ndarray": "ndarray",
+    "numpy.matrix": "matrix",
     "numpy.dtype": np.dtype,
     "builtins.set": set,
     "__builtin__.set": set,
-    "builtins.bytes": bytes,
-    "__builtin__.bytes": bytes,
+    "builtins.bytes": lambda: b"",
+    "__builtin__.bytes": lambda: b"",
     "_codecs.encode": lambda text, encoding: codecs.encode(text, "latin1"),
 }
 
@@ -40,13 +42,17 @@ class Foreign:
 
 
 def _data_type(module: str, name: str) -> Any:
-    if module.startswith(("numpy.core.", "numpy._core.")) and name in _NUMPY:
+    in_numpy = module.startswith(("numpy.core.", "numpy._core."))
+    if in_numpy and name == "_reconstruct":
+        return lambda kind, *_: np.ndarray.__new__(np.matrix if kind == "matrix" else np.ndarray, 0)
+    if in_numpy and name in _NUMPY:
         return getattr(importlib.import_module(f"numpy._core.{_NUMPY[name]}"), name)
     return _PLAIN.get(f"{module}.{name}")
 
 
+@functools.cache
 def _own_names() -> dict[tuple[str, str], Any]:
-    spaces = (algorithms, layers, init, objectives, signals, arithmetic)
+    spaces = (algorithms, layers, init, objectives, signals, arithmetic, nn)
     found = [x for space in spaces for name, x in vars(space).items() if not name.startswith("_")]
     found += [base.Events, logs.TerminalLogger, config.initialize_with_kwargs, tf.Variable]
     found += [tensor.Placeholder, regularizers.Regularizer, step_updates.Schedule, tf.TensorShape]
@@ -64,9 +70,10 @@ class WeightsUnpickler(pickle.Unpickler):
 
 class _ModelUnpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
-        found = _data_type(module, name) or _own_names().get((module, name))
+        own = _own_names()
+        found = _data_type(module, name) or own.get((module, name))
         if module.startswith("tensorflow.python.ops."):
-            found = _own_names().get((arithmetic.__name__, name))
+            found = own.get((arithmetic.__name__, name)) or own.get((nn.__name__, name))
         if found is None:
             raise InvalidFormat(
                 f"The pickle names {module}.{name}, which is no part of NeuPy and could run any "

@@ -1,6 +1,7 @@
 """The dict that every file format holds, and how its layers are matched with a network's."""
 
 import time
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -62,7 +63,7 @@ def validate_data_structure(data: Any) -> None:
     if not isinstance(stored, list) or not stored:
         raise InvalidFormat("Expected a dict with a list of layers under 'layers'.")
     for index, layer in enumerate(stored):
-        if not isinstance(layer, dict) or "name" not in layer:
+        if not isinstance(layer, dict) or not isinstance(layer.get("name", []), Hashable):
             raise InvalidFormat(f"Stored layer #{index} is not a dict with a 'name'.")
         if not isinstance(layer.get("parameters"), dict):
             raise InvalidFormat(f"Stored layer `{layer['name']}` has no dict of 'parameters'.")
@@ -80,16 +81,17 @@ def _checked(layer: Any, stored: dict[str, Any]) -> list[tuple[tf.Variable, np.n
                 f"The file has `{name}` for `{layer.name}`, but there it is equal to {variable!r}, "
                 "and not a variable. Build the layer as it was when saved."
             )
+        value = parameter["value"]
         try:
-            value = np.asarray(parameter["value"], np.float32)
-        except (TypeError, ValueError) as error:
+            if fits := (shape := np.shape(value)) == variable.shape:
+                pairs.append((variable, np.asarray(value, np.float32)))
+        except (TypeError, ValueError, OverflowError, OSError) as error:
             raise InvalidFormat(f"`{name}` of `{layer.name}` is not an array: {error}") from None
-        if value.shape != variable.shape:
+        if not fits:
             raise ValueError(
                 f"`{name}` of `{layer.name}` has the shape {variable.shape}, and the stored one "
-                f"{value.shape}. Nothing was loaded. Build the network as it was when saved."
+                f"{shape}. Nothing was loaded. Build the network as it was when saved."
             )
-        pairs.append((variable, value))
     return pairs
 
 

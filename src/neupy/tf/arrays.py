@@ -103,11 +103,13 @@ def arange(
     start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: Name = None
 ) -> Tensor:
     def rule(*bounds: Value) -> Value:
-        if not all(isinstance(x, int | float) for x in bounds):
-            steps = range(*(integers(x, "bound of a range")[0] for x in bounds))
-            counted = ops.multiply(ops.iota(size=len(steps)), steps.step)
-            return node(ops.add(counted, steps.start), dtype)
-        return np.arange(*bounds).astype(dtype or values.array_of(bounds).dtype)
+        if all(isinstance(x, int | float) for x in bounds):
+            return np.arange(*bounds).astype(dtype or values.array_of(bounds).dtype)
+        if not any(isinstance(x, Node) for x in bounds) and not values.foldable(*bounds):
+            return np.arange(*map(float, bounds)).astype(dtype or values.alike(*bounds)[0].dtype)
+        steps = range(*(integers(x, "bound of a range")[0] for x in bounds))
+        counted = ops.multiply(ops.iota(size=len(steps)), steps.step)
+        return node(ops.add(counted, steps.start), dtype)
 
     return Tensor(rule, *((0, start) if limit is None else (start, limit)), delta, name=name)
 
@@ -128,7 +130,11 @@ def diag_part(input: Any, name: Name = None) -> Tensor:
 
 
 def one_hot(indices: Any, depth: Any, dtype: Any = np.float32, name: Name = None) -> Tensor:
-    return cast(equal(expand_dims(indices, -1), arange(depth)), dtype, name)
+    def rule(x: Value, count: Value) -> Node:
+        x, (size,) = node(x), integers(count, "depth")
+        return ops.one_hot(x, size=size, axis=x.ndim, dtype=np.dtype(dtype))
+
+    return Tensor(rule, indices, depth, name=name)
 
 
 def reshape(tensor: Any, shape: Any, name: Name = None) -> Tensor:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from neupy.tf import values
-from neupy.tf.arrays import where
+from neupy.tf.arrays import identity, where
+from neupy.tf.random import Stream, streams_along
 from neupy.tf.state import Assignment
 from neupy.tf.tensor import Body, StandIn, Tensor, ancestors, convert_to_tensor, on_nodes, parts
 from regrad import ops
@@ -48,31 +49,47 @@ def final_and_all(fn: Any, elems: Any, initializer: Any, reverse: bool) -> tuple
     starts, sequences = ([convert_to_tensor(x) for x in _listed(y)] for y in (initializer, elems))
     state: list[Tensor] = [StandIn(x) for x in starts]
     slices: list[Tensor] = [StandIn(x[0]) for x in sequences]
-    body = Body(state + slices, _listed(fn(like(initializer, state), like(elems, slices))))
-    count, own = len(state), len(state) + len(slices)
+    found = _listed(fn(like(initializer, state), like(elems, slices)))
+    outputs = [convert_to_tensor(x) for x in found]
+    made = _made_since(slices[-1], outputs, "tf.scan")
+    streams = [x for x in made if isinstance(x, Stream)]
+    checks = [x.check for x in made if x.check]
+    sequences += [streams_along(stream, sequences[0]) for stream in streams]
+    body = Body([*state, *slices, *streams], outputs + [holds for holds, _ in checks])
+    count, own = len(state), len(state) + len(sequences)
 
     def rule(*given: Any) -> list[Node]:
         def step(old: list[Node], items: list[Node]) -> tuple[list[Node], list[Node]]:
             new = body(*old, *items, *given[own:])
-            return new, new
+            return new[: len(outputs)], new
 
         nodes = [values.node(x) for x in given[:own]]
         last, every = ops.scan(step, nodes[:count], nodes[count:], reverse=reverse)
         return last + every
 
-    results = parts(Tensor(rule, *starts, *sequences, *body.captured), 2 * count)
+    loop = Tensor(rule, *starts, *sequences, *body.captured)
+    for holds, (_, problem) in zip(parts(loop, 2 * count + len(checks))[2 * count :], checks):
+        loop = identity(loop)
+        loop.check = holds, problem
+    results = parts(loop, 2 * count)
     return like(initializer, results[:count]), like(initializer, results[count:])
+
+
+def _made_since(first: Tensor, results: list[Tensor], call: str) -> list[Tensor]:
+    """The tensors that a function of the user's built for its results."""
+    made = ancestors(results, lambda x: x.serial <= first.serial)
+    if any(isinstance(x, Assignment) for x in made):
+        raise NotImplementedError(f"A function of {call} cannot assign. Assign what {call} gives.")
+    return made
 
 
 def cond(
     pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: Any = None
 ) -> Any:
     """Both branches are computed, and one is chosen."""
-    before = convert_to_tensor(pred).serial
+    pred = identity(pred)  # newer than anything outside the branches
     chosen, other = true_fn(), false_fn()
-    both = [convert_to_tensor(x) for x in _listed(chosen) + _listed(other)]
-    if any(isinstance(x, Assignment) for x in ancestors(both, lambda x: x.serial < before)):
-        raise NotImplementedError("A branch cannot assign. Assign the result of tf.cond instead.")
+    _made_since(pred, [convert_to_tensor(x) for x in _listed(chosen) + _listed(other)], "tf.cond")
     results = [where(pred, a, b) for a, b in zip(_listed(chosen), _listed(other), strict=True)]
     return results if isinstance(chosen, list | tuple) else results[0]
 

@@ -41,6 +41,17 @@ class Stream(Tensor):
         return np.array([(self._own or _generator).integers(2**63), 0], np.uint64)
 
 
+def streams_along(stream: Stream, sequence: Tensor) -> Tensor:
+    """A stream of its own for each step of a sequence."""
+
+    def rule(stream: Node, steps: Any) -> Node:
+        shape = values.shape_of(steps)[0], 2
+        shares = ops.draw(stream, kind="uniform", shape=shape, dtype=np.dtype(np.float64))
+        return values.node(ops.multiply(shares, 2.0**52), np.uint64)
+
+    return Tensor(rule, stream, sequence)
+
+
 def _draw(kind: str, shape: Any, dtype: Any, seed: int | None) -> Tensor:
     def rule(stream: Node, sizes: Any) -> Node:
         sizes = values.integers(sizes, "shape of a random tensor")

@@ -38,7 +38,7 @@ class Function:
         if len(feeds) != len(self.inputs):
             raise ValueError(f"This takes {len(self.inputs)} inputs, and got {len(feeds)}.")
         arrays = [
-            np.asarray(x.toarray() if hasattr(x, "toarray") else x, dtype)
+            np.asarray(x.toarray() if values.is_sparse(x) else x, dtype)
             for x, dtype in zip(feeds, self._types)
         ]
         for stream in self._streams:

@@ -4,6 +4,7 @@ Integers that come from shapes stay in NumPy, so that they can give other nodes 
 """
 
 import math
+import operator
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -26,6 +27,10 @@ def array_of(value: Any, dtype: Any = None) -> np.ndarray:
     if dtype is None and not hasattr(value, "__array__") and array.dtype.itemsize == 8:
         return array.astype(np.float32 if array.dtype.kind == "f" else np.int32)
     return array
+
+
+def is_sparse(value: Any) -> bool:
+    return hasattr(value, "toarray")
 
 
 def node(value: Value, dtype: Any = None) -> Node:
@@ -74,6 +79,14 @@ def integers(value: Value, role: str) -> tuple[int, ...]:
 
 def binary(op: Callable[..., Node], fold: Callable[..., Any]) -> Callable[[Value, Value], Value]:
     return lambda a, b: fold(a, b) if foldable(a, b) else op(*alike(a, b))
+
+
+add, subtract = binary(ops.add, operator.add), binary(ops.subtract, operator.sub)
+multiply, remainder = binary(ops.multiply, operator.mul), binary(ops.remainder, operator.mod)
+floor_divide = binary(ops.floor_divide, operator.floordiv)
+less, less_equal = binary(ops.less, np.less), binary(ops.less_equal, np.less_equal)
+logical_and = binary(ops.logical_and, np.logical_and)
+logical_or = binary(ops.logical_or, np.logical_or)
 
 
 def divide(a: Value, b: Value) -> Node:

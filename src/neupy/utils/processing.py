@@ -5,17 +5,14 @@ from typing import Any
 import numpy as np
 
 from neupy import tf
-
-
-def _is_sparse(value: Any) -> bool:
-    return hasattr(value, "toarray")
+from neupy.tf.values import is_sparse
 
 
 def asfloat(value: Any) -> Any:
     """A number, array or tensor as float32. A sparse matrix stays as it is."""
     if isinstance(value, tf.Tensor):
         return tf.cast(value, tf.float32)
-    if _is_sparse(value):
+    if is_sparse(value):
         return value
     return (
         value.astype(np.float32, copy=False) if isinstance(value, np.ndarray) else np.float32(value)
@@ -26,7 +23,7 @@ def format_data(
     data: Any, is_feature1d: bool = True, copy: bool = False, make_float: bool = True
 ) -> Any:
     """An array with at least two axes. A vector is one feature, or else one sample."""
-    if data is None or _is_sparse(data):
+    if data is None or is_sparse(data):
         return data
     array = np.array(data, np.float32 if make_float else None, copy=copy or None)
     if array.ndim == 1:
@@ -36,7 +33,7 @@ def format_data(
 
 def format_table(data: Any, n_features: int | None = None, copy: bool = False) -> np.ndarray:
     """A dense float32 table with a row for each sample, and `n_features` columns if given."""
-    table = format_data(data.toarray() if _is_sparse(data) else data, n_features in (1, None), copy)
+    table = format_data(data.toarray() if is_sparse(data) else data, n_features in (1, None), copy)
     if np.ndim(table) != 2:
         raise ValueError(
             "Only 2D inputs are allowed: there is no use for a single number or for more than 2 "

@@ -49,3 +49,13 @@ def test_reber_labels_tell_the_truth():
     assert labels.tolist() == list(map(datasets.is_valid_by_reber, words))
     assert labels.sum() == 20
     assert not datasets.is_valid_by_reber("TTSS")
+
+
+def test_only_a_new_layout_discards_what_was_learned():
+    sofm = algorithms.SOFM(n_inputs=2, n_outputs=2).fit(X, epochs=1)
+    learned = sofm.weight.copy()
+    np.testing.assert_array_equal(sofm.set_params(std=2, learning_radius=1).weight, learned)
+    oja = algorithms.Oja(minimized_data_size=2, step=0.001).fit(X, epochs=1)
+    assert oja.set_params(minimized_data_size=1).fit(X, epochs=1).predict(X).shape == (40, 1)
+    with pytest.raises(ValueError, match="minimized_data_size=1"):
+        algorithms.Oja(minimized_data_size=1, weight=np.eye(2)).train(X)

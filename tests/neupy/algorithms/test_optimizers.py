@@ -156,3 +156,22 @@ def test_options_changed_later_take_effect():
     optimizer.step, optimizer.loss = 0, "mae"
     optimizer.train(X, Y, epochs=2)
     assert optimizer.errors.train == pytest.approx([np.abs(X.sum(1) - Y[:, 0]).mean()] * 2)
+
+
+class Shrink(BaseOptimizer):
+    def init_train_updates(self):
+        return [(w, w * (1 - self.step)) for w in parameter_values(self.network)]
+
+
+def test_a_loaded_step_reaches_updates_that_were_built_with_the_number():
+    optimizer = Shrink(line(), step=0.25)
+    optimizer.step.load(0.5, utils.tensorflow_session())
+    assert pickle.loads(pickle.dumps(optimizer.step)) == optimizer.get_params()["step"] == 0.5
+    optimizer.train(X, Y, epochs=1)
+    assert optimizer.network.layers[1].weight.eval().tolist() == [[0.5], [0.5]]
+
+
+def test_another_network_brings_its_own_target():
+    optimizer = algorithms.GradientDescent(line())
+    optimizer.network = [layers.Input(2), layers.Linear(2, weight=np.eye(2))]
+    assert optimizer.score(X, X) == 0

@@ -81,3 +81,15 @@ def test_pictures_show_the_network():
     )
     assert ax.images[0].get_array().tolist() == [[1, 2], [3, 0]]
     assert "(?, 4)" in views.picture(network).source
+
+
+def test_several_inputs_may_come_in_a_list_or_a_dict():
+    network = (layers.Input(2, name="a") | layers.Input(1, name="b")) >> layers.Concatenate()
+    a, b = np.ones((1, 2)), np.zeros((1, 1))
+    for given in ([a, b], {"b": b, "a": a}):
+        assert network.predict(given).tolist() == [[1, 1, 0]]
+
+
+def test_a_name_stays_text_in_a_picture():
+    network = layers.join(layers.Input(1, name=r"<\N>"))
+    assert r'label="<\\N>"' in views.picture(network).source

@@ -2,10 +2,11 @@ import os
 import pickle
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 
-from neupy import layers, storage
+from neupy import layers, storage, tf
 
 HERE = Path(__file__).parent
 FORMATS = ("pickle", "json", "hdf5")
@@ -64,3 +65,23 @@ def test_a_pickle_cannot_call_a_function():
     with pytest.raises(storage.InvalidFormat, match="mkdir"):
         storage.load_model("file")
     assert not os.path.exists("made")
+
+
+def test_files_that_promise_too_much_are_refused_unread():
+    storage.save(network(), "file")
+    with h5py.File("file", "r+") as file:
+        del file["second/weight"]
+        file["second"].create_dataset("weight", (10**6, 10**6), "f", chunks=(8, 8))
+    with pytest.raises(ValueError, match=r"stored one \(1000000, 1000000\)"):
+        storage.load(network(), "file")
+    Path("deep").write_text("[" * 10**5)
+    with pytest.raises(storage.InvalidFormat):
+        storage.load_json(network(), "deep")
+    Path("huge").write_bytes(b"cnumpy\nndarray\n(I1000000\ntR.")
+    with pytest.raises(storage.InvalidFormat, match="not a whole"):
+        storage.load_model("huge")
+
+
+def test_a_model_may_name_any_activation():
+    Path("file").write_bytes(pickle.dumps(layers.GRU(1, hidden_update=tf.nn.selu)))
+    assert storage.load_model("file").hidden_update is tf.nn.selu

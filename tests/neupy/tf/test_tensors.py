@@ -20,6 +20,7 @@ CASES = {
     "one_hot": (lambda x: tf.one_hot(tf.argmax(x, -1), 4), np.eye(4)[X.argmax(-1)]),
     "scan": (lambda x: tf.scan(tf.add, x, x[0] * 0, reverse=True), X[::-1].cumsum(0)[::-1]),
     "cond": (lambda x: tf.cond(tf.reduce_any(x > 9), lambda: x, lambda: 2 * x), 2 * X),
+    "float range": (lambda x: tf.range(np.float32(0.5), 2), np.array([0.5, 1.5])),
     "array on the left": (lambda x: np.ones(4) - x, 1 - X),
 }
 
@@ -62,3 +63,16 @@ def test_mistakes_name_the_way_round():
         x.eval({x: np.ones((1, 3))})
     with pytest.raises(ValueError, match=r"test_tensors\.py"):
         tf.matmul(x, x).eval({x: np.ones((3, 2))})
+
+
+def test_each_step_of_a_scan_draws_anew_and_checks_its_indices():
+    table, indices = tf.Variable([0.0, 2.0]), tf.placeholder(tf.int32, (3,))
+    drawn = tf.scan(lambda _, i: tf.gather(table, i) + tf.random_uniform([]), indices, 0.0)
+    run = function([indices], [drawn, *tf.gradients(drawn, table)])
+    found, slope = run([0, 0, 1])
+    assert (found.astype(int).tolist(), slope.tolist()) == ([0, 0, 2], [2, 1])
+    assert found[0] != found[1]
+    with pytest.raises(ValueError, match="past the end"):
+        run([0, 2, 1])
+    with pytest.raises(NotImplementedError, match="cannot assign"):
+        tf.scan(lambda state, _: table.assign_add(state), indices, table)

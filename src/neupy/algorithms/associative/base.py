@@ -25,6 +25,7 @@ class BaseAssociative(Rebuilt, BaseNetwork):
     n_outputs = IntProperty(minval=1, required=True)
     weight: Any = ParameterProperty(default=init.Normal())
     _learned: tuple[str, ...] = ("weight",)
+    _layout: tuple[str, ...] = ("n_inputs", "n_outputs")
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -51,6 +52,7 @@ class BaseStepAssociative(BaseAssociative):
     weight = ArrayProperty(allow_none=True)
     bias: Any = ParameterProperty(default=init.Constant(-0.5))
     _learned = ("weight", "bias")
+    _layout = ("n_inputs", "n_outputs", "n_unconditioned")
 
     def init_weights(self) -> None:
         if self.n_unconditioned >= self.n_inputs:

@@ -5,16 +5,17 @@ from typing import Any
 import numpy as np
 
 from neupy import init
-from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, ParameterProperty
 from neupy.exceptions import NotTrained
 from neupy.utils.processing import format_table
 
 
-class Oja(BaseNetwork):
+class Oja(Rebuilt, BaseNetwork):
     minimized_data_size = IntProperty(minval=1, required=True)
     weight = ParameterProperty(default=init.XavierNormal())
     _learned = ("weight",)
+    _layout = ("minimized_data_size",)
 
     def _trained(self) -> np.ndarray:
         if not isinstance(self.weight, np.ndarray):
@@ -25,6 +26,11 @@ class Oja(BaseNetwork):
         if isinstance(self.weight, init.Initializer):
             shape = format_table(X).shape[1], self.minimized_data_size
             self.weight = self.weight.sample(shape, return_array=True)
+        if self.weight.shape[1:] != (self.minimized_data_size,):
+            raise ValueError(
+                f"`weight` has the shape {self.weight.shape}, and needs a column for each of the "
+                f"minimized_data_size={self.minimized_data_size} outputs."
+            )
         super().train(format_table(X, len(self.weight)), epochs=epochs)
 
     def one_training_update(self, X: Any, y_train: Any = None) -> Any:

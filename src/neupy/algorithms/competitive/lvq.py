@@ -26,6 +26,7 @@ class LVQ(Rebuilt, BaseNetwork):
     n_updates_to_stepdrop = IntProperty(minval=1, allow_none=True)
     minstep = NumberProperty(default=1e-5, minval=0)
     _learned = ("weight", "n_subclasses", "prototypes_per_class")
+    _layout = ("n_inputs", "n_classes")
     _alone = (-1, 1)  # the pull on a wrong and on a right winner, if only it moves
     _counts_rows = True
 

@@ -117,6 +117,7 @@ class SOFM(Kohonen):
     reduce_std_after = IntProperty(default=100, minval=1, allow_none=True)
     reduce_step_after = IntProperty(default=100, minval=1, allow_none=True)
     _learned = ("weight", "n_outputs", "features_grid")
+    _layout = ("n_inputs", "distance", "grid_type")
 
     def _prepare(self) -> None:
         if self.n_outputs is None and self.features_grid is None:

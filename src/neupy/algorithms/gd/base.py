@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 
 from neupy import layers, tf
-from neupy.algorithms import signals
 from neupy.algorithms.base import BaseNetwork
 from neupy.algorithms.gd import objectives
+from neupy.algorithms.gd.batching import updates_per_call
 from neupy.core.properties import (
     FunctionWithOptionsProperty,
     IntProperty,
@@ -21,6 +21,7 @@ from neupy.core.properties import (
 from neupy.exceptions import InvalidConnection
 from neupy.layers.utils import find_variables
 from neupy.tf import values
+from neupy.tf.session import Function
 from neupy.tf.state import as_assignment, filed_updates
 from neupy.tf.tensor import ancestors, apply, on_nodes, parts
 from neupy.utils import (
@@ -37,7 +38,6 @@ from regrad import ops, optim
 
 # These only steer the loop. A change to any other option needs the step built again.
 _LOOP_OPTIONS = {"verbose", "show_epoch", "shuffle_data", "signals", "batch_size"}
-_FEWEST_PER_CALL, _MOST_PER_CALL, _CHEAP_PRODUCTS = 4, 64, 2**26
 _OLD_NAMES = {"connection": "network", "error": "loss", "epoch_end_signal": "signals"}
 
 
@@ -116,11 +116,15 @@ class BaseOptimizer(BaseNetwork):
         if isinstance(given.get("batch_size"), str) and given["batch_size"] in ("all", "full"):
             given["batch_size"] = None
         self._settings: dict[str, tf.Variable] = {}
-        self.network = _as_network(given.pop("network", network))
+        self.network: layers.LayerGraph = given.pop("network", network)
         super().__init__(**given)
         self._build()
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if name == "network":
+            value, old = _as_network(value), vars(self).get("network")
+            if old is not None and old.output_shape == getattr(self.target, "shape", None):
+                self.target = None  # it was made for the old network
         super().__setattr__(name, value)
         if name in vars(self).get("_settings", ()) and not isinstance(value, tf.Tensor):
             self._settings[name].load(value)
@@ -178,6 +182,9 @@ class BaseOptimizer(BaseNetwork):
         updates = [as_assignment(update) for update in self.init_train_updates()]
         owned = [x for x in self.network.variables.values() if isinstance(x, tf.Variable)]
         updates += filed_updates([loss, *updates], owned, fed)
+        # A subclass may have built the option's number into its updates, and not the variable.
+        read = set(ancestors([loss, *updates]))
+        self._settings = {name: x for name, x in self._settings.items() if x in read}
         self.functions.update(
             predict=function(inputs, prediction),
             one_training_update=function(fed, loss, updates),
@@ -196,6 +203,11 @@ class BaseOptimizer(BaseNetwork):
             raise ValueError("The loss does not depend on any weight. Compute it from `predicted`.")
         for weight, slope in zip(self._weights, slopes):
             yield weight, tf.zeros_like(weight) if slope is None else slope
+
+    def _vectors(self) -> tuple[tf.Tensor, tf.Tensor]:
+        """All the weights in a row, and their gradient."""
+        weights, slopes = zip(*self._gradients())
+        return make_single_vector(weights), make_single_vector(slopes)
 
     def _follow(
         self, rule: Any, starts: list[float], *settings: Any, **attributes: Any
@@ -268,9 +280,7 @@ class BaseOptimizer(BaseNetwork):
 
     def set_params(self, **params: Any) -> Self:
         if "network" in params:
-            if self.network.output_shape == getattr(self.target, "shape", None):
-                self.target = None
-            self.network = _as_network(params.pop("network"))
+            self.network = params.pop("network")
         return super().set_params(**params)
 
     def __reduce__(self) -> Any:
@@ -296,30 +306,14 @@ class GradientDescent(BaseOptimizer):
     def init_train_updates(self) -> list[Any]:
         return self._follow(optim.sgd, [], self.variables.step)
 
-    def _updates_per_call(self, data: Any, batch_size: int) -> int:
-        """Cheap updates that nobody watches one by one share a call, and so its overhead."""
-        batches, events = (
-            count_samples(data) // batch_size,
-            ("update_start", "train_error", "update_end"),
-        )
-        listeners = (x for x in self.events.signals if type(x).__module__ != signals.__name__)
-        if (
-            batches < _FEWEST_PER_CALL
-            or any(hasattr(listener, name) for listener in listeners for name in events)
-            or getattr(self.one_training_update, "__func__", None)
-            is not BaseOptimizer.one_training_update
-            or not hasattr(self._compiled("one_training_update"), "repeated")
-            or not all(isinstance(x, np.ndarray) and x.ndim <= 2 for x in as_tuple(*data))
-            or any(shape.ndims != 2 for shape in self.network.output_shapes_per_layer.values())
-            or self.network.n_parameters * batch_size > _CHEAP_PRODUCTS
-        ):
-            return 1
-        # A count that leaves no batches over needs no second program for them.
-        counts = range(min(batches, _MOST_PER_CALL), _FEWEST_PER_CALL - 1, -1)
-        return next((count for count in counts if batches % count == 0), _MOST_PER_CALL // 4)
+    def _update_is_one_program(self) -> bool:
+        method = getattr(self.one_training_update, "__func__", None)
+        own = method is BaseOptimizer.one_training_update
+        return own and isinstance(self._compiled("one_training_update"), Function)
 
     def _train_epoch(self, data: Any, batch_size: int | None, shuffle: bool) -> None:
-        if not batch_size or (count := self._updates_per_call(data, batch_size)) == 1:
+        count = updates_per_call(self, data, batch_size) if batch_size else 1
+        if not batch_size or count == 1 or not self._update_is_one_program():
             return super()._train_epoch(data, batch_size, shuffle)
         for part in minibatches(data, count * batch_size, shuffle):
             if count_samples(part) < count * batch_size:

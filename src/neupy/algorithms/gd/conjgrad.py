@@ -8,7 +8,7 @@ from neupy.algorithms.gd.quasi_newton import WolfeLineSearchForStep
 from neupy.core.properties import ChoiceProperty, NumberProperty, WithdrawProperty
 from neupy.layers.utils import count_parameters
 from neupy.tf.tensor import apply
-from neupy.utils import dot, make_single_vector, setup_parameter_updates
+from neupy.utils import dot, setup_parameter_updates
 from regrad import optim
 
 
@@ -41,7 +41,7 @@ class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
 
     def init_train_updates(self) -> list[Any]:
         state = self.variables
-        weights, slope = (make_single_vector(column) for column in zip(*self._gradients()))
+        weights, slope = self._vectors()
         share = self.update_function(state.prev_gradient, slope, state.prev_delta, self.epsilon)
         conjugate = share * state.prev_delta - slope
         keep = state.iteration % tf.size(slope) > 0

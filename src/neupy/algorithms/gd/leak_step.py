@@ -5,7 +5,6 @@ from typing import Any
 from neupy import tf
 from neupy.core.config import Configurable
 from neupy.core.properties import NumberProperty, ProperFractionProperty
-from neupy.utils import make_single_vector
 
 
 class LeakStepAdaptation(Configurable):
@@ -22,7 +21,7 @@ class LeakStepAdaptation(Configurable):
         step = self.variables.get("step")
         if not isinstance(step, tf.Variable) or step.set_before_use:
             raise ValueError("LeakStepAdaptation needs an optimizer with a step, and no schedule.")
-        slope = make_single_vector([slope for _, slope in self._gradients()])
+        _, slope = self._vectors()
         old = self.variables.leak_average = tf.Variable(tf.zeros(slope.shape), False)
         mean = (1 - self.leak_size) * old + self.leak_size * slope
         new = step + self.alpha * step * (self.beta * tf.norm(mean) - step)

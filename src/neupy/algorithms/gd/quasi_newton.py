@@ -17,7 +17,7 @@ from neupy.core.properties import (
 )
 from neupy.layers.utils import count_parameters
 from neupy.tf.tensor import apply, on_nodes
-from neupy.utils import dot, make_single_vector, setup_parameter_updates
+from neupy.utils import dot, setup_parameter_updates
 from regrad import optim
 
 
@@ -82,7 +82,7 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
 
     def init_train_updates(self) -> list[Any]:
         state = self.variables
-        weights, slope = (make_single_vector(column) for column in zip(*self._gradients()))
+        weights, slope = self._vectors()
         move, change = weights - state.prev_params, slope - state.prev_full_gradient
         updated = self.update_function(state.inv_hessian, move, change, self.epsilon)
         inverse = tf.where(state.iteration > 0, updated, state.inv_hessian)
