@@ -5,7 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from enum import IntEnum
-from numbers import Number
+from numbers import Integral, Number
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -250,8 +250,9 @@ class Stored(Variable):
             array = dense_array(init, dtype or np.float32)
             if not array.ndim and shape is not None:
                 return self._fill(kind, shape, array.item(), dtype, name)
-            asked = array.shape if shape is None else as_shape(shape)
-            if asked != array.shape and min(asked, default=0) >= 0:
+            # CNTK never read `shape` here, so programs pass all sorts of things.
+            asked = as_shape(shape) if _is_shape(shape) else array.shape
+            if asked != array.shape:
                 message = f"The array's shape {array.shape} is used, not {asked}. Reshape it first."
                 warnings.warn(message, stacklevel=3)
             self._state, sizes = Cell(array, name), array.shape
@@ -370,6 +371,11 @@ class Constant(Stored):
     def scalar(dataType: Any, value: float, device: Any = None) -> Constant:
         """A constant without axes."""
         return Constant(value, dtype=dataType)
+
+
+def _is_shape(given: Any) -> bool:
+    sizes = given if isinstance(given, tuple | list) else [given]
+    return all(isinstance(n, Integral) and int(n) >= 0 for n in sizes)
 
 
 def _chosen_dtype(dtype: Any, value: Any) -> Any:

@@ -148,6 +148,8 @@ def predict(
     """
     from regrad_cli import models, prediction, sources
 
+    if out and out.exists() and any(x.exists() and x.samefile(out) for x in data):
+        raise ValueError(f"{out} is the data, which would be lost. Pass another file to --out.")
     opened = models.load(model).ending_at(outputs or [], keep_loss)
     source = sources.open_data(data, opened.inputs, fields or [], sources.Pixels(rgb, mean, std))
     prediction.run(opened, source, out, batch_size, as_json)

@@ -12,6 +12,7 @@ import cntk as C
     ("call", "words"),
     [
         (lambda: C.constant(np.ones(4), (2, 2)), "Reshape it first"),
+        (lambda: C.dropout([1], 0.5).set_attribute("dropoutRate", 1.5), "from 0 up to 1"),
         (lambda: C.momentum_schedule_per_sample(C.momentum_schedule(0.9)), "keeps its sizes"),
         (
             lambda: C.sgd([C.parameter(1)], 0.1).reset_learning_rate(
@@ -26,12 +27,16 @@ def test_a_setting_without_effect_gives_a_warning(call, words):
         call()
 
 
-def test_impossible_rates_are_refused():
+def test_adam_refuses_a_momentum_of_one():
     w = C.parameter(1)
-    with pytest.raises(ValueError, match="from 0 up to 1"):
-        C.dropout(w, 0.5).set_attribute("dropoutRate", 1.5)
     with pytest.raises(ValueError, match="momentum under 1"):
         C.adam([w], 0.1, 1.0).update({w: np.ones(1)}, 1)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [None, (-1, 2), [2, 2], np.ones((2, 2)).data])
+def test_a_shape_that_does_not_contradict_the_array_passes(shape):
+    assert C.parameter(shape, np.ones((2, 2))).shape == (2, 2)
 
 
 def test_a_name_is_kept():

@@ -99,6 +99,12 @@ def test_a_faulty_table_is_named_and_nothing_is_written(regrad, text, problem):
     assert result.status == 1 and problem in result.err and not Path("y.csv").exists()
 
 
+def test_predict_does_not_write_over_its_data(regrad):
+    Path("x.csv").write_text("1,2,3\n")
+    assert "would be lost" in regrad("predict", "m.model", "x.csv", "--out", "./x.csv").err
+    assert Path("x.csv").read_text() == "1,2,3\n"
+
+
 def test_predict_keeps_sequences_apart(regrad):
     words = C.sequence.input_variable(3, is_sparse=True, name="words")
     C.times(words, WEIGHTS, name="y").save("s.model")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, ClassVar
@@ -156,9 +157,9 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
             )
         if name == "rngSeed":
             p.attributes |= {name: int(value), "rngOffset": 0}
-        elif not 0 <= value < 1:
-            raise ValueError(f"The dropout rate is {value}. Pass one from 0 up to 1.")
         elif value != p.attributes[name]:
+            if not 0 <= value < 1:  # CNTK stores any number
+                warnings.warn(f"The dropout rate is {value}. Set one from 0 up to 1.", stacklevel=2)
             p.attributes[name] = float(value)
             state.revise()
 
