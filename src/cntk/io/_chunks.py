@@ -47,17 +47,21 @@ class Stored:
         self.steps, self.lengths = steps, np.asarray(lengths, np.int64)
         self._counts = self.lengths * rows_per_step
         self._starts = self._counts.cumsum() - self._counts
+        self._one_hot = sparse.issparse(steps) and (np.diff(steps.indptr) == 1).all()
 
     def take(self, rows: Indices, seed: Sequence[int]) -> Any:
         steps, places = self.steps, ranges(self._starts[rows], self._counts[rows])
         if isinstance(steps, np.ndarray):
             return steps.take(places, 0)
         # SciPy's own indexing spends several times as long on checking its arguments.
-        firsts = steps.indptr.take(places)
-        counts = steps.indptr.take(places + 1) - firsts
-        entries = ranges(firsts, counts)
+        if self._one_hot:
+            entries, bounds = places, np.arange(len(places) + 1, dtype=steps.indices.dtype)
+        else:
+            firsts = steps.indptr.take(places)
+            counts = steps.indptr.take(places + 1) - firsts
+            entries, bounds = ranges(firsts, counts), np.concatenate([[0], counts.cumsum()])
         return csr_rows(
-            steps.data.take(entries), steps.indices.take(entries), counts, steps.shape[1]
+            steps.data.take(entries), steps.indices.take(entries), bounds, steps.shape[1]
         )
 
 

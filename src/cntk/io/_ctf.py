@@ -9,8 +9,10 @@ from __future__ import annotations
 
 import functools
 import math
+import os
 import re
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,7 +33,8 @@ from cntk.io._streams import StreamInformation
 from cntk.io._text import TextFile
 
 MAX_SEQUENCE_BYTES = 64 << 20
-_BLOCK_BYTES = 512 << 10  # parsed at once, within the cache
+_BLOCK_BYTES = 1 << 20  # parsed at once: enough that the threads seldom wait for each other
+_THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the interpreter
 _ID = re.compile(rb"\n[ \t]*+(?=\d)0*+(\d*+)[ \t|]")
 _IDLE = re.compile(r"\s*+(?:\|\s*+(?:#[^|]*+)?)*+")  # a line of blanks and comments
 
@@ -118,7 +121,10 @@ class _Reader:
         # system, which would double the time.
         np.empty(30 << 20, np.uint8)
         mender = Mender(self._file.name, self._fields, self._has_ids, self._settings)
-        blocks = [self._parsed(span, mender) for span in self._chunks[index] or [_Span(0, 0, 1)]]
+        spans = self._chunks[index] or [_Span(0, 0, 1)]
+        with ThreadPoolExecutor(_THREADS, "regrad-parser") as pool:
+            sound = pool.map(self._parsed, spans)
+            blocks = [block or self._mended(span, mender) for span, block in zip(spans, sound)]
         columns: dict[str, Any] = {}
         for place, stream in enumerate(self.streams):
             steps, shape = joined([block.steps[place] for block in blocks]), stream.sample_shape
@@ -131,14 +137,19 @@ class _Reader:
         keys = np.concatenate([block.keys for block in blocks])
         return Chunk(columns, lambda: self._names(keys))
 
-    def _parsed(self, span: _Span, mender: Mender) -> Block:
+    def _text(self, span: _Span) -> bytes:
         data = self._file.read(span.start, span.end)
-        if b"\r" in data:
-            data = data.replace(b"\r", b" ")
+        return data.replace(b"\r", b" ") if b"\r" in data else data
+
+    def _parsed(self, span: _Span) -> Block | None:
         try:
-            return parse(data, span.line, self._fields, self._has_ids)
+            return parse(self._text(span), span.line, self._fields, self._has_ids)
         except Faulty:
-            return parse(mender.mended(data, span.line), span.line, self._fields, self._has_ids)
+            return None
+
+    def _mended(self, span: _Span, mender: Mender) -> Block:
+        data = mender.mended(self._text(span), span.line)
+        return parse(data, span.line, self._fields, self._has_ids)
 
     def _names(self, keys: Indices) -> list[str]:
         """Without ids, sequences count from 0, however many blank lines lie between them."""

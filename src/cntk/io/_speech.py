@@ -224,7 +224,7 @@ class _Segments:
         labels, counts = self._table[ranges(firsts, self._firsts[rows + 1] - firsts)].T
         values = np.ones(counts.sum(), np.float32)
         values[(counts.cumsum() - counts)[counts > 0]] += self._boundaries
-        return csr_rows(values, labels.repeat(counts), np.ones(len(values), np.int32), self._size)
+        return csr_rows(values, labels.repeat(counts), np.arange(len(values) + 1), self._size)
 
 
 class _Labels:

@@ -162,7 +162,7 @@ def test_a_small_file_cannot_claim_much_memory(name, data, message):
 @pytest.mark.parametrize(
     "module, limit, name, data, message",
     [
-        (_ctf, "MAX_SEQUENCE_BYTES", "a.ctf", b"0 |x 1 2 |y\n" * 60000, "a sequence takes over"),
+        (_ctf, "MAX_SEQUENCE_BYTES", "a.ctf", b"0 |x 1 2 |y\n" * 120000, "a sequence takes over"),
         (_ctf_blocks, "MAX_PADDING", "a.ctf", b"|x 1 |y\n" * 30, "line 21: .* short rows"),
         (_cbf, "MAX_HEADER_BYTES", "a.cbf", cbf(), "the header is over"),
         (_cbf, "MAX_CHUNK_BYTES", "a.cbf", cbf(), "a chunk of over"),
