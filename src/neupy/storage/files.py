@@ -1,6 +1,7 @@
 """The three file formats."""
 
 import contextlib
+import io
 import json
 import pickle
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from neupy.storage import pickles
+from neupy.storage.heaps import HeapCheckingReader
 from neupy.storage.structure import InvalidFormat, load_dict, save_dict
 from regrad.extras import require_extra
 from regrad.files import replacing
@@ -102,7 +104,7 @@ def load_hdf5(
             raise ValueError(f"the values of {group.name} lie in other files")
         return {name: {"value": x} for name, x in found.items()}
 
-    with open(filepath, "rb") as stream, contextlib.ExitStack() as opened:
+    with HeapCheckingReader(io.FileIO(filepath)) as stream, contextlib.ExitStack() as opened:
         try:
             file = opened.enter_context(h5py.File(stream, "r"))
             names = json.loads(file.attrs["layer_names"])

@@ -68,6 +68,8 @@ def validate_data_structure(data: Any) -> None:
         if not isinstance(layer.get("parameters"), dict):
             raise InvalidFormat(f"Stored layer `{layer['name']}` has no dict of 'parameters'.")
         for name, parameter in layer["parameters"].items():
+            if not isinstance(name, str):
+                raise InvalidFormat(f"A parameter of `{layer['name']}` has no name, but {name!r}.")
             if not isinstance(parameter, dict) or "value" not in parameter:
                 raise InvalidFormat(f"`{name}` of `{layer['name']}` is not a dict with a 'value'.")
 

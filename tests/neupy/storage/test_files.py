@@ -85,3 +85,12 @@ def test_files_that_promise_too_much_are_refused_unread():
 def test_a_model_may_name_any_activation():
     Path("file").write_bytes(pickle.dumps(layers.GRU(1, hidden_update=tf.nn.selu)))
     assert storage.load_model("file").hidden_update is tf.nn.selu
+
+
+def test_a_damaged_heap_is_refused_before_hdf5_loops_on_it():
+    data = bytearray((HERE / "weights.hdf5").read_bytes())
+    first = data.index(b"GCOL") + 16
+    data[first : first + 16] = bytes(16)
+    Path("file").write_bytes(data)
+    with pytest.raises(storage.InvalidFormat, match="impossible size"):
+        storage.load(network(), "file")
