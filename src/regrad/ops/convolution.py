@@ -1,13 +1,12 @@
 """Convolution (as correlation) over any number of spatial axes."""
 
+from collections.abc import Callable
+
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from regrad.graph import Example, op, require
-from regrad.ops.precision import product_precision
-
-Sizes = tuple[int, ...]
-Padding = tuple[tuple[int, int], ...]
+from regrad.ops.correlation import Geometry, Padding, Sizes, correlate, spread
 
 _OPTIONS = {"strides": (2, 1), "padding": ((1, 0), (1, 1)), "dilation": (1, 2)}
 
@@ -34,36 +33,17 @@ def same_padding(length: int, span: int, stride: int, *, centred: bool = False) 
     return Trailing((total // 2, total - total // 2))
 
 
-def _correlate(
-    x: Array,
-    kernel: Array,
-    strides: Sizes,
-    padding: Padding,
-    spread: Sizes | None,
-    dilation: Sizes,
-    groups: int,
-    channels_last: bool,
+def _in_either_layout(
+    function: Callable[[Array], Array], x: Array, channels: int, channels_last: bool
 ) -> Array:
-    space = tuple(range(2, x.ndim))
-    image = (0, x.ndim - 1, *range(1, x.ndim - 1)) if channels_last else (0, 1, *space)
+    images = x if channels_last else jnp.moveaxis(x, 1, -1)
     require(
-        x.shape[image[1]] == kernel.shape[1] * groups,
-        f"the kernel takes {kernel.shape[1] * groups} channels, not {x.shape[image[1]]}",
+        images.shape[-1] == channels,
+        f"the kernel takes {channels} channels, not {images.shape[-1]}",
         fix="Give the kernel as many input channels as the image has.",
     )
-    numbers = lax.ConvDimensionNumbers(image, (x.ndim - 1, x.ndim - 2, *range(len(space))), image)
-    return lax.conv_general_dilated(
-        # The weight gradient transposes x. Left alone, XLA computes x again in that slow order.
-        lax.optimization_barrier(x),
-        kernel.transpose(*space, 1, 0),
-        strides,
-        padding,
-        spread,
-        dilation,
-        numbers,
-        groups,
-        precision=product_precision(),
-    )
+    y = function(images)
+    return y if channels_last else jnp.moveaxis(y, -1, 1)
 
 
 @op(Example((2, 4, 5, 5), (2, 2, 2, 2), groups=2, **_OPTIONS))
@@ -78,7 +58,13 @@ def convolve(
     channels_last: bool = False,
 ) -> Array:
     """Slide a kernel (out, in, ...) over images (batch, in, ...). Negative padding crops."""
-    return _correlate(x, kernel, strides, padding, None, dilation, groups, channels_last)
+    weights, geometry = jnp.moveaxis(kernel, (1, 0), (-2, -1)), Geometry(strides, padding, dilation)
+    return _in_either_layout(
+        lambda images: correlate(images, weights, geometry, groups),
+        x,
+        kernel.shape[1] * groups,
+        channels_last,
+    )
 
 
 @op(Example((2, 3, 3, 5), (3, 2, 2, 2), **_OPTIONS))
@@ -92,7 +78,7 @@ def convolve_transposed(
     channels_last: bool = False,
 ) -> Array:
     """The input gradient of `convolve` with these settings, so the kernel is (in, out, ...)."""
-    reach = [(size - 1) * gap for size, gap in zip(kernel.shape[2:], dilation)]
-    margins = tuple((far - low, far - high) for far, (low, high) in zip(reach, padding))
-    mirrored = jnp.flip(kernel, tuple(range(2, kernel.ndim))).swapaxes(0, 1)
-    return _correlate(x, mirrored, (1,) * len(reach), margins, strides, dilation, 1, channels_last)
+    weights, geometry = jnp.moveaxis(kernel, (0, 1), (-2, -1)), Geometry(strides, padding, dilation)
+    return _in_either_layout(
+        lambda images: spread(images, weights, geometry), x, len(kernel), channels_last
+    )

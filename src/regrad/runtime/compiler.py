@@ -11,9 +11,9 @@ from jax.extend.core import jaxpr_as_fun
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
 from regrad.runtime import cache, sharding, workspace
+from regrad.runtime.convolutions import on_fast_paths
 from regrad.runtime.interpreter import Interpreter, NoRule
 from regrad.runtime.layout import keep_channels_last
-from regrad.runtime.looped_convolutions import relay_in_loops
 from regrad.runtime.slices import join_slices
 from regrad.runtime.trace import trace
 
@@ -39,11 +39,6 @@ def _is_outer_product(node: Node) -> bool:
     if node.op is not ops.multiply:
         return False
     return all(math.prod(x.shape) < math.prod(node.shape) for x in node.inputs)
-
-
-def _convolves_in_a_loop(graph: Graph) -> bool:
-    bodies = [node.attributes["body"] for node in walk(graph) if node.op == "scan"]
-    return any(x.op in (ops.convolve, ops.convolve_transposed) for y in bodies for x in walk(y))
 
 
 def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
@@ -89,19 +84,23 @@ class Staged:
 
         self._workspace: list[Any] = []
         self._traced = self._trace(program, graph.parameters, range(donated))
-        if device.platform == "cpu" and _convolves_in_a_loop(graph):
-            with jax.enable_x64(True):
-                function = jaxpr_as_fun(relay_in_loops(self._traced.jaxpr))
-            self._traced = self._trace(function, graph.parameters, range(donated))
-        if donated and device.platform == "cpu" and spread is None:
-            function, parts = workspace.with_workspace(self._traced.jaxpr)
-            if parts:
-                count, self._workspace = len(graph.parameters), parts
-                self._traced = self._trace(
-                    lambda *arrays: function(*arrays[:count]),
-                    [*graph.parameters, *parts],
-                    [*range(donated), *range(count, count + len(parts))],
-                )
+        if device.platform == "cpu":
+            self._tune(graph.parameters, donated)
+
+    def _tune(self, inputs: Sequence[Node], donated: int) -> None:
+        """Trace again, if convolutions are to change or activations are to be kept."""
+        plain = self._traced.jaxpr
+        with numerics(), jax.default_device(self.device):
+            jaxpr = on_fast_paths(plain)
+        function, count = jaxpr_as_fun(jaxpr), len(inputs)
+        if donated and self._spread is None:
+            function, self._workspace = workspace.with_workspace(jaxpr)
+        if self._workspace or jaxpr is not plain:
+            self._traced = self._trace(
+                lambda *arrays: function(*arrays[:count]),
+                [*inputs, *self._workspace],
+                [*range(donated), *range(count, count + len(self._workspace))],
+            )
 
     def _trace(self, function: Any, inputs: Sequence[Any], donated: Sequence[int]) -> Any:
         place = self._spread or jax.sharding.SingleDeviceSharding(self.device)
