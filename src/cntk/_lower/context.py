@@ -108,7 +108,7 @@ class Context:
         if (x.node.dtype, dtype) == (np.float64, np.float32) and x.node.op in ("read", "constant"):
             fix = "Create the constant with dtype=np.float32."
             raise p.error(ValueError, "A float64 constant meets float32 values.", fix)
-        return replace(x, node=cast(x.node, dtype))
+        return replace(x, node=cast(x.node, dtype), repeats=None)
 
     def extra(self, shape: Sequence[int], dtype: Any, supply: Callable[[Pass], Any]) -> Node:
         """An argument whose value each pass supplies."""

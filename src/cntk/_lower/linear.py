@@ -9,6 +9,7 @@ from regrad import ops
 
 @rule("Times", "TransposeTimes", sparse=True)
 def _times(context: Context, p: Primitive, left: Tensor, right: Tensor) -> Tensor:
+    left, right = _without_repeats(context, p, left, right)
     if p.op == "TransposeTimes":
         right = right.reshaped((1, 1, *right.shape)[-2:])
         if right.indices is not None and len(left.shape) == 1 and left.shape[0] == right.size:
@@ -24,6 +25,19 @@ def _times(context: Context, p: Primitive, left: Tensor, right: Tensor) -> Tenso
         total = ops.reduce_sum(result.layout.masked(result.node), axes=(0,))
         return Tensor(total, result.layout.batch)
     return result
+
+
+def _without_repeats(
+    context: Context, p: Primitive, left: Tensor, right: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Attention repeats a matrix at each step. Unrepeated, it takes one product per sequence."""
+    if (left.repeats or right.repeats) and left.indices is right.indices is None:
+        layout = context.merge(p, [left.layout, right.layout])
+        if right.repeats and left.layout is layout:
+            return left, right.repeats
+        if left.repeats and right.layout is layout:
+            return left.repeats, right
+    return left, right
 
 
 def _lookup(context: Context, x: Tensor, table: Tensor) -> Tensor:
@@ -51,12 +65,14 @@ def _product(context: Context, p: Primitive, left: Tensor, right: Tensor, count:
     lead = len(layout.dims)
     if not right.lead:
         return left.like(ops.contract(context.guarded(left).node, right.node, count=count))
-    if not left.lead:
-        # The dynamic axes pass through the product as extra columns.
-        columns, rows = context.guarded(right).node, len(left.shape) - count
-        order = (*range(lead, lead + count), *range(lead), *range(lead + count, columns.ndim))
-        product = ops.contract(left.node, ops.transpose(columns, order=order), count=count)
-        order = (*range(rows, rows + lead), *range(rows), *range(rows + lead, product.ndim))
+    if not left.lead or (left.lead, right.lead) == (1, 2):
+        # The axes that only the right has pass through the product as extra columns.
+        columns, own = context.guarded(right).node, lead - left.lead
+        split = left.node.ndim - count
+        order = (*range(own, lead + count), *range(own), *range(lead + count, columns.ndim))
+        columns = ops.transpose(columns, order=order)
+        product = ops.contract(left.node, columns, count=count, batch=left.lead)
+        order = (*range(split, split + own), *range(split), *range(split + own, product.ndim))
         return right.like(ops.transpose(product, order=order))
     if (left.lead, right.lead) == (2, 1):
         rows_first = swap_first(context.guarded(left).node)

@@ -83,7 +83,9 @@ class Packing:
         self._packed: dict[Node, Node] = {}
 
     def covers(self, operands: Sequence[Tensor]) -> bool:
-        return all(x.layout is self.padded or not x.layout.level for x in operands)
+        return all(
+            (x.layout is self.padded and not x.repeats) or not x.layout.level for x in operands
+        )
 
     def gains(self, p: Primitive, operands: Sequence[Tensor]) -> bool:
         """A cheap op is not worth moving its operands for."""

@@ -1,6 +1,7 @@
 """Rules for ops along the sequence axis, outside cycles."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -106,7 +107,9 @@ def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tenso
         fix = "Reduce the first operand, for example with sequence.last."
         raise p.error(ValueError, "The first operand has more dynamic axes than the second.", fix)
     layout = context.merge(p, [like.layout, x.layout])
-    return _moved(x, layout, lambda node: context.spread(x.like(node), layout).node)
+    result = _moved(x, layout, lambda node: context.spread(x.like(node), layout).node)
+    repeated = (x.lead, result.lead) == (1, 2) and x.indices is None
+    return replace(result, repeats=x) if repeated else result
 
 
 @rule("Where")

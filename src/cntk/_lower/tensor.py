@@ -79,6 +79,7 @@ class Tensor:
     layout: Layout = STATIC
     indices: Node | None = None
     size: int = 0
+    repeats: Tensor | None = None  # the value of each sequence, if all its steps have that one
 
     @property
     def lead(self) -> int:

@@ -88,7 +88,10 @@ def max_pool(x: Array, *, window: Sizes, strides: Sizes, padding: Padding) -> Ar
     return lax.reduce_window(x, -np.inf, lax.max, window, strides, "VALID")
 
 
-@op(Example((2, 2), (2, 4), window=(1, 2), strides=(1, 2), padding=((0, 0), (0, 0))))
+@op(
+    Example((2, 2), (2, 4), window=(1, 2), strides=(1, 2), padding=((0, 0), (0, 0))),
+    Example((2, 2), (2, 5), window=(1, 2), strides=(1, 3), padding=((0, 0), (0, 0))),
+)
 def max_unpool(
     pooled: Array, x: Array, *, window: Sizes, strides: Sizes, padding: Padding
 ) -> Array:
@@ -96,10 +99,19 @@ def max_unpool(
 
     An element that wins several windows takes the value of the last, and gives all its gradient.
     """
-    places = _padded(jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), padding, x.size)
     padded = _padded(lax.stop_gradient(x), padding, -np.inf)
     winner = _first_maximum(padded, window, strides)[1]
-    chosen = lax.select_n(winner, *_taps(places, window, strides)).ravel()
+    if window == strides and math.prod(window) <= _MOST_SLICES:
+        # Each window is a block of the result.
+        places = np.arange(math.prod(window)).reshape(np.ravel([[1] * x.ndim, window], "F"))
+        between = range(1, 2 * x.ndim, 2)
+        blocks = jnp.where(
+            jnp.expand_dims(winner, between) == places, jnp.expand_dims(pooled, between), 0
+        ).reshape(np.multiply(pooled.shape, window))
+        rest = [(-low, n + low - m) for (low, _), n, m in zip(padding, x.shape, blocks.shape)]
+        return _padded(blocks, tuple(rest), 0)
+    numbers = _padded(jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), padding, x.size)
+    chosen = lax.select_n(winner, *_taps(numbers, window, strides)).ravel()
     windows = jnp.arange(chosen.size, dtype=jnp.int32)
     owner = jnp.full(x.size, -1, jnp.int32).at[chosen].max(windows, mode="drop")
     values, fixed = pooled.ravel(), lax.stop_gradient(pooled).ravel()
@@ -135,27 +147,37 @@ def region_max_pool(images: Array, boxes: Array, *, grid: Sizes, scale: float) -
 
     Corners are inclusive, and are rounded after scaling. A cell outside the image gives zero.
     """
-    height, width = images.shape[2:]
+    batch, channels, height, width = images.shape
+    pixels = jnp.moveaxis(images, 1, -1).reshape(-1, channels)
+    fixed, nowhere = lax.stop_gradient(pixels), len(pixels)
 
-    def cells(low: Array, high: Array, count: int, size: int) -> Array:
+    def cells(low: Array, high: Array, count: int, size: int) -> tuple[Array, Array]:
         step = jnp.maximum(high - low + 1, 1) / count
-        edges = jnp.arange(count + 1, dtype=jnp.float32)[:, None] * step
-        at = jnp.arange(size, dtype=jnp.float32)
-        return (at >= jnp.floor(edges[:-1]) + low) & (at < jnp.ceil(edges[1:]) + low)
+        edges = jnp.arange(count + 1, dtype=jnp.float32) * step
+        starts, ends = jnp.floor(edges[:-1]) + low, jnp.ceil(edges[1:]) + low
+        return jnp.clip(starts, 0, size).astype(jnp.int32), jnp.clip(ends, 0, size).astype(
+            jnp.int32
+        )
 
-    def winners(image: Array, box: Array) -> Array:
-        box = box.astype(jnp.float32) * scale
+    def winners(region: tuple[Array, Array]) -> Array:
+        """Visit the pixels of all cells in step, so the work is the area of the box."""
+        image, box = region[0], region[1].astype(jnp.float32) * scale
         x1, y1, x2, y2 = jnp.trunc(box + jnp.sign(box) / 2)
-        rows, columns = cells(y1, y2, grid[0], height), cells(x1, x2, grid[1], width)
-        strips = jnp.where(columns, image[:, :, None], -jnp.inf)  # channel, y, column, x
-        across, best = jnp.argmax(strips, -1), jnp.max(strips, -1)
-        down = jnp.argmax(jnp.where(rows[:, :, None], best[:, None], -jnp.inf), 2)
-        flat = down * width + jnp.take_along_axis(across, down, 1)
-        return jnp.where(rows.any(1)[:, None] & columns.any(1), flat, height * width)
+        (top, bottom), (left, right) = cells(y1, y2, grid[0], height), cells(x1, x2, grid[1], width)
+        across = (right - left).max()
 
-    def pool(image: Array, regions: Array) -> Array:
-        found = lax.map(functools.partial(winners, lax.stop_gradient(image)), regions)
-        channels = jnp.arange(len(image))[:, None, None]
-        return image.reshape(len(image), -1).at[channels, found].get(mode="fill", fill_value=0)
+        def visit(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
+            (best, winner), y, x = state, top + index // across, left + index % across
+            place = (image * height + y[:, None]) * width + x
+            inside, value = (y < bottom)[:, None] & (x < right), fixed.at[place].get(mode="clip")
+            better = inside[..., None] & ((value > best) | (winner == nowhere))
+            return jnp.where(better, value, best), jnp.where(better, place[..., None], winner)
 
-    return jax.vmap(pool)(images, lax.stop_gradient(boxes))
+        shape = (*grid, channels)
+        first = jnp.zeros(shape, images.dtype), jnp.full(shape, nowhere, jnp.int32)
+        return lax.fori_loop(jnp.int32(0), (bottom - top).max() * across, visit, first)[1]
+
+    owners = jnp.arange(batch, dtype=jnp.int32).repeat(boxes.shape[1])
+    found = lax.map(winners, (owners, lax.stop_gradient(boxes).reshape(-1, 4)))
+    pooled = pixels.at[found, jnp.arange(channels)].get(mode="fill", fill_value=0)
+    return jnp.moveaxis(pooled, -1, 1).reshape(*boxes.shape[:2], channels, *grid)

@@ -50,10 +50,12 @@ def keep_channels_last(outputs: Sequence[Node]) -> list[Node]:
         if inputs[0] not in moved:
             return None
         rank = inputs[0].ndim
-        if op in (ops.max_pool, ops.average_pool):
+        # Where windows overlap, unpooling depends on their order.
+        blocks = op is ops.max_unpool and settings["window"] == settings["strides"]
+        if blocks or op in (ops.max_pool, ops.average_pool):
             for key in ("window", "strides", "padding"):
                 settings[key] = tuple(settings[key][axis] for axis in _to_last(rank))
-            return op(moved[inputs[0]], **settings)
+            return op(*(last(x, rank) for x in inputs), **settings)
         if op in (ops.normalize, ops.batch_norm) and settings["axis"] == 1:
             return op(moved[inputs[0]], *inputs[1:], **settings | {"axis": rank - 1})
         if op is ops.concatenate:
