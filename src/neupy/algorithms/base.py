@@ -143,6 +143,8 @@ class BaseNetwork(BaseSkeleton):
     ) -> Any:
         if epochs <= 0:
             raise ValueError(f"The number of epochs must be a positive number, and is {epochs}.")
+        if batch_size is not None and batch_size < 0:
+            raise ValueError(f"batch_size must be a positive number or None, and is {batch_size}.")
         if not count_samples((X_train, y_train)):
             raise ValueError("There are no samples to train on.")
         batch_size = batch_size or getattr(self, "batch_size", None)

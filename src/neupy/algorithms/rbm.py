@@ -1,6 +1,6 @@
 """The restricted Boltzmann machine."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
     hidden_bias = ParameterProperty(default=init.Constant(0))
     visible_bias = ParameterProperty(default=init.Constant(0))
     _learned = ("weight", "hidden_bias", "visible_bias")
-    _layout = ("n_visible", "n_hidden", "batch_size")
+    _layout = ("n_visible", "n_hidden")
 
     def __init__(self, n_visible: int, n_hidden: int, **options: Any) -> None:
         super().__init__(n_visible=n_visible, n_hidden=n_hidden, **options)
@@ -35,6 +35,13 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
             setattr(self, name, create_variable(getattr(self, name), f"rbm/{name}", shape))
         self.init_functions()
         self.init_methods()
+
+    def set_params(self, **params: Any) -> Self:
+        super().set_params(**params)
+        if self.h_samples.shape[0] != self.batch_size:  # new chains, for the same weights
+            self.init_functions()
+            self.init_methods()
+        return self
 
     def _hidden(self, visible: Any) -> tf.Tensor:
         return tf.sigmoid(tf.matmul(visible, self.weight) + self.hidden_bias)

@@ -16,7 +16,8 @@ from neupy.exceptions import LayerConnectionError, WeightInitializationError
 from neupy.layers.graph import BaseGraph
 from neupy.utils import as_tuple, create_variable, shape_to_tuple
 
-_DERIVED = ("backward_graph", "input_layers", "output_layers", "inputs", "targets", "outputs")
+_DERIVED = """forward_graph backward_graph input_layers output_layers inputs targets outputs
+training_outputs""".split()
 
 
 def create_name_pattern_from_layer_name(layer: Any) -> str:
@@ -116,8 +117,7 @@ class BaseLayer(BaseGraph):
                 setattr(self, name, self.variable(value, name, shape, trainable))
 
     def __getstate__(self) -> dict[str, Any]:
-        skipped = (*_DERIVED, "training_outputs", "forward_graph")
-        return {name: value for name, value in vars(self).items() if name not in skipped}
+        return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, forward_graph={self: []})

@@ -98,11 +98,15 @@ def load_hdf5(
     h5py = require_extra("h5py", "hdf5")
 
     def parameters(group: Any) -> dict[str, Any]:
-        # A dataset is read only once its shape is known to fit.
-        found = {name: x for name, x in group.items() if isinstance(x, h5py.Dataset)}
-        if any(x.external or x.is_virtual for x in found.values()):
-            raise ValueError(f"the values of {group.name} lie in other files")
-        return {name: {"value": x} for name, x in found.items()}
+        found = {}
+        for name in group:  # `items` would pass over an entry that cannot be opened
+            linked = isinstance(group.get(name, getlink=True), h5py.ExternalLink)
+            if not linked and not isinstance(x := group[name], h5py.Dataset):
+                continue
+            if linked or x.external or x.is_virtual:
+                raise ValueError(f"the values of {group.name}/{name} lie in other files")
+            found[name] = {"value": x}  # read only once its shape is known to fit
+        return found
 
     with HeapCheckingReader(io.FileIO(filepath)) as stream, contextlib.ExitStack() as opened:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from neupy.tf import values
+from neupy.tf.arithmetic import logical_not, reduce_all
 from neupy.tf.arrays import identity, where
 from neupy.tf.random import Stream, streams_along
 from neupy.tf.state import Assignment
@@ -39,6 +40,8 @@ def scan(
     name: Any = None,
 ) -> Any:
     """Every state of `fn(state, element)` along the first axis. Both may be lists of tensors."""
+    if reverse not in (True, False):
+        raise TypeError(f"`reverse` is a flag, not {reverse!r}. Leave out `parallel_iterations`.")
     return final_and_all(fn, elems, initializer, reverse)[1]
 
 
@@ -83,13 +86,20 @@ def _made_since(first: Tensor, results: list[Tensor], call: str) -> list[Tensor]
     return made
 
 
+def _branch(function: Callable[[], Any], unused: Tensor) -> Any:
+    """What `function` returns. Its checks pass where `unused`, the newest tensor so far, holds."""
+    results = function()
+    for x in _made_since(unused, [convert_to_tensor(x) for x in _listed(results)], "tf.cond"):
+        if x.check:
+            x.check = reduce_all(x.check[0]) | unused, x.check[1]
+    return results
+
+
 def cond(
     pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any], name: Any = None
 ) -> Any:
     """Both branches are computed, and one is chosen."""
-    pred = identity(pred)  # newer than anything outside the branches
-    chosen, other = true_fn(), false_fn()
-    _made_since(pred, [convert_to_tensor(x) for x in _listed(chosen) + _listed(other)], "tf.cond")
+    chosen, other = _branch(true_fn, logical_not(pred)), _branch(false_fn, identity(pred))
     results = [where(pred, a, b) for a, b in zip(_listed(chosen), _listed(other), strict=True)]
     return results if isinstance(chosen, list | tuple) else results[0]
 

@@ -81,8 +81,12 @@ def embedding_lookup(params: Any, ids: Any, name: str | None = None) -> Tensor:
 
 
 def dropout(x: Any, keep_prob: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    if seed is not None and not hasattr(seed, "__index__"):
+        raise TypeError(f"The seed is {seed!r}. For a noise_shape, make a mask with tf.where.")
     x = convert_to_tensor(x)
-    return where(random.uniform(arrays.shape(x), seed=seed) < keep_prob, x / keep_prob, 0)
+    # Dividing by zero would make the gradient NaN, although nothing is kept.
+    scaled = x if isinstance(keep_prob, int | float) and keep_prob == 0 else x / keep_prob
+    return where(random.uniform(arrays.shape(x), seed=seed) < keep_prob, scaled, 0)
 
 
 def _margins(padding: Any, lengths: Any, spans: Any, strides: Any) -> tuple[tuple[int, int], ...]:

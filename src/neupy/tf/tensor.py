@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +36,11 @@ class Tensor:
     check: tuple[Tensor, str] | None = None  # a condition on the data, and what its failure means
 
     def __init__(self, rule: Any, *operands: Any, name: str | None = None) -> None:
+        if name and not isinstance(name, str):
+            raise TypeError(
+                f"A tensor's name is text, not {name!r}. TensorFlow has options before `name` that "
+                "neupy.tf lacks: pass options by keyword to see which."
+            )
         self.rule, self.operands = rule, tuple(map(_operand, operands))
         self.serial, self.source = next(_serials), user_line()
         self.name = f"{name or 'tensor'}:0"
@@ -119,7 +124,10 @@ class Tensor:
             parts = (slice(*itertools.islice(rest, 3)) if flag else next(rest) for flag in slices)
             return values.subscript(x, tuple(parts))
 
-        return Tensor(rule, self, *flat)
+        result = Tensor(rule, self, *flat)
+        if inside := list(_positions_inside(self, key)):
+            result.check = functools.reduce(operator.and_, inside), "A subscript is out of range."
+        return result
 
     __add__, __radd__ = _methods(values.add)
     __sub__, __rsub__ = _methods(values.subtract)
@@ -136,6 +144,17 @@ class Tensor:
     __neg__ = _method(values.negative)
     __abs__ = _method(lambda x: np.abs(x) if values.foldable(x) else ops.absolute(values.node(x)))
     __invert__ = _method(lambda x: ops.logical_not(values.node(x)))
+
+
+def _positions_inside(tensor: Tensor, key: tuple[Any, ...]) -> Iterator[Tensor]:
+    """For each position in a subscript that is itself a tensor, whether it lies on its axis."""
+    axes, shift = [part for part in key if part is not None], 0
+    for axis, part in enumerate(axes):
+        if part is Ellipsis:
+            shift = len(axes)  # what follows counts from the end
+        elif isinstance(part, Tensor):
+            size = Tensor(lambda x, at: values.shape_of(x)[at], tensor, axis - shift)
+            yield (part >= -size) & (part < size)
 
 
 def _holds_tensor(value: Any) -> bool:

@@ -59,3 +59,18 @@ def test_only_a_new_layout_discards_what_was_learned():
     assert oja.set_params(minimized_data_size=1).fit(X, epochs=1).predict(X).shape == (40, 1)
     with pytest.raises(ValueError, match="minimized_data_size=1"):
         algorithms.Oja(minimized_data_size=1, weight=np.eye(2)).train(X)
+
+
+def test_networks_that_grow_their_tables_start_anew_in_another_layout():
+    art = algorithms.ART1(rho=1).fit(np.eye(3))
+    assert art.set_params(n_clusters=3).predict(np.eye(3)).tolist() == [0, 1, 2]
+    assert not algorithms.CMAC().fit(X, X, epochs=1).set_params(quantization=3).weight
+    gas = algorithms.GrowingNeuralGas(n_inputs=2).fit(X, epochs=1).set_params(n_inputs=1)
+    assert gas.fit(X[:, :1], epochs=1).graph.nodes[0].weight.shape == (1, 1)
+
+
+def test_an_rbm_keeps_its_weights_for_another_number_of_chains():
+    rbm = algorithms.RBM(2, 1)
+    rbm.weight.load([[1], [2]])
+    assert rbm.set_params(batch_size=3).weight.eval().tolist() == [[1], [2]]
+    assert rbm.h_samples.shape == (3, 1)

@@ -175,3 +175,8 @@ def test_another_network_brings_its_own_target():
     optimizer = algorithms.GradientDescent(line())
     optimizer.network = [layers.Input(2), layers.Linear(2, weight=np.eye(2))]
     assert optimizer.score(X, X) == 0
+
+
+def test_a_negative_batch_size_is_refused():
+    with pytest.raises(ValueError, match="batch_size"):
+        algorithms.GradientDescent(line()).train(X, Y, batch_size=-1)

@@ -94,3 +94,16 @@ def test_a_damaged_heap_is_refused_before_hdf5_loops_on_it():
     Path("file").write_bytes(data)
     with pytest.raises(storage.InvalidFormat, match="impossible size"):
         storage.load(network(), "file")
+
+
+@pytest.mark.parametrize("link", [h5py.ExternalLink("other", "second/bias"), h5py.SoftLink("/no")])
+def test_an_array_that_is_elsewhere_or_gone_fails_the_whole_load(link):
+    for name in ("file", "other"):
+        storage.save(network(weight=1), name)
+    with h5py.File("file", "r+") as file:
+        del file["second/bias"]
+        file["second/bias"] = link
+    model = network()
+    with pytest.raises(storage.InvalidFormat):
+        storage.load(model, "file")
+    assert total(model) == 0

@@ -76,3 +76,30 @@ def test_each_step_of_a_scan_draws_anew_and_checks_its_indices():
         run([0, 2, 1])
     with pytest.raises(NotImplementedError, match="cannot assign"):
         tf.scan(lambda state, _: table.assign_add(state), indices, table)
+
+
+def test_a_position_out_of_range_fails_only_in_the_branch_that_is_taken():
+    x, at = tf.constant([[1.0, 2.0]]), tf.placeholder(tf.int32, ())
+    guarded = tf.cond(at < 2, lambda: x[None, ..., at][0] + tf.gather(x[0], at % 3), lambda: -1.0)
+    run = function([at], guarded)
+    assert [run(n).item() for n in (1, -2, 2)] == [4, 3, -1]
+    with pytest.raises(ValueError, match="out of range"):
+        run(-3)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda: tf.cumsum(X, 0, True),
+        lambda: tf.scan(tf.add, X, X[0], 10),
+        lambda: tf.nn.dropout(X, 0.5, [2, 1, 1]),
+    ],
+)
+def test_a_missing_option_of_tensorflow_is_not_taken_for_the_next_one(call):
+    with pytest.raises(TypeError, match=r"keyword|parallel_iterations|noise_shape"):
+        call()
+
+
+def test_dropping_everything_gives_zero_gradients():
+    x = tf.constant([1.0, 2.0])
+    assert tensorflow_eval(tf.gradients(tf.nn.dropout(x, 0.0), x)[0]).tolist() == [0, 0]

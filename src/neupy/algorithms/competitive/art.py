@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, ProperFractionProperty
 from neupy.utils.processing import format_table
 
 
-class ART1(BaseNetwork):
+class ART1(Rebuilt, BaseNetwork):
     """A pattern joins the first cluster that shares at least `rho` of its ones."""
 
     rho = ProperFractionProperty(default=0.5)
     n_clusters = IntProperty(default=2, minval=2)
+    _layout = ("n_clusters",)
 
     def train(self, X: Any) -> np.ndarray:  # type: ignore[override]
         """Learn the patterns, and return the cluster of each."""

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, NumberProperty, ProperFractionProperty
 from neupy.exceptions import StopTraining
 from neupy.utils.processing import format_table
@@ -74,7 +74,7 @@ class NeuralGasGraph:
         return f"<NeuralGasGraph n_nodes={self.n_nodes}, n_edges={self.n_edges}>"
 
 
-class GrowingNeuralGas(BaseNetwork):
+class GrowingNeuralGas(Rebuilt, BaseNetwork):
     """Learns the shape of the data as `graph`, adding nodes where the error is largest."""
 
     n_inputs = IntProperty(minval=1, required=True)
@@ -87,6 +87,7 @@ class GrowingNeuralGas(BaseNetwork):
     min_distance_for_update = NumberProperty(default=0.0, minval=0)
     error_decay_rate = ProperFractionProperty(default=0.995)
     after_split_error_decay_rate = ProperFractionProperty(default=0.5)
+    _layout = ("n_inputs",)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)

@@ -5,19 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty
 from neupy.utils.processing import format_table
 
 Coordinates = tuple[int, ...]
 
 
-class CMAC(BaseNetwork):
+class CMAC(Rebuilt, BaseNetwork):
     """A table of overlapping tiles. A unit of input has `quantization` cells, and each cell lies
     in `associative_unit_size` tiles, whose mean is the output."""
 
     quantization = IntProperty(default=10, minval=1)
     associative_unit_size = IntProperty(default=2, minval=2)
+    _layout = ("quantization", "associative_unit_size")
 
     def __init__(self, **options: Any) -> None:
         self.weight: dict[Coordinates, Any] = {}
