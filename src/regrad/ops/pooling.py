@@ -23,6 +23,10 @@ def _padded(x: Array, padding: Padding, value: float) -> Array:
     return lax.pad(x, jnp.asarray(value, x.dtype), [(low, high, 0) for low, high in padding])
 
 
+def _along(axis: int, sizes: Sizes) -> Sizes:
+    return tuple(size if place == axis else 1 for place, size in enumerate(sizes))
+
+
 def _taps(x: Array, window: Sizes, strides: Sizes) -> list[Array]:
     """For each place in the window, the element at that place in every window."""
     spans = [(n - size) // step * step + 1 for n, size, step in zip(x.shape, window, strides)]
@@ -85,7 +89,16 @@ def max_pool(x: Array, *, window: Sizes, strides: Sizes, padding: Padding) -> Ar
     strides = tuple(1 if n == size else step for n, size, step in zip(x.shape, window, strides))
     if max(math.prod(window), math.prod(strides)) <= _MOST_SLICES:
         return _sliced_maximum(x, window, strides, x.shape)
-    return lax.reduce_window(x, -np.inf, lax.max, window, strides, "VALID")
+    # One axis at a time. Taking the last first keeps the order among equal elements.
+    for axis in reversed(range(x.ndim)):
+        sizes, steps = _along(axis, window), _along(axis, strides)
+        if max(window[axis], strides[axis]) <= _MOST_SLICES:
+            x = _sliced_maximum(x, sizes, steps, x.shape)
+        elif window[axis] == x.shape[axis]:
+            x = jnp.take_along_axis(x, jnp.argmax(x, axis, keepdims=True), axis)
+        else:
+            x = lax.reduce_window(x, -np.inf, lax.max, sizes, steps, "VALID")
+    return x
 
 
 @op(
@@ -128,7 +141,11 @@ def average_pool(
         total = padded.sum([axis for axis, size in enumerate(window) if size > 1], keepdims=True)
         total = lax.slice(total, (0,) * x.ndim, total.shape, strides)
     else:
-        total = lax.reduce_window(padded, 0.0, lax.add, window, strides, "VALID")
+        total = padded
+        for axis in range(x.ndim):
+            sizes, steps = _along(axis, window), _along(axis, strides)
+            if max(*sizes, *steps) > 1:
+                total = lax.reduce_window(total, 0.0, lax.add, sizes, steps, "VALID")
     counts: np.ndarray = np.array(math.prod(window))
     if not count_padding:
         counts = np.array(1)
