@@ -1,5 +1,6 @@
 """Similarity and learning to rank. Items are in a row, and neighbours of one group form a query."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -16,42 +17,54 @@ def cosine_similarity(x: Array, y: Array, *, axes: tuple[int, ...]) -> Array:
     return jnp.sum(x * y, axes) / (jnp.sqrt(jnp.sum(x * x, axes)) * jnp.sqrt(jnp.sum(y * y, axes)))
 
 
-class _Ranking(NamedTuple):
-    together: Array  # which pairs of items share a query
+class _Queries(NamedTuple):
     first: Array  # which items open a query
-    given: Array  # each item's place in its query, as it was given
-    scored: Array  # and as the scores have it
+    start: Array  # where each item's query opens
+    live: Array
+
+    def total(self, term: Callable[[Array], Array]) -> Array:
+        """For each item, the sum of `term(other)` over its query. `other` has an index per item."""
+        places = jnp.arange(len(self.live))
+        longest = jnp.where(self.live, places - self.start + 1, 0).max()
+
+        def add(offset: Array, total: Array) -> Array:
+            other = jnp.minimum(self.start + offset, places[-1])
+            member = (self.start[other] + offset == other) & (self.start[other] == self.start)
+            return total + jnp.where(member & self.live & self.live[other], term(other), 0)
+
+        return lax.fori_loop(0, longest, add, jnp.zeros_like(term(places)))
 
 
-def _rank(scores: Array, gains: Array, groups: Array, live: Array) -> _Ranking:
+def _queries(groups: Array, live: Array) -> _Queries:
     first = live & (groups != jnp.roll(groups, 1)).at[0].set(True)
-    query = jnp.cumsum(first)
-    together = (query[:, None] == query) & live & live[:, None]
-    earlier = jnp.tri(len(scores), k=-1, dtype=bool)
-    # Among equal scores the lower gain comes first, so a constant model earns nothing.
-    worse = (gains < gains[:, None]) | ((gains == gains[:, None]) & earlier)
-    ahead = (scores > scores[:, None]) | ((scores == scores[:, None]) & worse)
-    given, scored = ((together & order).sum(1).astype(scores.dtype) for order in (earlier, ahead))
-    return _Ranking(together, first, given, scored)
+    return _Queries(first, lax.cummax(jnp.where(first, jnp.arange(len(first)), 0)), live)
 
 
-def _mean_ratio(ranking: _Ranking, reached: Array, ideal: Array) -> Array:
-    counted = ranking.first & (ideal != 0)
+def _places(queries: _Queries, scores: Array, gains: Array) -> Array:
+    """Each item's place in its query, as the scores have it."""
+
+    def ahead(other: Array) -> Array:
+        # Among equal scores the lower gain comes first, so a constant model earns nothing.
+        earlier = other < jnp.arange(len(other))
+        worse = (gains[other] < gains) | ((gains[other] == gains) & earlier)
+        return ((scores[other] > scores) | ((scores[other] == scores) & worse)).astype(jnp.int32)
+
+    return queries.total(ahead).astype(scores.dtype)
+
+
+def _mean_ratio(queries: _Queries, reached: Array, ideal: Array) -> Array:
+    counted = queries.first & (ideal != 0)
     ratios = jnp.where(counted, reached / jnp.where(counted, ideal, 1), 0)
-    return ratios.sum() / ranking.first.sum(dtype=ratios.dtype)
-
-
-def _per_query(ranking: _Ranking, values: Array) -> Array:
-    return jnp.where(ranking.together, values, 0).sum(1)
+    return ratios.sum() / queries.first.sum(dtype=ratios.dtype)
 
 
 @op(_QUERIES)
 def ndcg_at_1(scores: Array, gains: Array, groups: Array, live: Array) -> Array:
     """The top item's gain in percent of the first item's, averaged and times the item count."""
-    scores, gains = lax.stop_gradient((scores, gains))
-    ranking = _rank(scores, gains, groups, live)
-    top = _per_query(ranking, jnp.where(ranking.scored == 0, gains, 0))
-    return 100 * live.sum(dtype=scores.dtype) * _mean_ratio(ranking, top, gains)
+    scores, gains, groups = lax.stop_gradient((scores, gains, groups))
+    queries = _queries(groups, live)
+    top = queries.total(jnp.where(_places(queries, scores, gains) == 0, gains, 0).take)
+    return 100 * live.sum(dtype=scores.dtype) * _mean_ratio(queries, top, gains)
 
 
 @op(_QUERIES)
@@ -61,14 +74,17 @@ def lambda_rank(scores: Array, gains: Array, groups: Array, live: Array) -> Arra
     Each query lists its items in the ideal order.
     """
     fixed, gains = lax.stop_gradient((scores, gains))
-    ranking = _rank(fixed, gains, groups, live)
-    discount = 1 / jnp.log(2 + ranking.scored)
-    ideal = _per_query(ranking, gains / jnp.log(2 + ranking.given))
-    reached = _mean_ratio(ranking, _per_query(ranking, gains * discount), ideal)
-    lead = gains[:, None] - gains
-    pulls = lead * jnp.abs(discount[:, None] - discount) / ideal
-    pulls *= jax.nn.sigmoid(fixed - fixed[:, None])
-    pulls = jnp.where(ranking.together & (lead > 0) & (ideal != 0), pulls, 0)
-    slope = pulls.sum(0) - pulls.sum(1)
+    queries = _queries(groups, live)
+    given = queries.total(lambda other: (other < jnp.arange(len(other))).astype(fixed.dtype))
+    discount = 1 / jnp.log(2 + _places(queries, fixed, gains))
+    ideal = queries.total((gains / jnp.log(2 + given)).take)
+    reached = _mean_ratio(queries, queries.total((gains * discount).take), ideal)
+
+    def pull(other: Array) -> Array:
+        lead = gains[other] - gains
+        doubt = jax.nn.sigmoid(jnp.sign(lead) * (fixed - fixed[other]))
+        return jnp.where(ideal != 0, lead * jnp.abs(discount[other] - discount) / ideal * doubt, 0)
+
+    slope = queries.total(pull)
     nothing = jnp.sum(slope * jnp.where(live, scores - fixed, 0))
     return 100 * live.sum(dtype=scores.dtype) * (1 - reached) + nothing
