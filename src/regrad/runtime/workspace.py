@@ -29,9 +29,14 @@ def _bytes(variable: Any) -> int:
 def _live_at_peak(jaxpr: Any) -> list[Any]:
     """The large values that are all needed at one time, so keeping them takes no more memory."""
     born, needed = dict[Any, int](), dict[Any, int]()
+    # XLA transposes a product for nothing, but only if the plain one is not wanted too.
+    transposed = {id(x.invars[0]) for x in jaxpr.eqns if x.primitive.name == "transpose"}
     for at, equation in enumerate(jaxpr.eqns):
         needed |= {x: at for x in equation.invars if not isinstance(x, Literal) and x in born}
-        if equation.primitive.name in _STORED:
+        name = equation.primitive.name
+        if name in _STORED and not (
+            name == "dot_general" and id(equation.outvars[0]) in transposed
+        ):
             born |= {x: at for x in equation.outvars if _bytes(x) >= _SMALLEST}
     changes = [0] * len(jaxpr.eqns)
     for x, last in needed.items():
