@@ -1,14 +1,15 @@
 """The forms in which a convolution is handed to XLA.
 
-Its CPU kernel is quick for dense convolutions over one or two axes, and many times slower for the
-other kinds and their gradients. So these are put in terms of the first kind.
+Its CPU kernel is quick for dense, single-precision convolutions over one or two axes, and many
+times slower for the other kinds and their gradients. So these are put in terms of the first kind,
+or of matrix products.
 
 Images are (batch, *space, in) and kernels are (*space, in, out).
 """
 
 import functools
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -28,17 +29,30 @@ class Geometry(NamedTuple):
     padding: Padding
     dilation: Sizes
 
+    def without(self, axis: int) -> "Geometry":
+        kept: list[Any] = [(*setting[:axis], *setting[axis + 1 :]) for setting in self]
+        return Geometry(*kept)
+
 
 def correlate(x: Array, kernel: Array, geometry: Geometry, groups: int = 1) -> Array:
     *window, depth, width = kernel.shape
-    if not (_on_cpu() and x.size and kernel.size and all(_counts(x, kernel, geometry))):
+    counts = _counts(x, kernel, geometry)
+    if not (_on_cpu() and x.size and kernel.size and all(counts)):
         return _native(x, kernel, geometry, groups)
     if depth == 1 and (groups > 1 or width == 1) and math.prod(window) <= _MOST_PARTS:
         return _by_taps(x, kernel, geometry)
     if 1 < groups <= _MOST_PARTS:
         pairs = zip(jnp.split(x, groups, -1), jnp.split(kernel, groups, -1))
         return jnp.concatenate([correlate(*pair, geometry) for pair in pairs], -1)
-    if groups == 1 and len(window) > 2 and window[0] <= _MOST_PARTS:
+    if groups > 1:
+        return _native(x, kernel, geometry, groups)
+    if not window:
+        return jnp.matmul(x, kernel, precision=product_precision())
+    for axis, size in enumerate(window):
+        # A kernel as wide as the image, as over word vectors, would pad its gradient to double.
+        if 1 < size == x.shape[axis + 1] and counts[axis] == 1 and geometry.padding[axis] == (0, 0):
+            return _with_axis_as_channels(x, kernel, geometry, axis)
+    if (len(window) > 2 or x.dtype == np.float64) and window[0] <= _MOST_PARTS:
         return _by_planes(x, kernel, geometry)
     return _native(x, kernel, geometry, groups)
 
@@ -138,6 +152,16 @@ def _by_taps(x: Array, kernel: Array, geometry: Geometry) -> Array:
     return lax.optimization_barrier(total.astype(dtype))
 
 
+def _with_axis_as_channels(x: Array, kernel: Array, geometry: Geometry, axis: int) -> Array:
+    x, kernel = jnp.moveaxis(x, axis + 1, -2), jnp.moveaxis(kernel, axis, -3)
+    y = correlate(
+        x.reshape(*x.shape[:-2], -1),
+        kernel.reshape(*kernel.shape[:-3], -1, kernel.shape[-1]),
+        geometry.without(axis),
+    )
+    return jnp.expand_dims(y, axis + 1)
+
+
 def _by_planes(x: Array, kernel: Array, geometry: Geometry) -> Array:
     """The kernel's first axis joins the channels, and the image's joins the batch."""
     planes = jnp.concatenate(_taps(x, kernel, geometry, 1), -1)
@@ -145,6 +169,6 @@ def _by_planes(x: Array, kernel: Array, geometry: Geometry) -> Array:
     y = correlate(
         planes.reshape(-1, *planes.shape[2:]),
         kernel.reshape(*kernel.shape[:-3], -1, kernel.shape[-1]),
-        Geometry(geometry.strides[1:], geometry.padding[1:], geometry.dilation[1:]),
+        geometry.without(0),
     )
     return y.reshape(*planes.shape[:2], *y.shape[1:])

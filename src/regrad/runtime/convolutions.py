@@ -1,13 +1,16 @@
-"""Keeping convolutions off the slow paths of XLA's CPU backend.
+"""Keeping convolutions off the slow and the faulty paths of XLA's CPU backend.
 
 - Inside a loop, XLA does not give a convolution the one layout that its fast kernel takes.
-- If the kernel has more taps than the image, XLA swaps the two, which also loses that layout.
+- If the kernel has more taps than the image, XLA swaps the two and loses that layout.
 - The input gradient of a strided convolution multiplies the zeros between its inputs.
+- With negative padding, the fast kernel can give wrong numbers.
 
-Gradients are the usual case of all three, so this works on the jaxpr, after differentiation.
+Gradients are the usual case of all four, so this works on the jaxpr, after differentiation.
 """
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -42,32 +45,28 @@ def _rewritten(equation: Any, in_loop: bool) -> Any:
     types = [jax.ShapeDtypeStruct(x.aval.shape, x.aval.dtype) for x in equation.invars]
     (batch, channel, *space), (out, into, *window), result = settings["dimension_numbers"]
     taps = math.prod(types[1].shape[axis] for axis in window)
-    swapped = taps > math.prod(types[0].shape[axis] for axis in space)
-    if 0 in equation.outvars[0].aval.shape or not (in_loop or swapped or _has_phases(settings)):
+    plain = settings["feature_group_count"] == settings["batch_group_count"] == 1
+    form: Callable[..., Array] | None = None
+    if plain and max(settings["lhs_dilation"], default=1) > max(settings["window_strides"]) == 1:
+        form = _by_phases
+    elif any(side < 0 for sides in settings["padding"] for side in sides):
+        form = _cropped
+    elif plain and taps > math.prod(types[0].shape[axis] for axis in space):
+        form = _swapped
+    if not (form or in_loop) or any(0 in x.aval.shape for x in equation.invars + equation.outvars):
         return equation
 
     @jax.jit
     def convolve(x: Array, kernel: Array) -> Array:
-        x, kernel = x.transpose(batch, *space, channel), kernel.transpose(*window, into, out)
-        changes: dict[str, Any] = {"dimension_numbers": last_layout(x.ndim)}
-        if _has_phases(settings):
-            y = _by_phases(x, kernel, **settings)
-        else:
-            if swapped:
-                x = _padded(x, **settings)
-                changes |= {"padding": ((0, 0),) * len(space), "lhs_dilation": (1,) * len(space)}
-            y = primitive.bind(x, kernel, **settings | changes)
+        operands = x.transpose(batch, *space, channel), kernel.transpose(*window, into, out)
+        y = (form or primitive.bind)(
+            *operands, **settings | {"dimension_numbers": last_layout(x.ndim)}
+        )
         return y.transpose(np.argsort([result[0], *result[2:], result[1]]))
 
     (call,) = jax.make_jaxpr(convolve)(*types).eqns
-    if _has_phases(settings):
-        call = _rewritten(call, False)
+    call = _rewritten(call, False) if form else call
     return call.replace(invars=equation.invars, outvars=equation.outvars)
-
-
-def _has_phases(settings: dict[str, Any]) -> bool:
-    others = settings["feature_group_count"], settings["batch_group_count"]
-    return max(settings["lhs_dilation"], default=1) > max(*others, *settings["window_strides"]) == 1
 
 
 def _by_phases(
@@ -79,7 +78,36 @@ def _by_phases(
     return spread(x, mirrored, Geometry(lhs_dilation, crops, rhs_dilation))
 
 
-def _padded(x: Array, padding: Any, lhs_dilation: Any, **_: Any) -> Array:
-    widths = [(low, high, gap - 1) for (low, high), gap in zip(padding, lhs_dilation)]
-    whole = lax.pad(x, jnp.zeros((), x.dtype), [(0, 0, 0), *widths, (0, 0, 0)])
-    return lax.optimization_barrier(whole)  # or XLA would fold the padding back in
+def _cropped(x: Array, kernel: Array, padding: Any, **settings: Any) -> Array:
+    """Slice off what negative padding removes."""
+    convolve = functools.partial(lax.conv_general_dilated_p.bind, **settings)
+    kept, margins = [], []
+    for n, step, (low, high) in zip(x.shape[1:], settings["lhs_dilation"], padding):
+        before, after = (max(-(side // step), 0) for side in (low, high))
+        if before + after >= n:
+            y = jax.eval_shape(functools.partial(convolve, padding=padding), x, kernel)
+            return jnp.zeros(y.shape, y.dtype)
+        kept.append(slice(before, n - after))
+        margins.append((low + before * step, high + after * step))
+    return convolve(x[:, *kept], kernel, padding=tuple(margins))
+
+
+def _swapped(
+    x: Array, kernel: Array, padding: Any, lhs_dilation: Any, rhs_dilation: Any, **settings: Any
+) -> Array:
+    """Slide the image over the kernel, both mirrored. Batch and channels trade places."""
+    rank = x.ndim - 2
+    sizes = zip(x.shape[1:], lhs_dilation, kernel.shape, rhs_dilation, padding)
+    margins = [
+        tuple(side + (n - 1) * step - (size - 1) * gap for side in sides)
+        for n, step, size, gap, sides in sizes
+    ]
+    y = lax.conv_general_dilated_p.bind(
+        jnp.moveaxis(jnp.flip(kernel, range(rank)), -1, 0),
+        jnp.flip(jnp.moveaxis(x, 0, -1), range(rank)),
+        padding=tuple(margins),
+        lhs_dilation=rhs_dilation,
+        rhs_dilation=lhs_dilation,
+        **settings,
+    )
+    return y.swapaxes(0, -1)
