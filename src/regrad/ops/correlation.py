@@ -102,12 +102,17 @@ def _on_cpu() -> bool:
 
 
 def _native(x: Array, kernel: Array, geometry: Geometry, groups: int) -> Array:
+    padding = geometry.padding
+    if any(side < 0 for sides in padding for side in sides):
+        # XLA gets this wrong, and a function from `to_jax` is compiled without our passes.
+        margins = [(low, high, 0) for low, high in ((0, 0), *padding, (0, 0))]
+        x, padding = lax.pad(x, jnp.zeros((), x.dtype), margins), ((0, 0),) * len(padding)
     return lax.conv_general_dilated(
         # The weight gradient transposes x. Left alone, XLA computes x again in that slow order.
         lax.optimization_barrier(x),
         kernel,
         geometry.strides,
-        geometry.padding,
+        padding,
         rhs_dilation=geometry.dilation,
         dimension_numbers=last_layout(x.ndim),
         feature_group_count=groups,
