@@ -4,7 +4,7 @@
 
 Each figure is the median over the rounds. With no names, the tables in docs/speed.md and the chart
 are rewritten. Run it on an otherwise idle Linux x86-64 machine. It needs matplotlib, and an
-interpreter that has torch.
+interpreter that has the CPU build of torch: importing the CUDA build takes 350 MB more.
 """
 
 import argparse
