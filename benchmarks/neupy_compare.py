@@ -8,6 +8,7 @@ Each figure is the median over the rounds. Run it on an otherwise idle machine.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -20,7 +21,8 @@ COLUMNS = {"step_ms": "Step, ms", "first_step_s": "First step, s", "loss_last": 
 
 def run(python, name):
     command = [python, "-W", "ignore", str(Path(__file__).with_name("neupy_workloads.py")), name]
-    done = subprocess.run(command, capture_output=True, text=True)
+    environment = dict(os.environ, REGRAD_CACHE_MB="0")
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
     if done.returncode:
         sys.exit(done.stderr)
     return json.loads(done.stdout.splitlines()[-1])

@@ -103,8 +103,10 @@ def _on_cpu() -> bool:
 
 def _native(x: Array, kernel: Array, geometry: Geometry, groups: int) -> Array:
     padding = geometry.padding
-    if any(side < 0 for sides in padding for side in sides):
-        # XLA gets this wrong, and a function from `to_jax` is compiled without our passes.
+    reach = [(size - 1) * gap for size, gap in zip(kernel.shape, geometry.dilation)]
+    if not all(0 <= side <= far for sides, far in zip(padding, reach) for side in sides):
+        # The value or its gradient would have negative padding, which XLA can get wrong.
+        # A function from `to_jax` is compiled without the pass that removes it.
         margins = [(low, high, 0) for low, high in ((0, 0), *padding, (0, 0))]
         x, padding = lax.pad(x, jnp.zeros((), x.dtype), margins), ((0, 0),) * len(padding)
     return lax.conv_general_dilated(

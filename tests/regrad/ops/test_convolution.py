@@ -11,6 +11,7 @@ from regrad import ops
 from regrad.graph import Graph, argument
 from regrad.runtime import Program
 from regrad.runtime.compiler import stage
+from regrad.runtime.trace import trace
 
 # The image, the kernel, and the strides, padding, dilation and groups.
 PLAIN = {
@@ -82,3 +83,22 @@ def test_a_convolution_is_right_and_stays_off_the_naive_loop(name):
     assert "rhs_reversal" not in code and "group_count" not in code
     assert name != "double" or " convolution(" not in code
     assert not re.search(r"window=\{[^}]*-\d", code), "negative padding reached XLA"
+
+
+@pytest.mark.parametrize("name", ["extended", "extended_and_dilated"])
+def test_gradients_are_right_when_a_caller_compiles_them(name):
+    image, window, strides, padding, dilation, _ = TRANSPOSED[name]
+    settings = {"strides": strides, "padding": padding, "dilation": dilation}
+    inputs = [argument(shape, np.float32) for shape in (image, window)]
+    y = ops.convolve_transposed(*inputs, **settings)
+    random = np.random.default_rng(0)
+    arrays = [random.integers(-4, 5, x.shape).astype(np.float32) for x in (*inputs, y)]
+
+    @jax.jit
+    def differentiated(x, kernel, seed):
+        value, pull = jax.vjp(lambda *pair: trace(Graph(inputs, [y]), *pair)[0], x, kernel)
+        return value, *pull(seed)
+
+    wanted = by_definition(ops.convolve_transposed, *arrays, **settings)
+    for found, right in zip(differentiated(*arrays), wanted, strict=True):
+        np.testing.assert_array_equal(found, right)
