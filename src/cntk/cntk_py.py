@@ -41,7 +41,7 @@ from cntk.ops._native import (
 from cntk.ops.functions import Function as Function
 from cntk.variables import Constant as Constant
 from cntk.variables import Variable as Variable
-from regrad.files import replacing
+from regrad.io.files import replacing
 from regrad.runtime import always_compile
 
 DataType_Unknown, DataType_Float, DataType_Double = 0, 1, 2

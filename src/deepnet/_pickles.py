@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 _ARRAY: Any = np.zeros(1)
 _ALLOWED = {

@@ -4,7 +4,7 @@ import numpy as np
 
 from deepnet import _command
 from deepnet.datahandler import DataSet
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 def main(argv: list[str] | None = None) -> None:

@@ -12,7 +12,7 @@ from cudamat import CUDAMatrix
 from deepnet import _files, _pickles, _places, _tables, util
 from deepnet._inputs import Input
 from deepnet._tables import Indices, Rows, Table
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 def GetBytes(mem_str: str) -> int:

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
 from deepnet import _files, _pbtxt, _pickles, _places, deepnet_pb2
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 Path = str | os.PathLike[str]
 

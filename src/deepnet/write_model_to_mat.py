@@ -3,7 +3,7 @@
 import scipy.io
 
 from deepnet import _command, util
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 def Convert(model_file: str, output_file: str) -> None:

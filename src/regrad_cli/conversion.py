@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regrad.extras import require_extra
-from regrad.files import replacing
+from regrad.io.files import replacing
 from regrad_cli.models import Model, Slot
 from regrad_cli.terminal import in_bytes, inert, note, print_json
 

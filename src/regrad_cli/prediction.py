@@ -13,7 +13,7 @@ import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 from regrad_cli.models import Model
 from regrad_cli.sources import Source
 from regrad_cli.terminal import inert, note, print_json

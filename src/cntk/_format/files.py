@@ -9,7 +9,7 @@ from google.protobuf.message import DecodeError
 from cntk._format import codec
 from cntk._format.schema import DictionaryMessage
 from cntk._format.v1 import network
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 # A message that protobuf cannot hold is written without its arrays' values, which then follow it.
 MESSAGE_LIMIT = 2**31 - 1

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from cntk._run import timing
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 _folder: str | None = None
 

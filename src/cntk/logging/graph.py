@@ -85,7 +85,7 @@ def plot(root: Any, filename: Any = None) -> str:
 
 
 def _draw(root: Any, filename: str) -> None:
-    from regrad.files import replacing
+    from regrad.io.files import replacing
 
     kind = os.path.splitext(filename)[1].lower()[1:]
     if kind not in ("dot", "svg", "pdf", "png"):

@@ -12,7 +12,7 @@ from neupy.storage import pickles
 from neupy.storage.heaps import HeapCheckingReader
 from neupy.storage.structure import InvalidFormat, load_dict, save_dict
 from regrad.extras import require_extra
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 def _plain(value: Any) -> Any:

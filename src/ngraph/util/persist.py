@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from tqdm import tqdm
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 def ensure_dirs_exist(path: str) -> str:

@@ -4,7 +4,7 @@ import contextlib
 import os
 from typing import Any
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 from regrad.onnx.builder import onnx
 
 _MOST_INSIDE = 2**31 - 2**26  # protobuf's limit, less room for the graph

@@ -16,7 +16,7 @@ import jax
 import jaxlib
 from jax.experimental import serialize_executable
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 _SUFFIX = ".executable"
 _USUAL_MEGABYTES = 512

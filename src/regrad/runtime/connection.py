@@ -15,7 +15,7 @@ from typing import TypeVar
 import jax
 import jax.extend.backend
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 from regrad.runtime.devices import forget_devices
 from regrad.runtime.launchers import Place
 

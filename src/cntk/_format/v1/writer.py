@@ -17,7 +17,7 @@ from cntk._registry import registrar
 from cntk.axis import ALL
 from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 Fields = dict[str, Any]
 Step = tuple[str, Fields]  # a kind of node. A list of them is a chain.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 
 class SaverFile:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ngraph.frontends.neon.data._files import located, reading
 from ngraph.util._text import text_of
-from regrad.files import replacing
+from regrad.io.files import replacing
 
 _PARTS = "train-clean-100 train-clean-360 train-other-500 dev-clean dev-other test-clean test-other"
 VERSION_URLS = {name: f"{name}.tar.gz" for name in _PARTS.split()}
