@@ -11,9 +11,9 @@ def to_jax(model: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
     `vmap`. One output gives an array, and several give a dictionary. Sequences are
     (batch, time, ...), with their lengths, if they differ, in an argument `<name>_lengths`.
     """
-    from regrad import export
+    from regrad.export import jax
 
-    return export.to_jax(model)
+    return jax.to_jax(model)
 
 
 def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool = False) -> None:
@@ -23,6 +23,6 @@ def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool 
     int64 input `<name>_lengths` unless `lengths` is False. With `external_data`, and for weights
     of about 2 GiB or more, the weights go to `<path>.data`.
     """
-    from regrad import onnx
+    from regrad.export import onnx
 
     onnx.write(onnx.translate(model, lengths=lengths), path, external_data=external_data)

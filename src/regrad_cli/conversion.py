@@ -66,7 +66,7 @@ def _save_arrays(stream: Any, arrays: dict[str, Any]) -> None:
 
 
 def _write_onnx(model: Model, out: Path, lengths: bool, trial: Trial | None) -> dict[str, Any]:
-    from regrad import onnx
+    from regrad.export import onnx
 
     runtime = trial and require_extra("onnxruntime", "onnx")
     proto = onnx.translate(model.blueprint, lengths=lengths)

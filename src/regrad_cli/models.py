@@ -64,7 +64,7 @@ class Model(ABC):
 
     def as_function(self) -> cntk.Function:
         """The model as a CNTK graph. Other kinds get there by way of ONNX."""
-        from regrad import onnx
+        from regrad.export import onnx
 
         data = onnx.translate(self.blueprint).SerializeToString()
         return _with_batch_axis(cntk.load_model(data, format=cntk.ModelFormat.ONNX))

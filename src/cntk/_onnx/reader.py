@@ -19,8 +19,8 @@ from cntk._onnx.node import RULES, Item, Node, numpy_type, storage_type
 from cntk._onnx.tensors import Tensor, Unsupported
 from cntk.ops.functions import Function
 from cntk.variables import Variable
+from regrad.export.onnx import FROZEN
 from regrad.extras import require_extra
-from regrad.onnx import FROZEN
 
 onnx = require_extra("onnx", "onnx")
 Scope = MutableMapping[str, Item]

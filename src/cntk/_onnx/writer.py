@@ -7,7 +7,8 @@ from cntk._export import Export
 from cntk._graph.primitive import Primitive, primitives
 from cntk.ops.functions import Function
 from cntk.variables import Variable
-from regrad import onnx, ops
+from regrad import ops
+from regrad.export import onnx
 
 # In the original's files, whatever follows one of these has a batch of free size.
 _ON_BATCHES = (

@@ -1,5 +1,4 @@
 """Models on their way out of regrad."""
 
 from regrad.export.interface import Blueprint, Exportable, Names, Port, blueprint_of
-from regrad.export.jax_function import to_jax
 from regrad.export.probe import build_at, probe, range_from_data

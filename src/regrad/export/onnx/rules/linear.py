@@ -3,8 +3,8 @@
 import math
 
 from regrad import ops
-from regrad.onnx.builder import Builder, Value
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import Builder, Value
+from regrad.export.onnx.walk import rule
 
 
 @rule(ops.contract)

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
-from regrad.onnx.builder import INT64, Builder, Value
-from regrad.onnx.rules.elementwise import where
-from regrad.onnx.rules.shape import broadcast, slice_axis
-from regrad.onnx.sizes import Dim
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import INT64, Builder, Value
+from regrad.export.onnx.rules.elementwise import where
+from regrad.export.onnx.rules.shape import broadcast, slice_axis
+from regrad.export.onnx.walk import rule
+from regrad.export.sizes import Dim
 
 
 def _trailing(b: Builder, x: Value, count: int) -> Value:

@@ -9,8 +9,8 @@ import pytest
 import regrad
 from regrad import ops
 from regrad.export import Blueprint, Port, build_at
+from regrad.export.onnx.walk import _RULES
 from regrad.graph import OPS, Cell, items, numerics
-from regrad.onnx.walk import _RULES
 from regrad.runtime import Program
 
 FLOAT = np.dtype(np.float32)

@@ -1,14 +1,14 @@
 """A whole ONNX model from a blueprint."""
 
+from importlib import metadata
 from typing import Any
 
-import regrad
-import regrad.onnx.rules
 from regrad.export import Blueprint, Exportable, Names, blueprint_of, probe
+from regrad.export.onnx import rules  # noqa: F401 (registers them)
+from regrad.export.onnx.builder import Builder, Value, onnx
+from regrad.export.onnx.walk import describe, emit, finish
+from regrad.export.sizes import Size, merge, size_of
 from regrad.graph import Graph, ancestors
-from regrad.onnx.builder import Builder, Value, onnx
-from regrad.onnx.sizes import Size, merge, size_of
-from regrad.onnx.walk import describe, emit, finish
 
 OPSET, _IR_VERSION = 21, 10
 FROZEN = "not trainable"  # the doc string of such an initializer
@@ -48,7 +48,7 @@ def translate(model: Exportable | Blueprint, *, lengths: bool = True) -> Any:
         opset_imports=[onnx.helper.make_opsetid("", OPSET)],
         ir_version=_IR_VERSION,
         producer_name="regrad",
-        producer_version=regrad.__version__,
+        producer_version=metadata.version("regrad"),
     )
     for cell, name in weights.items():
         tensor = result.graph.initializer.add()

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from regrad import ops
+from regrad.export.onnx.builder import Builder, Unsupported, Value, element_type, onnx
+from regrad.export.sizes import Body, Size, Step
 from regrad.graph import Op, Type, explain
-from regrad.onnx.builder import Builder, Unsupported, Value, element_type, onnx
-from regrad.onnx.sizes import Body, Size, Step
 
 Rule = Callable[..., Value | Sequence[Value]]
 Function = TypeVar("Function", bound=Rule)

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
+from regrad.export.onnx.builder import Builder, Value
+from regrad.export.onnx.rules.indexing import one_hot
+from regrad.export.onnx.walk import rule
 from regrad.graph import Op
-from regrad.onnx.builder import Builder, Value
-from regrad.onnx.rules.indexing import one_hot
-from regrad.onnx.walk import rule
 
 Axes = Sequence[int]
 _REDUCTIONS = {

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
-from regrad.onnx.builder import INT64, Builder, Unsupported, Value
-from regrad.onnx.rules.shape import padded
-from regrad.onnx.sizes import Dim, Size
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import INT64, Builder, Unsupported, Value
+from regrad.export.onnx.rules.shape import padded
+from regrad.export.onnx.walk import rule
+from regrad.export.sizes import Dim, Size
 from regrad.ops.convolution import Centred, Trailing
 
 Sizes = Sequence[int]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
+from regrad.export.onnx.builder import Builder, Value
+from regrad.export.onnx.walk import rule
 from regrad.graph import Op
-from regrad.onnx.builder import Builder, Value
-from regrad.onnx.walk import rule
 from regrad.ops.elementwise import LOG_EDGE, LOG_FLOOR
 
 _SAME = {

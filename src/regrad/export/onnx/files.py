@@ -4,8 +4,8 @@ import contextlib
 import os
 from typing import Any
 
+from regrad.export.onnx.builder import onnx
 from regrad.io.files import replacing
-from regrad.onnx.builder import onnx
 
 _MOST_INSIDE = 2**31 - 2**26  # protobuf's limit, less room for the graph
 _PAGE = 4096

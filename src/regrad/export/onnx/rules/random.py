@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
-from regrad.onnx.builder import Builder, Value
-from regrad.onnx.rules.shape import broadcast
-from regrad.onnx.sizes import Dim
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import Builder, Value
+from regrad.export.onnx.rules.shape import broadcast
+from regrad.export.onnx.walk import rule
+from regrad.export.sizes import Dim
 
 
 @rule(ops.substream)

@@ -1,6 +1,6 @@
 """The ONNX form of each op. Importing a module here registers its rules."""
 
-from regrad.onnx.rules import (
+from regrad.export.onnx.rules import (
     elementwise,
     indexing,
     linear,

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
-from regrad.onnx.builder import INT64, Builder, Unsupported, Value
-from regrad.onnx.sizes import Dim, Size
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import INT64, Builder, Unsupported, Value
+from regrad.export.onnx.walk import rule
+from regrad.export.sizes import Dim, Size
 
 _END = int(np.iinfo(np.int64).max)
 

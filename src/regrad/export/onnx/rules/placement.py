@@ -1,7 +1,7 @@
 """A model file says nothing about devices."""
 
-from regrad.onnx.builder import Builder, Value
-from regrad.onnx.walk import rule
+from regrad.export.onnx.builder import Builder, Value
+from regrad.export.onnx.walk import rule
 from regrad.ops.placement import shard
 
 

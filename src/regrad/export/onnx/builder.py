@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from regrad.export import Names
+from regrad.export.sizes import Dim, Size
 from regrad.extras import require_extra
 from regrad.graph import Type
-from regrad.onnx.sizes import Dim, Size
 
 onnx = require_extra("onnx", "onnx")
 INT64 = np.dtype(np.int64)

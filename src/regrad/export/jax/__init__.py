@@ -1,0 +1,3 @@
+"""Engine graphs as JAX functions."""
+
+from regrad.export.jax.function import to_jax
