@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from cntk._format import files
 from cntk.core import NDArrayView, Value
+from regrad.distributed.group import joined, world
 from regrad.graph import Cell
-from regrad.runtime.group import joined, world
 from regrad.runtime.launchers import find_place
 
 

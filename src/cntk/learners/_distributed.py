@@ -17,11 +17,11 @@ from cntk.learners._communicator import Communicator
 from cntk.learners._compiled import CompiledLearner
 from cntk.learners._exchange import Exchange, vector_cell
 from regrad import ops
+from regrad.distributed.group import world
+from regrad.distributed.quantization import BITS
 from regrad.graph import Cell, argument, items
 from regrad.optim.blocks import block_momentum
 from regrad.runtime import Program, Update
-from regrad.runtime.group import world
-from regrad.runtime.quantization import BITS
 
 
 def _local(name: str) -> Any:

@@ -14,9 +14,9 @@ from cntk._run.job import Rows
 from cntk._run.plan import Gradient, dense_gradient
 from cntk.variables import Variable
 from regrad import ops
+from regrad.distributed.group import Group
 from regrad.graph import Cell, Node, constant, items
 from regrad.runtime import Update
-from regrad.runtime.group import Group
 
 _DENSE, _ROWS, _SPARSE_ROWS = range(3)
 

@@ -16,7 +16,7 @@ from cntk.learners._distributed import BlockMomentum, DistributedLearner, local_
 from cntk.ops.functions import Function
 from cntk.train._team import Team, random_primitives
 from cntk.variables import Stored
-from regrad.runtime.group import Group
+from regrad.distributed.group import Group
 
 Pair = tuple[Any, Any]  # the model and the rest, as paths or streams
 

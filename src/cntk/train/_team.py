@@ -13,8 +13,8 @@ from cntk._format import files
 from cntk._graph.primitive import Primitive, primitives
 from cntk.learners._distributed import BlockMomentum, DataParallel, DistributedLearner
 from cntk.ops.functions import Function
+from regrad.distributed.group import Table, world
 from regrad.graph import Cell
-from regrad.runtime.group import Table, world
 
 _numbers = itertools.count(1)
 _STREAM = 2**48  # random numbers that a worker can draw before it reaches the next one's

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from regrad.graph.source import Source, user_line
+from regrad.graph.source import Scope, Source, current_scope, user_line
 
 if TYPE_CHECKING:
     from regrad.graph.op import Op
@@ -41,6 +41,7 @@ class Node:
     name: str = ""
     # The generated __init__ has no file, and would be taken for the user's code.
     source: Source | None = field(default_factory=functools.partial(user_line, 2))
+    scope: Scope = field(default_factory=current_scope)
     serial: int = field(default_factory=itertools.count().__next__)
 
     @property
@@ -65,7 +66,8 @@ class Node:
         """The same op on other inputs of the same types."""
         if tuple(inputs) == self.inputs:
             return self
-        return Node(self.op, tuple(inputs), self.attributes, self.type, self.name, self.source)
+        origin = self.name, self.source, self.scope
+        return Node(self.op, tuple(inputs), self.attributes, self.type, *origin)
 
     def __repr__(self) -> str:
         return f"<{self.name or self.op} {self.type}>"
@@ -87,4 +89,5 @@ def items(node: Node) -> list[Node]:
     """The separate results of a node."""
     if isinstance(node.type, Type):
         return [node]
-    return [Node("item", (node,), {"index": i}, kind) for i, kind in enumerate(node.type)]
+    origin = "", node.source, node.scope
+    return [Node("item", (node,), {"index": i}, kind, *origin) for i, kind in enumerate(node.type)]

@@ -1,10 +1,11 @@
-"""The line of the user's program that made a node."""
+"""Where a node came from: the line of the user's program, and the layers around it."""
 
+import itertools
 import linecache
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
@@ -23,6 +24,22 @@ class Source(NamedTuple):
         return linecache.getline(self.file, self.line).strip()
 
 
+class Layer(NamedTuple):
+    """One use of a layer. `use` tells it from others of the same kind and name."""
+
+    kind: str
+    name: str = ""
+    use: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.kind}({self.name!r})" if self.name else self.kind
+
+
+Scope = tuple[Layer, ...]  # the outermost comes first
+
+_uses = itertools.count(1)
+_scope: ContextVar[Scope] = ContextVar("scope", default=())
+current_scope = _scope.get
 _hidden: tuple[str, ...] = (str(Path(__file__).parents[1]) + os.sep,)
 _blamed: ContextVar[Source | None] = ContextVar("blamed", default=None)
 
@@ -43,11 +60,21 @@ def user_line(skip: int = 1) -> Source | None:
     return None if frame is None else Source(frame.f_code.co_filename, frame.f_lineno)
 
 
+def new_layer(kind: str, name: str = "") -> Layer:
+    return Layer(kind, name, next(_uses))
+
+
 @contextmanager
-def blame(source: Source | None) -> Iterator[None]:
-    """Attribute new nodes to an earlier line, as when a front end translates its own graph."""
-    token = _blamed.set(source)
+def blame(source: Source | None, scope: Scope | None = None) -> Iterator[None]:
+    """Attribute new nodes to an earlier line and scope, as a front end's translation does."""
+    line, layers = _blamed.set(source), _scope.set(_scope.get() if scope is None else scope)
     try:
         yield
     finally:
-        _blamed.reset(token)
+        _blamed.reset(line)
+        _scope.reset(layers)
+
+
+def inside(kind: str, name: str = "") -> AbstractContextManager[None]:
+    """Attribute new nodes to one more layer, within the current ones."""
+    return blame(_blamed.get(), (*_scope.get(), new_layer(kind, name)))

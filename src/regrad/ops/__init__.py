@@ -75,7 +75,7 @@ from regrad.ops.indexing import (
 from regrad.ops.linear import contract
 from regrad.ops.normalization import batch_norm, normalize, track_statistics
 from regrad.ops.pooling import average_pool, max_pool, max_unpool, region_max_pool
-from regrad.ops.random import choose, draw, expected_picks, substream
+from regrad.ops.random import RANDOM, choose, draw, dropout, expected_picks, substream
 from regrad.ops.ranking import cosine_similarity, lambda_rank, ndcg_at_1
 from regrad.ops.reduce import (
     argmax,

@@ -43,6 +43,32 @@ def draw(stream: Array, *, kind: str, shape: tuple[int, ...], dtype: np.dtype[An
     return values.astype(dtype)
 
 
+@op(
+    Example((2, 3), _STREAM, 0.5),
+    Example((2, 3, 4), _STREAM, 0.25, shared=(1,), order=(2, 0, 1), rescale=False),
+)
+def dropout(
+    x: Array,
+    stream: Array,
+    rate: Array,
+    *,
+    shared: tuple[int, ...] = (),
+    order: tuple[int, ...] | None = None,
+    rescale: bool = True,
+) -> Array:
+    """Zero each element with the chance `rate`, and if `rescale`, keep the expected value.
+
+    One mask serves all along the `shared` axes. It takes its numbers with its axes in `order`.
+    """
+    order = order or tuple(range(x.ndim))
+    sizes = tuple(1 if axis in shared else x.shape[axis] for axis in order)
+    noise = _uniform(stream, sizes, jnp.float32).transpose(np.argsort(order))
+    rate = lax.stop_gradient(rate)
+    if rescale:  # a rate of one keeps nothing, and must not make the gradient NaN
+        x = x * jnp.where(rate < 1, 1 / (1 - rate), 0).astype(x.dtype)
+    return jnp.where(noise < rate.astype(jnp.float32), 0, x)
+
+
 @op(*(Example(_STREAM, [1.0, 0.0, 3.0], count=2, replace=flag) for flag in (True, False)))
 def choose(stream: Array, weights: Array, *, count: int, replace: bool) -> Array:
     """Indices drawn in proportion to their weights. It uses `count` numbers, or one per weight."""
@@ -75,3 +101,6 @@ def expected_picks(weights: Array, *, count: int, replace: bool) -> Array:
 
     bounds = jnp.asarray(count, weights.dtype), jnp.asarray(1e15, weights.dtype)
     return included(lax.fori_loop(0, 40, halve, bounds)[1])
+
+
+RANDOM = frozenset((draw, dropout, choose))

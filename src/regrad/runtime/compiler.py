@@ -10,11 +10,12 @@ from jax.extend.core import jaxpr_as_fun
 
 from regrad import ops
 from regrad.graph import Graph, Node, numerics
-from regrad.runtime import cache, sharding, workspace
-from regrad.runtime.convolutions import on_fast_paths
+from regrad.passes import workspace
+from regrad.passes.convolutions import on_fast_paths
+from regrad.passes.layout import keep_channels_last
+from regrad.passes.slices import join_slices
+from regrad.runtime import cache, sharding
 from regrad.runtime.interpreter import Interpreter, NoRule
-from regrad.runtime.layout import keep_channels_last
-from regrad.runtime.slices import join_slices
 from regrad.runtime.trace import trace
 
 _LIBRARY_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"

@@ -19,7 +19,7 @@ from jax.custom_derivatives import SymbolicZero
 from regrad import ops
 from regrad.graph import Graph, Node, Op, argument, rewrite
 from regrad.ops.precision import product_precision
-from regrad.runtime.slices import join_slices
+from regrad.passes.slices import join_slices
 
 Arrays = Sequence[Any]
 _contract = ops.contract.function

@@ -96,7 +96,7 @@ class Program:
         self._outputs = len(outputs)
         used = {node.op for node in walk(self.graph)}
         self._calls_back = ops.callback in used
-        self._repeatable = used.isdisjoint((ops.callback, ops.draw, ops.choose)) and not updates
+        self._repeatable = used.isdisjoint((ops.callback, *ops.RANDOM)) and not updates
         self._staged: Staged | None = None
         self._calls_in_numpy = 0.0  # how many are left
         self.tier = ""  # what ran the last call: "NumPy" or "XLA"

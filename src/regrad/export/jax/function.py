@@ -12,8 +12,8 @@ from regrad import ops
 from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
 from regrad.export.probe import probe
 from regrad.graph import Cell, Graph, Node, ancestors, argument, explain
+from regrad.passes.layout import keep_channels_last
 from regrad.runtime.compiler import walk
-from regrad.runtime.layout import keep_channels_last
 from regrad.runtime.trace import trace
 
 Signature = tuple[tuple[str, tuple[int, ...], np.dtype[Any]], ...]

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 import pytest
 
-from regrad.runtime.collectives import RANKS
-from regrad.runtime.quantization import encode, error_lengths, quantized_sum
+from regrad.distributed.collectives import RANKS
+from regrad.distributed.quantization import encode, error_lengths, quantized_sum
 
 
 @pytest.mark.parametrize(("bits", "roughness"), [(1, 1), (8, 0.02)])

@@ -12,7 +12,7 @@ import numpy as np
 from jax import Array, lax
 from numpy.typing import NDArray
 
-from regrad.runtime.collectives import RANKS
+from regrad.distributed.collectives import RANKS
 
 BITS = (1, 2, 4, 8, 16)
 _RUN = 512  # numbers that share their levels, which take two float32 more

@@ -22,10 +22,10 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from regrad.distributed import quantization
+from regrad.distributed.collectives import Function, Ring, gathered, summed
+from regrad.distributed.connection import connect
 from regrad.graph import STATE_LOCK, Cell
-from regrad.runtime import quantization
-from regrad.runtime.collectives import Function, Ring, gathered, summed
-from regrad.runtime.connection import connect
 from regrad.runtime.devices import current_device
 from regrad.runtime.launchers import Place, find_place
 

@@ -58,13 +58,19 @@ def keep_channels_last(outputs: Sequence[Node]) -> list[Node]:
             return op(*(last(x, rank) for x in inputs), **settings)
         if op in (ops.normalize, ops.batch_norm) and settings["axis"] == 1:
             return op(moved[inputs[0]], *inputs[1:], **settings | {"axis": rank - 1})
+        if op is ops.dropout:
+            # The mask is drawn as before, so the layout does not change what is dropped.
+            order, shared = _to_last(rank), settings.get("shared", ())
+            drawn = tuple(order.index(axis) for axis in settings.get("order", range(rank)))
+            settings |= {"order": drawn, "shared": tuple(map(order.index, shared))}
+            return op(moved[inputs[0]], *inputs[1:], **settings)
         if op is ops.concatenate:
             axis = _to_last(rank).index(settings["axis"] % rank)
             return op(*(last(x, rank) for x in inputs), axis=axis)
         return None
 
     def rule(node: Node, inputs: list[Node]) -> Node:
-        with blame(node.source):
+        with blame(node.source, node.scope):
             result = relaid(node, inputs)
             if result is None:
                 return node.with_inputs(inputs)

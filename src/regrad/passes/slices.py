@@ -45,7 +45,7 @@ def join_slices(outputs: Sequence[Node]) -> list[Node]:
             return node.with_inputs(inputs)
         x, axis = key = inputs[0], node.attributes["axis"]
         if key not in splits:
-            with blame(node.source):
+            with blame(node.source, node.scope):
                 splits[key] = items(_split(x, axis=axis, edges=cuts[node]))
         return splits[key][cuts[node].index(node.attributes["start"])]
 

@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from regrad.runtime.connection import connect
+from regrad.distributed.connection import connect
 from regrad.runtime.launchers import Place, find_place
 
 OPEN_MPI = {
