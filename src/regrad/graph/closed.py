@@ -1,7 +1,10 @@
 """Graphs with explicit parameters: loop bodies and whole programs."""
 
-from collections.abc import Hashable, Sequence
+import functools
+import hashlib
+from collections.abc import Hashable, Iterator, Sequence
 
+from regrad.graph.listing import lines
 from regrad.graph.node import Node, argument
 from regrad.graph.traversal import ancestors
 
@@ -29,6 +32,25 @@ class Graph:
         self.outputs = tuple(new[x] for x in outputs)
         self._key = (tuple(steps), tuple(place[x] for x in outputs))
         self._hash = hash(self._key)
+
+    def __str__(self) -> str:
+        """A line for each node, with its name, scope and source."""
+        return "\n".join(lines(self, origins=True))
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """A hash of what is computed, without names, scopes or sources.
+
+        It is the same in every process, unless the graph calls back into a Python object.
+        """
+        return hashlib.sha256("\n".join(lines(self, origins=False)).encode()).hexdigest()
+
+    def walk(self) -> Iterator[Node]:
+        """The nodes, and those of the bodies within them."""
+        for node in self.nodes:
+            yield node
+            if "body" in node.attributes:
+                yield from node.attributes["body"].walk()
 
     def __hash__(self) -> int:
         return self._hash

@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from regrad.graph import Example, op
+from regrad.graph import Example, op, require
 
 _STREAM = np.array([1, 2], np.uint64)
 _DRAW = {"shape": (2, 3), "dtype": np.dtype("float32")}
@@ -60,6 +60,7 @@ def dropout(
 
     One mask serves all along the `shared` axes. It takes its numbers with its axes in `order`.
     """
+    require(rate.dtype.kind == "f", "the rate is no float", fix="Pass it as a node of floats.")
     order = order or tuple(range(x.ndim))
     sizes = tuple(1 if axis in shared else x.shape[axis] for axis in order)
     noise = _uniform(stream, sizes, jnp.float32).transpose(np.argsort(order))

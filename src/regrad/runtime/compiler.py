@@ -2,7 +2,7 @@
 
 import functools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import jax
@@ -28,14 +28,6 @@ def compilations() -> int:
     return _compiled
 
 
-def walk(graph: Graph) -> Iterator[Node]:
-    """The nodes of a graph and of its loop bodies."""
-    for node in graph.nodes:
-        yield node
-        if "body" in node.attributes:
-            yield from walk(node.attributes["body"])
-
-
 def _is_outer_product(node: Node) -> bool:
     if node.op is not ops.multiply:
         return False
@@ -51,7 +43,7 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     if device.platform != "cpu":
         # Workers compile at their own times, so they cannot share the tuning of kernels.
         return {"xla_gpu_shard_autotuning": False} if jax.process_count() > 1 else {}
-    nodes = list(walk(graph))
+    nodes = list(graph.walk())
     used = {node.op for node in nodes}
     kinds = {
         "INDIVIDUAL_DOT": ops.contract in used,
@@ -74,8 +66,8 @@ class Staged:
         tuned = Graph(graph.parameters, join_slices(keep_channels_last(graph.outputs)))
         self._options = _options(tuned, device)
         # A callback is an address in this process, which another one could not use.
-        self._portable = not any(node.op is ops.callback for node in walk(graph))
-        self._spread = spread = sharding.spread(walk(graph), device)
+        self._portable = not any(node.op is ops.callback for node in graph.walk())
+        self._spread = spread = sharding.spread(graph.walk(), device)
         self._portable &= spread is None
         self.place: Any = spread or device  # of the state
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from regrad import ops
 from regrad.graph import STATE_LOCK, Cell, Graph, Node, ancestors, rewrite
 from regrad.ops.callback import take_failure
-from regrad.runtime.compiler import Staged, stage, walk
+from regrad.runtime.compiler import Staged, stage
 from regrad.runtime.devices import current_device
 from regrad.runtime.guards import Uninterrupted, require_own_process
 from regrad.runtime.interpreter import Interpreter
@@ -94,7 +94,7 @@ class Program:
         self.graph = Graph([*state, *arguments], results)
         self._checks = [(check.error, check.message) for check in checks]
         self._outputs = len(outputs)
-        used = {node.op for node in walk(self.graph)}
+        used = {node.op for node in self.graph.walk()}
         self._calls_back = ops.callback in used
         self._repeatable = used.isdisjoint((ops.callback, *ops.RANDOM)) and not updates
         self._staged: Staged | None = None

@@ -55,7 +55,7 @@ def test_compiled_value_and_gradient_match_the_function(op, example):
         assert (node.shape, node.dtype) == (want.shape, want.dtype) == (got.shape, got.dtype)
         np.testing.assert_allclose(got, want, rtol=1e-6)
     for index, slope in zip(floats, results[len(outputs) :]):
-        if op is ops.ndcg_at_1 and index:
+        if op in (ops.ndcg_at_1, ops.dropout) and index:
             continue
         direction = np.random.default_rng(2).normal(size=slope.shape)
         with numerics():

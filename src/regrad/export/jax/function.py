@@ -13,7 +13,6 @@ from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
 from regrad.export.probe import probe
 from regrad.graph import Cell, Graph, Node, ancestors, argument, explain
 from regrad.passes.layout import keep_channels_last
-from regrad.runtime.compiler import walk
 from regrad.runtime.trace import trace
 
 Signature = tuple[tuple[str, tuple[int, ...], np.dtype[Any]], ...]
@@ -39,7 +38,7 @@ def to_jax(model: Exportable | Blueprint) -> tuple[Callable[..., Any], dict[str,
         results = keep_channels_last(list(outputs.values()))
         reads = [x for x in ancestors(results) if x.op == "read"]
         graph = Graph([*reads, *arguments.values()], results)
-        for node in walk(graph):
+        for node in graph.walk():
             _require_pure(node)
         return graph, [x.attributes["cell"] for x in reads], list(outputs)
 
@@ -71,7 +70,7 @@ def _checked(port: Port, value: Any) -> jax.Array:
 
 
 def _require_pure(node: Node) -> None:
-    if node.op in (ops.callback, ops.draw, ops.choose):
+    if node.op in (ops.callback, *ops.RANDOM):
         problem = "A pure function cannot call Python or draw random numbers."
         fix = "Replace this step with built-in operators, or with an input."
         raise NotImplementedError(explain(problem, node.source, fix=fix))

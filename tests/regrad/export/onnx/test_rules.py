@@ -14,7 +14,7 @@ from regrad.graph import OPS, Cell, items, numerics
 from regrad.runtime import Program
 
 FLOAT = np.dtype(np.float32)
-RANDOM = (ops.draw, ops.substream, ops.count_up)
+RANDOM = (ops.draw, ops.dropout, ops.substream, ops.count_up)
 CASES = [
     pytest.param(op, example, id=f"{name}-{index}")
     for name, op in OPS.items()

@@ -23,3 +23,20 @@ def _draw(b: Builder, stream: Value, *, kind: str, shape: tuple[Dim, ...], dtype
         return b.RandomNormalLike(like)
     noise = b.RandomUniformLike(like)
     return noise if kind == "uniform" else b.Neg(b.Log(b.Neg(b.Log(b.Max(noise, 1e-30)))))
+
+
+@rule(ops.dropout)
+def _dropout(
+    b: Builder,
+    x: Value,
+    stream: Value,
+    rate: Value,
+    *,
+    shared: tuple[int, ...] = (),
+    order: tuple[int, ...] | None = None,
+    rescale: bool = True,
+) -> Value:
+    shape = tuple(1 if axis in shared else n for axis, n in enumerate(x.shape))
+    noise = _draw(b, stream, kind="uniform", shape=shape, dtype=np.float32)
+    kept = b.Div(x, b.cast(b.Sub(1, rate), x.dtype)) if rescale else x
+    return b.Where(b.Less(noise, b.cast(rate, np.float32)), 0, kept)
