@@ -1,28 +1,169 @@
 """Writing files so that a crash or a full disk loses nothing."""
 
 import contextlib
+import errno
 import os
-import secrets
+import shutil
+import sys
+import tempfile
+import zlib
 from collections.abc import Iterator
 from typing import IO, Any
+
+from regrad.io import _drafts
+
+_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 @contextlib.contextmanager
 def replacing(path: Any, durable: bool = True) -> Iterator[IO[bytes]]:
-    """A file that takes the place of `path` only once it is complete.
+    """A seekable file whose contents reach `path` only once they are complete.
 
-    A `durable` one is on the disk by then, so that it also outlasts a loss of power.
+    The outcome is that of `open(path, "wb")`: permissions, owner and links stay, a pipe is written
+    to, and a read-only file is refused. Missing folders are made. A `durable` file is on the disk
+    at the end, so that it also outlasts a loss of power.
     """
-    target = os.path.realpath(path)
-    os.makedirs(os.path.dirname(target), exist_ok=True)
-    draft = os.path.join(os.path.dirname(target), f".{secrets.token_hex(8)}.partial")
+    name = os.fsdecode(path)
+    callers = None
     try:
-        with open(draft, "xb") as stream:
+        with _into_stream(name) if is_stream(name) else _into_file(name, durable) as stream:
+            try:
+                yield stream
+            except OSError as error:
+                callers = error if error.filename or error.errno not in _FULL else None
+                raise
+    except OSError as error:
+        if error is callers or error.errno is None:
+            raise
+        named = OSError(error.errno, error.strerror, name)
+        for note in getattr(error, "__notes__", ()):
+            named.add_note(note)
+        raise named from None
+
+
+def write_bytes(path: Any, data: bytes) -> None:
+    with replacing(path) as stream:
+        stream.write(data)
+
+
+def is_stream(path: Any) -> bool:
+    """Whether it is a pipe, a device or an open descriptor, and so no file in a folder."""
+    if os.path.abspath(os.fsdecode(path)).startswith(_DESCRIPTORS):
+        return True
+    return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+@contextlib.contextmanager
+def _into_stream(name: str) -> Iterator[IO[bytes]]:
+    with tempfile.TemporaryFile(buffering=0) as spool:
+        with open(spool.fileno(), "w+b", closefd=False) as stream:
             yield stream
+        # Appending spares what a shell's >> already holds.
+        with open(name, "ab" if os.path.isfile(name) else "wb") as target:
+            spool.seek(0)
+            shutil.copyfileobj(spool, target)
+
+
+@contextlib.contextmanager
+def _into_file(name: str, durable: bool) -> Iterator[IO[bytes]]:
+    target = os.path.realpath(name)
+    folder = os.path.dirname(target)
+    if os.path.isdir(target) or not os.path.basename(name):
+        raise OSError(errno.EISDIR, "This is a folder. Name a file")
+    try:
+        with open(os.open(target, os.O_WRONLY), "wb") as probe:  # Nothing is cut off.
+            old = os.fstat(probe.fileno())
+    except FileNotFoundError:
+        old = None
+        os.makedirs(folder, exist_ok=True)
+    try:
+        handle, draft = _drafts.create(folder, 0o600 if old else 0o666)
+        renamable = old is None or (old.st_nlink < 2 and _made_like(target, old, draft))
+    except OSError as error:
+        if old is None or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
+            raise
+        (handle, draft), renamable = _drafts.create(tempfile.gettempdir(), 0o600), False
+    try:
+        with open(handle, "w+b", buffering=0) as held:
+            with open(handle, "w+b", closefd=False) as stream:
+                yield stream
             if durable:
-                stream.flush()
-                os.fsync(stream.fileno())
-        os.replace(draft, target)
+                os.fsync(handle)
+            with contextlib.suppress(OSError):
+                os.utime(draft)
+            if sys.platform == "win32":
+                held.close()
+            if not (renamable and _renamed(draft, target)):
+                _overwrite(target, draft)
+            elif durable:
+                _sync_folder(folder)
     finally:
         with contextlib.suppress(FileNotFoundError):
             os.remove(draft)
+
+
+def _made_like(target: str, old: os.stat_result, draft: str) -> bool:
+    """Give the draft the target's owner, group, mode and access list, if that is allowed."""
+    try:
+        new = os.stat(draft)
+        if sys.platform != "win32" and (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+            os.chown(draft, old.st_uid, old.st_gid)
+        if sys.platform == "linux":
+            with contextlib.suppress(OSError):  # What the folder hands down may admit more people.
+                os.removexattr(draft, "system.posix_acl_access")
+        shutil.copystat(target, draft)
+        os.utime(draft)
+    except OSError:
+        return False
+    return True
+
+
+def _renamed(draft: str, target: str) -> bool:
+    try:
+        os.replace(draft, target)
+    except OSError as error:
+        # A file that is mounted by itself, as in a container, or that is open under Windows.
+        if error.errno in (errno.EBUSY, errno.EXDEV, errno.EACCES) and os.path.isfile(target):
+            return False
+        raise
+    return True
+
+
+def _overwrite(target: str, draft: str) -> None:
+    """Copy into the file itself. That can be cut short, so a whole copy stays until it is done."""
+    label = f"{os.path.basename(target)[:50]}.{zlib.crc32(os.fsencode(target)):08x}.saved"
+    spare = os.path.join(os.path.dirname(draft), label)
+    with open(os.open(target, os.O_WRONLY | getattr(os, "O_BINARY", 0)), "wb") as file:
+        _reserve(file.fileno(), os.path.getsize(draft))
+        os.replace(draft, spare)
+        try:
+            with open(spare, "rb") as source:
+                shutil.copyfileobj(source, file)
+            file.truncate()
+            os.fsync(file.fileno())
+        except BaseException as error:
+            error.add_note(f"The file is half written. Its new contents are whole in {spare}.")
+            raise
+    with contextlib.suppress(FileNotFoundError):
+        os.remove(spare)
+
+
+def _reserve(handle: int, size: int) -> None:
+    """Find a full disk before the first byte is overwritten."""
+    if sys.platform == "linux" and size > (before := os.fstat(handle).st_size):
+        try:
+            os.posix_fallocate(handle, before, size - before)
+        except OSError as error:
+            os.ftruncate(handle, before)
+            if error.errno in _FULL:
+                raise
+
+
+def _sync_folder(folder: str) -> None:
+    with contextlib.suppress(OSError):  # Not every system can.
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
