@@ -120,6 +120,7 @@ _BUILT_IN: dict[tuple[str, str], tuple[str, Factory]] = {
     ),
     ("Cntk.ProposalLayerLib", "CreateProposalLayer"): ("ProposalLayerOp", _proposals),
 }
+BUILT_IN_FACTORIES = frozenset(factory for _, factory in _BUILT_IN)
 _registered: dict[str, Factory] = {}
 
 
