@@ -1,6 +1,6 @@
 """A function as the engine's exporters take it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,8 +15,10 @@ from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, cast, sequence_lay
 from cntk.axis import SEQUENCE, Axis
 from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable
+from regrad import ops
 from regrad.export import Blueprint, Names, Port
-from regrad.graph import Node, blame
+from regrad.graph import Cell, Node, blame
+from regrad.runtime import Check
 
 _STATEFUL = {
     "User": (
@@ -48,6 +50,24 @@ def titles(function: Function, by_uid: bool = False) -> list[dict[Variable, str]
         {x: names.new(x.name or (x.uid if by_uid else role)) for x in side}
         for side, role in ((function.arguments, "input"), (function.outputs, "output"))
     ]
+
+
+class Built(dict[str, Node]):
+    """The outputs by name, with what a graph that takes the model in must also know."""
+
+    stored: dict[Cell, Stored]  # the parameter or constant that owns each cell
+    statistics: dict[Cell, Node]  # the new values of batch normalization's, in training
+    checks: list[Check]
+
+
+class _Exporting(Context):
+    new_stream: Callable[[], Node] | None = None
+
+    def stream(self, p: Primitive, layout: Layout, count: int) -> Node:
+        if self.new_stream is None:
+            return super().stream(p, layout, count)
+        stream = self.new_stream()
+        return stream if layout.step is None else ops.substream(stream, layout.step)
 
 
 class Export:
@@ -129,9 +149,15 @@ class Export:
                 raise ValueError(f"{name} differs from an earlier input in its batch or time size.")
             context.tensors[x] = Tensor(node, layout)
 
-    def _build(self, arguments: Mapping[str, Node]) -> dict[str, Node]:
-        context = Context(self._graph, training=False, differentiating=False, exporting=True)
-        context.labels = self._labels
+    def _build(
+        self,
+        arguments: Mapping[str, Node],
+        training: bool = False,
+        new_stream: Callable[[], Node] | None = None,
+    ) -> Built:
+        """`training` turns on dropout and batch statistics. Each random op calls `new_stream`."""
+        context = _Exporting(self._graph, training, differentiating=False, exporting=True)
+        context.labels, context.new_stream = self._labels, new_stream
         self._declare(context, arguments)
         translate(context, self._graph.units)
         outputs, lengths = {}, {}
@@ -146,4 +172,7 @@ class Export:
                 outputs[name] = node if self._single else swap_first(node)
                 if x.layout.group is None and x.layout.mask and not self._single:
                     lengths[f"{name}_lengths"] = x.layout.lengths
-        return outputs | {k: v for k, v in lengths.items() if k not in outputs}
+        built = Built(outputs | {k: v for k, v in lengths.items() if k not in outputs})
+        built.stored = {x._cell: x for x in self._graph.users if isinstance(x, Stored)}
+        built.statistics, built.checks = context.statistics, context.checks
+        return built

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from ngraph._errors import refuse
+from ngraph._lower.arranged import Arranged, common_order, number, plain
 from ngraph._lower.context import Lowering, rule
-from ngraph._lower.value import Value, common_order, number, plain
 from ngraph.op_graph import _elementwise as each
 from ngraph.op_graph import _reduce
 from regrad import ops
-from regrad.graph import Node, argument
+from regrad.graph import Node
 
 
 def _flat(function: Callable[..., Node]) -> Callable[..., Node]:
@@ -68,21 +68,21 @@ _BINARY: dict[type, Callable[[Node, Node], Node]] = {
 }
 
 
-def _unary(function: Callable[[Node], Node], lowering: Lowering, op: Any, x: Value) -> Value:
+def _unary(function: Callable[[Node], Node], lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     return x.holding(function(x.real().node))
 
 
 @rule(each.EngineOp)
-def _engine(lowering: Lowering, op: Any, x: Value) -> Value:
+def _engine(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     return _unary(op.function, lowering, op, x)
 
 
-def _combined(function: Callable[..., Node], x: Value, y: Value) -> Value:
+def _combined(function: Callable[..., Node], x: Arranged, y: Arranged) -> Arranged:
     order = common_order([x, y])
-    return Value(function(x.aligned(order), y.aligned(order)), order, x.shape)
+    return Arranged(function(x.aligned(order), y.aligned(order)), order, x.shape)
 
 
-def _shortcut(op: Any, x: Value, y: Value) -> Value | None:
+def _shortcut(op: Any, x: Arranged, y: Arranged) -> Arranged | None:
     """As in the original, a product with a constant zero is zero even where the other is NaN."""
     if isinstance(op, each.Multiply) and y.literal in (0, 1):
         return x if y.literal else y
@@ -97,7 +97,7 @@ def _shortcut(op: Any, x: Value, y: Value) -> Value | None:
     return None
 
 
-def _binary(function: Any, lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
+def _binary(function: Any, lowering: Lowering, op: Any, x: Arranged, y: Arranged) -> Arranged:
     kinds = x.node.dtype, y.node.dtype
     # Doubles hold every 32-bit integer exactly.
     wide = np.float64 in (*kinds, op.dtype) or "f" not in (kinds[0].kind, kinds[1].kind)
@@ -113,23 +113,23 @@ for _kind, _pairwise in _BINARY.items():
     rule(_kind)(functools.partial(_binary, _pairwise))
 
 
-def _along(x: Value, op: Any, axes: Any) -> tuple[Node, tuple[int, ...], tuple[int, ...]]:
+def _along(x: Arranged, op: Any, axes: Any) -> tuple[Node, tuple[int, ...], tuple[int, ...]]:
     """The operand with all of `axes` present, its positions, and where those axes are in it."""
     places = [op.args[0].axes.index(axis) for axis in axes]
     order = tuple(i for i in x.order if i in x.dims or i in places)
     return x.dense(order), order, tuple(sorted(order.index(i) for i in places))
 
 
-def _softmax(function: Any, lowering: Lowering, op: Any, x: Value) -> Value:
+def _softmax(function: Any, lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     node, order, axes = _along(x.real(), op, op.normalization_axes)
-    return Value(function(node, axes=axes), order, x.shape)
+    return Arranged(function(node, axes=axes), order, x.shape)
 
 
 rule(_reduce.SoftmaxOp)(functools.partial(_softmax, ops.softmax))
 
 
 @rule(each.LogOp)
-def _log(lowering: Lowering, op: Any, x: Value) -> Value:
+def _log(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     """The original undoes an exponential under a logarithm, which keeps log(softmax) finite."""
     inner, known = op.args[0], lowering.values
     top = inner.args[0] if isinstance(inner, each.Divide) else inner
@@ -145,7 +145,7 @@ def _log(lowering: Lowering, op: Any, x: Value) -> Value:
     return _combined(ops.subtract, exponent, _unary(ops.log, lowering, op, known[inner.args[1]]))
 
 
-def _reduction(function: Any, lowering: Lowering, op: Any, x: Value) -> Value:
+def _reduction(function: Any, lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     own = op.args[0].axes
     if function in (ops.argmax, ops.argmin):
         x = plain(x.dense()) if len(op.reduction_axes) > 1 else x
@@ -155,7 +155,7 @@ def _reduction(function: Any, lowering: Lowering, op: Any, x: Value) -> Value:
     dims = tuple(op.axes.index(own[i]) for at, i in enumerate(order) if at not in axes)
     if axes or function in (ops.argmax, ops.argmin):
         node = function(node, axes=axes)
-    return Value(node, dims, tuple(x.shape[own.index(axis)] for axis in op.axes))
+    return Arranged(node, dims, tuple(x.shape[own.index(axis)] for axis in op.axes))
 
 
 for _kind, _reducer in {
@@ -170,7 +170,7 @@ for _kind, _reducer in {
 
 
 @rule(_reduce.TensorSizeOp)
-def _size(lowering: Lowering, op: Any, x: Value) -> Value:
+def _size(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     counted = op.reduction_axes
     if any(axis.is_batch for axis in counted.as_flattened_list(counted)):
         lowering.fix_batch()
@@ -178,7 +178,7 @@ def _size(lowering: Lowering, op: Any, x: Value) -> Value:
 
 
 @rule(_reduce.DotOp)
-def _dot(lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
+def _dot(lowering: Lowering, op: Any, x: Arranged, y: Arranged) -> Arranged:
     left, right = (arg.axes for arg in op.args)
     shared = [(left.index(a), right.index(a)) for a in op.x_out_axes & op.y_out_axes]
     if any(x.shape[i] != y.shape[j] for i, j in op.pairs + shared):
@@ -198,16 +198,11 @@ def _dot(lowering: Lowering, op: Any, x: Value, y: Value) -> Value:
         nodes.append(value.dense(batch + (summed + free if nodes else free + summed)))
         dims += [op.axes.index(axes[i]) for i in free]
     node = ops.contract(*nodes, count=len(pairs), batch=len(shared))
-    return Value(node, tuple(dims), tuple(node.shape[dims.index(i)] for i in range(len(dims))))
+    return Arranged(node, tuple(dims), tuple(node.shape[dims.index(i)] for i in range(len(dims))))
 
 
 @rule(each.RngOp)
-def _draw(lowering: Lowering, op: Any, x: Value) -> Value:
+def _draw(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     """The numbers are drawn on the host, so a seeded program gets those it always got."""
-    shape, params = x.shape, dict(op.params)
-
-    def draw() -> np.ndarray:
-        return np.asarray(getattr(np.random, op.distribution)(size=shape, **params), op.dtype)
-
-    lowering.draws.append((argument(shape, op.dtype, op.name), draw))
-    return plain(lowering.draws[-1][0])
+    draw = functools.partial(getattr(np.random, op.distribution), size=x.shape, **op.params)
+    return plain(lowering.supplied(x.shape, op.dtype, draw))

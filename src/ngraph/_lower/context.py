@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from ngraph._errors import refuse
-from ngraph._lower.value import Value, number, plain
-from ngraph._sharding import placed
+from ngraph._lower.arranged import Arranged, number, plain
+from ngraph._lower.sharding import placed
 from ngraph.op_graph._base import Op, TensorOp, run_order
 from ngraph.op_graph._deriv import DerivOp
 from ngraph.op_graph._state import AssignableTensorOp, AssignOp, TensorValueOp
 from ngraph.op_graph._views import TensorSliceOp
 from ngraph.op_graph.axes import Axis
 from regrad import ops
-from regrad.graph import Cell, Node, blame, constant
+from regrad.graph import Cell, Node, argument, blame, constant
 from regrad.runtime import Check
 
 _RULES: dict[type, Callable[..., Any]] = {}
@@ -100,11 +100,12 @@ class Lowering:
         self.prints: list[tuple[str | None, Node]] = []
         self.conditions: dict[str, list[Node]] = defaultdict(list)
         # For each op that a derivative is taken for, the values it has been seen with.
-        self.points: dict[Op, list[Value]] = {}
+        self.points: dict[Op, list[Arranged]] = {}
         self.picks: Counter[tuple[Op, int]] = Counter()
-        self.written: dict[Op, Value] = {}
+        self.other_checks: list[Check] = []
+        self.written: dict[Op, Arranged] = {}
         self._feeds = feeds
-        self._reads: dict[tuple[Op, Value | None], Value] = {}
+        self._reads: dict[tuple[Op, Arranged | None], Arranged] = {}
         self._done: set[Op] = set()
 
         assigning = self._survey(results)
@@ -138,7 +139,7 @@ class Lowering:
             self.translate(op)
 
     def translate(self, op: Any) -> None:
-        with blame(op.source):
+        with blame(op.source, op.layers):
             value = rule_for(op)(self, op, *(self.values[x] for x in op.args))
             if op.is_tensor_op and not isinstance(op, TensorValueOp):
                 if value.shape != self.shape(op):
@@ -147,7 +148,7 @@ class Lowering:
                 value = self._watched(op, value.cast(op.dtype))
         self.values[op] = value
 
-    def _watched(self, op: TensorOp, value: Value) -> Value:
+    def _watched(self, op: TensorOp, value: Arranged) -> Arranged:
         value = placed(op, value)
         if op.scale is not None:
             fixed = ops.stop_gradient(value.node)
@@ -158,14 +159,14 @@ class Lowering:
             # Other ops may share the node, and their uses must not count towards this one's.
             if node.op not in ("read", "argument") or not op.is_state_op:
                 node = ops.label(node, name=op.name)
-            value = Value(node, value.order, value.shape)
+            value = Arranged(node, value.order, value.shape)
             self.points[op].append(value)
         return value
 
     def shape(self, op: TensorOp) -> tuple[int, ...]:
         return lengths(op, self.batch)
 
-    def read(self, tensor: AssignableTensorOp) -> Value:
+    def read(self, tensor: AssignableTensorOp) -> Arranged:
         """The value that a stored tensor has now. No derivative passes through an assignment."""
         key = tensor, self._visible.get(tensor)
         if key not in self._reads:
@@ -175,7 +176,7 @@ class Lowering:
             self._reads[key] = self._watched(tensor, value)
         return self._reads[key]
 
-    def _first_value(self, tensor: AssignableTensorOp) -> Value:
+    def _first_value(self, tensor: AssignableTensorOp) -> Arranged:
         shape = self.shape(tensor)
         if tensor in self._feeds:
             return plain(self._feeds[tensor])
@@ -213,8 +214,19 @@ class Lowering:
         self.conditions[message].append(ops.reshape(holds, shape=(-1,)))
         return ops.where(ops.less(whole, 0), ops.add(whole, size), whole)
 
+    def supplied(self, shape: Sequence[int], dtype: Any, supply: Callable[[], Any]) -> Node:
+        """An argument that `supply` gives a value on each call."""
+        self.draws.append((argument(shape, dtype), lambda: np.asarray(supply(), dtype)))
+        return self.draws[-1][0]
+
+    def stream(self) -> Node:
+        """A new random stream on each call, seeded from NumPy's global generator."""
+        return self.supplied(
+            (2,), np.uint64, lambda: np.random.randint((2**63, 1), dtype=np.uint64)
+        )
+
     def checks(self) -> list[Check]:
-        return [
+        return self.other_checks + [
             Check(ops.concatenate(*flags, axis=0), IndexError, message)
             for message, flags in self.conditions.items()
         ]

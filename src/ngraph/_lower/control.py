@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ngraph._lower.arranged import Arranged, number, plain, reshaped
 from ngraph._lower.context import Lowering, rule, rule_for
-from ngraph._lower.value import Value, number, plain, reshaped
 from ngraph._lower.views import by_name
 from ngraph.op_graph import _state
 from ngraph.op_graph._deriv import DerivOp
@@ -20,12 +20,12 @@ from regrad.graph import Node
 
 
 @rule(_state.TensorValueOp)
-def _read(lowering: Lowering, op: Any) -> Value:
+def _read(lowering: Lowering, op: Any) -> Arranged:
     return lowering.read(op.tensor)
 
 
 @rule(_state.AssignableTensorOp)
-def _stored(lowering: Lowering, op: Any) -> Value:
+def _stored(lowering: Lowering, op: Any) -> Arranged:
     return lowering.read(op)
 
 
@@ -40,7 +40,7 @@ def _nothing(lowering: Lowering, op: Any) -> None:
 
 
 @rule(_state.AssignOp)
-def _assign(lowering: Lowering, op: Any, old: Value, new: Value) -> None:
+def _assign(lowering: Lowering, op: Any, old: Arranged, new: Arranged) -> None:
     views, tensor = [], op.args[0].tensor
     while not tensor.is_state_op:
         views.append(tensor)
@@ -58,18 +58,20 @@ def _assign(lowering: Lowering, op: Any, old: Value, new: Value) -> None:
 
 
 @rule(PrintOp)
-def _print(lowering: Lowering, op: Any, x: Value) -> Value:
+def _print(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     lowering.prints.append((op.prefix, x.dense()))
     return x
 
 
 @rule(ResultOp)
-def _result(lowering: Lowering, op: Any, results: list[Value]) -> Value:
+def _result(lowering: Lowering, op: Any, results: list[Arranged]) -> Arranged:
     return results[op.index]
 
 
 @rule(DerivOp)
-def _deriv(lowering: Lowering, op: Any, target: Value, error: Value | None = None) -> Value:
+def _deriv(
+    lowering: Lowering, op: Any, target: Arranged, error: Arranged | None = None
+) -> Arranged:
     points, shape = lowering.points[op.independent], lowering.shape(op)
     if not points:
         return number(0, op.dtype, shape)
@@ -86,15 +88,15 @@ def _deriv(lowering: Lowering, op: Any, target: Value, error: Value | None = Non
     slopes = ops.grad(targets, [x.node for x in points], seeds)
     order = points[0].dims
     nodes = [x.holding(slope).dense(order) for x, slope in zip(points, slopes)]
-    return Value(functools.reduce(ops.add, nodes), order, shape)
+    return Arranged(functools.reduce(ops.add, nodes), order, shape)
 
 
 @rule(RecurrenceOp)
-def _recur(lowering: Lowering, op: Any, weights: Value, *operands: Value) -> list[Value]:
+def _recur(lowering: Lowering, op: Any, weights: Arranged, *operands: Arranged) -> list[Arranged]:
     *initial, x, bias = (each.cast(np.float32) for each in operands[: len(op.results) + 2])
 
     def cell(total: Node, states: list[Node]) -> list[Node]:
-        inputs = (Value(node, (1, 0), node.shape[::-1]) for node in (total, *states))
+        inputs = (Arranged(node, (1, 0), node.shape[::-1]) for node in (total, *states))
         lowering.values.update(zip(op.inputs, inputs))
         # A condition on a value inside the loop has no meaning outside it.
         conditions, lowering.conditions = lowering.conditions, defaultdict(list)
@@ -113,13 +115,13 @@ def _recur(lowering: Lowering, op: Any, weights: Value, *operands: Value) -> lis
     first = [state.dense((1, 0)) for state in initial]
     inputs = ops.add(x.dense((1, 2, 0)), bias.dense())
     last, every = ops.scan(step, first, [inputs], reverse=op.backward)
-    return [Value(y, (1, 0), y.shape[::-1]) for y in last] + [
-        Value(y, (1, 2, 0), (y.shape[2], *y.shape[:2])) for y in every
+    return [Arranged(y, (1, 0), y.shape[::-1]) for y in last] + [
+        Arranged(y, (1, 2, 0), (y.shape[2], *y.shape[:2])) for y in every
     ]
 
 
 @rule(CTCOp)
-def _ctc(lowering: Lowering, op: Any, x: Value, *vectors: Value) -> Value:
+def _ctc(lowering: Lowering, op: Any, x: Arranged, *vectors: Arranged) -> Arranged:
     axes = op.args[0].axes
     roles = axes.recurrent_axis(), axes.batch_axis(), axes.feature_axes()[0]
     scores = x.real().dense([axes.index(axis) for axis in roles])

@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 from ngraph._errors import refuse
+from ngraph._lower.arranged import Arranged, reshaped
 from ngraph._lower.context import Lowering, rule
-from ngraph._lower.value import Value, reshaped
 from ngraph.op_graph._batch_norm import BatchNormOp
 from ngraph.op_graph.convolution import ConvolutionOp, DeconvolutionOp
 from ngraph.op_graph.pooling import PoolingOp
@@ -23,14 +23,14 @@ def _margins(op: Any, length: int, count: int, span: int, step: int, low: int) -
     return low, (count - 1) * step + span - length - low
 
 
-def _only(x: Value, order: list[int]) -> Any:
+def _only(x: Arranged, order: list[int]) -> Any:
     """The node with these positions. The others have length one."""
     others = [i for i in x.dims if i not in order]
     return reshaped(x.real().dense(order + others), [x.shape[i] for i in order])
 
 
 @rule(ConvolutionOp, DeconvolutionOp)
-def _convolve(lowering: Lowering, op: Any, x: Value, filters: Value) -> Value:
+def _convolve(lowering: Lowering, op: Any, x: Arranged, filters: Arranged) -> Arranged:
     shape = lowering.shape(op)
     trivial = [
         i
@@ -55,11 +55,11 @@ def _convolve(lowering: Lowering, op: Any, x: Value, filters: Value) -> Value:
         padding=tuple(padding),
         dilation=tuple(op.dilation[i - 1] for i in space),
     )
-    return Value(node, tuple(order), (node.shape[1], *shape[1:4], node.shape[0]))
+    return Arranged(node, tuple(order), (node.shape[1], *shape[1:4], node.shape[0]))
 
 
 @rule(PoolingOp)
-def _pool(lowering: Lowering, op: Any, x: Value) -> Value:
+def _pool(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     shape = lowering.shape(op)
     space = [i for i in (1, 2, 3) if (x.shape[i], shape[i], op.padding[i]) != (1, 1, 0)] or [3]
     moving = [0, *space]
@@ -79,11 +79,11 @@ def _pool(lowering: Lowering, op: Any, x: Value) -> Value:
         node = ops.max_pool(node, **window)
     else:
         node = ops.average_pool(node, count_padding=False, **window)
-    return Value(node, (4, *moving), (*shape[:4], x.shape[4]))
+    return Arranged(node, (4, *moving), (*shape[:4], x.shape[4]))
 
 
 @rule(BatchNormOp)
-def _batch_norm(lowering: Lowering, op: Any, x: Value, *vectors: Value) -> list[Value]:
+def _batch_norm(lowering: Lowering, op: Any, x: Arranged, *vectors: Arranged) -> list[Arranged]:
     places = [op.args[0].axes.index(axis) for axis in op.args[1].axes]
     order = [i for i in x.order if i in x.dims or x.shape[i] > 1 or i in places]
     if len(places) != 1:
@@ -101,6 +101,6 @@ def _batch_norm(lowering: Lowering, op: Any, x: Value, *vectors: Value) -> list[
     y, *statistics = items(normalize(node, *flat, axis=axis, epsilon=float(op.epsilon)))
     in_order = tuple(range(len(features)))
     return [
-        Value(reshaped(y, whole.shape), tuple(order), x.shape),
-        *(Value(reshaped(each, features), in_order, features) for each in statistics),
+        Arranged(reshaped(y, whole.shape), tuple(order), x.shape),
+        *(Arranged(reshaped(each, features), in_order, features) for each in statistics),
     ]

@@ -12,17 +12,22 @@ from typing import Any
 
 import numpy as np
 
-import ngraph
+import ngraph  # `x + 1` makes ops whose classes derive from those here
 from ngraph._errors import refuse
 from ngraph.op_graph.axes import Axes, default_dtype
 from ngraph.util._ordered import OrderedSet
 from ngraph.util.names import ScopedNameableValue
-from regrad.graph import user_line
+from regrad.graph import current_scope, user_line
 
 _recordings: ContextVar[tuple[list[Op], ...]] = ContextVar("recordings", default=())
 _serials = itertools.count()
 # Each of these has a list `ops`, which gets every op made while it lives.
 watchers: weakref.WeakSet[Any] = weakref.WeakSet()
+
+
+def operands_of(xs: Iterable[Any]) -> tuple[Any, ...]:
+    """`as_ops`, for the classes that constants and readings are themselves made of."""
+    return ngraph.as_ops(xs)
 
 
 class Op(ScopedNameableValue):
@@ -40,10 +45,10 @@ class Op(ScopedNameableValue):
         if not isinstance(metadata, dict | None):
             raise refuse(f"The metadata {metadata!r} is not a dict.", fix="Pass a dict.")
         super().__init__(**kwargs)
-        self.args: tuple[Any, ...] = ngraph.as_ops(args)
+        self.args: tuple[Any, ...] = operands_of(args)
         self.control_deps: OrderedSet[Any] = OrderedSet()
         self.metadata = dict(metadata or {})
-        self.source = user_line()
+        self.source, self.layers = user_line(), current_scope()
         self.serial = next(_serials)
         for ops in _recordings.get():
             ops.append(self)

@@ -213,6 +213,11 @@ less = _binary("less", Less)
 less_equal = _binary("less_equal", LessEqual)
 
 
+def value_of(tensor: Any) -> TensorOp:
+    """The value at the moment this op runs. Derivatives do not pass through it."""
+    return tensor if tensor.is_constant else stop_gradient(tensor)
+
+
 def safelog(x: Any, limit: float = -safelog_cutoff) -> TensorOp:
     """The logarithm, kept from falling under `limit`."""
     return maximum(log(x + math.exp(limit)), limit)

@@ -11,7 +11,7 @@ from ngraph.op_graph._state import as_ops
 from ngraph.op_graph._views import broadcast, cast_role, slice_along_axis, stack
 from ngraph.op_graph.axes import Axes, Axis
 
-Step = Callable[[Any, list[Any]], Sequence[Any]]
+Transition = Callable[[Any, list[Any]], Sequence[Any]]
 Results = tuple[list[Any], list[Any]]
 
 
@@ -59,7 +59,7 @@ class RecurrenceOp(Op):
 
 
 def unrolled(
-    step: Step, slices: Sequence[Any], initial: Sequence[Any], axis: Axis, backward: bool
+    step: Transition, slices: Sequence[Any], initial: Sequence[Any], axis: Axis, backward: bool
 ) -> Results:
     """Apply `step(slice, states) -> states` for each position along `axis`.
 
@@ -74,7 +74,7 @@ def unrolled(
 
 
 def recur(
-    cell: Step,
+    cell: Transition,
     driven: Any,
     weights: Any,
     bias: Any,

@@ -1,13 +1,13 @@
 """Tensors that hold values, assignments to them, and the order in which those happen."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-import ngraph
 from ngraph._errors import refuse
 from ngraph.op_graph._base import Op, TensorOp
+from ngraph.op_graph._views import IndexOp, broadcast, tensor_slice
 from ngraph.op_graph.axes import Axes, Axis
 
 
@@ -86,35 +86,6 @@ class ParallelOp(ControlBlockOp):
         self.control_deps.update(ops)
 
 
-class ComputationOp(ParallelOp):
-    """Results, and the tensors whose values a call supplies."""
-
-    def __init__(self, returns: Any, *args: Any, **kwargs: Any) -> None:
-        if isinstance(returns, dict | str) or not isinstance(returns, Op | Collection | None):
-            fix = "Pass an op, or a list or set of ops. make_bound_computation takes a dict."
-            raise refuse(f"A computation cannot return a {type(returns).__name__}.", fix=fix)
-        self.returns = returns
-        listed = [returns] if isinstance(returns, Op) else returns
-        self.values = list(as_ops(() if listed is None else listed))
-        super().__init__(self.values, **kwargs)
-        used = self.placeholders()
-        everything = len(args) == 1 and isinstance(args[0], str) and args[0] == "all"
-        for arg in () if everything else args:
-            if not (isinstance(arg, Op) and arg.tensor.is_input):
-                fix = "Its parameters must be placeholders, variables or persistent tensors."
-                raise refuse(f"A computation cannot be given a value for {arg!r}.", fix=fix)
-        self.parameters = as_ops(used if everything else args)
-        self.require({x.tensor for x in self.parameters}, used)
-
-    def require(self, supplied: Collection[Op], used: Iterable[Op]) -> None:
-        """Refuse to go without a placeholder, unless only a derivative's unused half reads it."""
-        if missing := [x for x in used if x not in supplied]:
-            needed = ngraph.op_graph._deriv.tensors_needed(self.values)
-            if missing := [x for x in missing if x in needed]:
-                fix = "Supply every placeholder that the results depend on."
-                raise refuse("The computation lacks a value for a placeholder.", missing, fix)
-
-
 class AssignOp(Op):
     """Store `val` in `tensor`, which may also be a slice or other view of a stored tensor."""
 
@@ -122,7 +93,7 @@ class AssignOp(Op):
 
     def __init__(self, tensor: Any, val: Any, **kwargs: Any) -> None:
         stored = tensor.tensor
-        while isinstance(stored, ngraph.IndexOp):
+        while isinstance(stored, IndexOp):
             stored = stored.args[0].tensor
         if not stored.is_state_op or stored.is_constant:
             fix = "Assign to a variable, persistent tensor or temporary, or to a slice of one."
@@ -132,7 +103,7 @@ class AssignOp(Op):
         if not val.axes.is_sub_set(tensor.axes):
             fix = "The value may only have axes that the tensor has. Reduce or cast the others."
             raise refuse(f"Cannot assign along ({val.axes - tensor.axes}).", [tensor, val], fix)
-        super().__init__(args=(tensor, ngraph.broadcast(val, tensor.axes)), **kwargs)
+        super().__init__(args=(tensor, broadcast(val, tensor.axes)), **kwargs)
 
 
 class Fill(AssignOp):
@@ -173,7 +144,7 @@ def constant(const: Any, axes: Any = None, dtype: Any = None, **kwargs: Any) -> 
         graph_label_type="Const",
         **kwargs,
     )
-    return tensor if array.ndim else ngraph.broadcast(tensor, axes)
+    return tensor if array.ndim else broadcast(tensor, axes)
 
 
 def _stored(label: str, axes: Any, dtype: Any, value: Any, **kwargs: Any) -> AssignableTensorOp:
@@ -217,7 +188,7 @@ def fill(x: Any, scalar: Any) -> Fill:
 
 def set_item(tensor: Any, item: Any, value: Any) -> AssignOp:
     """Assign to the part of `tensor` that the indices and slices in `item` select."""
-    return assign(ngraph.tensor_slice(tensor, item, getattr(value, "axes", None) or None), value)
+    return assign(tensor_slice(tensor, item, getattr(value, "axes", None) or None), value)
 
 
 def sequential(ops: Iterable[Any] | None = None) -> SequentialOp:
@@ -228,13 +199,3 @@ def sequential(ops: Iterable[Any] | None = None) -> SequentialOp:
 def doall(all: Iterable[Any]) -> ParallelOp:
     """Run all the ops. It is not simultaneous: each sees the assignments of those before it."""
     return ParallelOp(all)
-
-
-def computation(returns: Any, *args: Any) -> ComputationOp:
-    """Describe a function from the tensors `args`, or "all" placeholders, to `returns`."""
-    return ComputationOp(returns, *args)
-
-
-def value_of(tensor: Any) -> TensorOp:
-    """The value at the moment this op runs. Derivatives do not pass through it."""
-    return tensor if tensor.is_constant else ngraph.stop_gradient(tensor)

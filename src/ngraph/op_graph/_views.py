@@ -4,8 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ngraph._errors import refuse
-from ngraph.op_graph._base import TensorOp
-from ngraph.op_graph._state import as_ops
+from ngraph.op_graph._base import TensorOp, operands_of
 from ngraph.op_graph.axes import (
     Axes,
     AxesMap,
@@ -175,7 +174,7 @@ def _check_joinable(what: str, parts: Sequence[Any], common: Axes, along: Any = 
 
 class StackOp(TensorOp):
     def __init__(self, x_list: Iterable[Any], axis: Axis, pos: int = 0, **kwargs: Any) -> None:
-        self.x_list, self.axis, self.pos = as_ops(x_list), axis, pos
+        self.x_list, self.axis, self.pos = operands_of(x_list), axis, pos
         if axis.length != len(self.x_list) or not self.x_list:
             fix = "Give the axis one position for each."
             raise refuse(f"Cannot stack {len(self.x_list)} tensors along ({axis}).", fix=fix)
@@ -187,7 +186,7 @@ class StackOp(TensorOp):
 
 class ConcatOp(TensorOp):
     def __init__(self, x_list: Iterable[Any], axis_list: Sequence[Axis], **kwargs: Any) -> None:
-        self.x_list, self.axis_list = as_ops(x_list), axis_list
+        self.x_list, self.axis_list = operands_of(x_list), axis_list
         if any(axis.length is None for axis in axis_list):
             fix = "Set it before joining."
             raise refuse(f"The axis {axis_list[0].name} has no length.", self.x_list, fix)

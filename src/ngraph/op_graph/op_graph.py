@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 from ngraph.op_graph._base import Op, TensorOp, metadata, with_op_metadata
+from ngraph.op_graph._computation import ComputationOp, computation
 from ngraph.op_graph._deriv import DerivOp, deriv
 from ngraph.op_graph._elementwise import (
     AbsoluteOp,
@@ -73,6 +74,7 @@ from ngraph.op_graph._elementwise import (
     subtract,
     tanh,
     uniform,
+    value_of,
 )
 from ngraph.op_graph._internal import (
     AssignOneDOp,
@@ -124,7 +126,6 @@ from ngraph.op_graph._reduce import (
 from ngraph.op_graph._state import (
     AssignableTensorOp,
     AssignOp,
-    ComputationOp,
     ControlBlockOp,
     Fill,
     ParallelOp,
@@ -134,7 +135,6 @@ from ngraph.op_graph._state import (
     as_op,
     as_ops,
     assign,
-    computation,
     constant,
     doall,
     fill,
@@ -143,7 +143,6 @@ from ngraph.op_graph._state import (
     sequential,
     set_item,
     temporary,
-    value_of,
     variable,
 )
 from ngraph.op_graph._views import (

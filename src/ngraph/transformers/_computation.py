@@ -10,7 +10,7 @@ from ngraph._errors import refuse
 from ngraph._lower import Lowering, Store
 from ngraph._lower.context import fitted, lengths
 from ngraph.op_graph._base import Op
-from ngraph.op_graph._state import ComputationOp
+from ngraph.op_graph._computation import ComputationOp
 from ngraph.util._ordered import OrderedSet
 from regrad.export.interface import Blueprint, Names, Port
 from regrad.graph import Node, argument

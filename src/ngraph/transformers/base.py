@@ -8,7 +8,7 @@ import numpy as np
 from ngraph._errors import refuse
 from ngraph._lower import Store
 from ngraph._lower.context import fitted
-from ngraph.op_graph._state import ComputationOp, computation
+from ngraph.op_graph._computation import ComputationOp, computation
 from ngraph.transformers._computation import Computation
 from regrad import runtime
 

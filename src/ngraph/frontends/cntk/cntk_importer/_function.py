@@ -3,53 +3,28 @@
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
 import ngraph as ng
-from cntk._export import Export
-from cntk._lower import Context, translate
-from cntk._lower.sequences import trimmed
-from cntk._lower.tensor import swap_first
+from ngraph._lower.arranged import Arranged, plain
 from ngraph._lower.context import Lowering, rule
-from ngraph._lower.value import Value, plain
 from ngraph.op_graph._loops import ResultOp
+from regrad.export import blueprint_of
 from regrad.graph import Cell, Node, ancestors, argument, rewrite
-
-
-class _Drawing(Context):
-    """Each random op gets a new stream on each call, seeded from NumPy's global generator."""
-
-    def stream(self, p: Any, layout: Any, count: int) -> Node:
-        exporting, self.exporting = self.exporting, False
-        stream = super().stream(p, layout, count)
-        self.exporting = exporting
-        return stream
-
-
-class _Translation(Export):
-    def translate(self, nodes: Sequence[Node], training: bool) -> tuple[list[Node], Context]:
-        """The outputs as (batch, time, ...), for inputs of that form."""
-        context = _Drawing(self._graph, training, differentiating=False, exporting=True)
-        self._declare(context, dict(zip(self.inputs.values(), nodes)))
-        translate(context, self._graph.units)
-        found = [context.tensor(self._graph.resolve(x)).dense() for x in self.outputs]
-        return [x.node if x.lead < 2 else swap_first(trimmed(x).node) for x in found], context
-
-    def stored(self) -> dict[Cell, Any]:
-        return {x._cell: x for x in self._graph.users if x.is_parameter or x.is_constant}  # type: ignore[attr-defined]
 
 
 class FunctionOp(ng.Op):
     """Its operands are the function's arguments, as (batch, time, ...), and then its weights."""
 
     def __init__(self, function: Any, inputs: Sequence[Any], label: str = "uid") -> None:
-        self.translation = _Translation(function)
-        examples = [argument(x.axes.lengths, v.dtype) for x, v in zip(inputs, function.arguments)]
-        outputs = self.translation.translate(examples, training=False)[0]
+        blueprint = blueprint_of(function)
+        self.build: Any = blueprint.build
+        self.ports = [port for port in blueprint.inputs if not port.lengths_of]
+        pairs = zip(self.ports, inputs)
+        built = self.build({port.name: argument(x.axes.lengths, port.dtype) for port, x in pairs})
+        outputs = list(built.values())[: len(function.outputs)]
         self.shapes = [x.shape for x in outputs]
         read = {x.attributes["cell"] for x in ancestors(outputs) if x.op == "read"}
         self.weights: dict[Cell, Any] = {}
-        for cell, x in self.translation.stored().items():
+        for cell, x in built.stored.items():
             # The count of a batch normalisation is read in training only.
             if cell in read or not x.shape or x.shape == (1,):
                 make = ng.variable if x.is_parameter else ng.persistent_tensor
@@ -62,22 +37,16 @@ class FunctionOp(ng.Op):
         return ResultOp(self, index, ng.make_axes(axes), dtype)
 
 
-def _seed() -> np.ndarray:
-    return np.array([np.random.randint(2**63, dtype=np.uint64), 0], np.uint64)
-
-
 @rule(FunctionOp)
-def _function(lowering: Lowering, op: Any, *operands: Value) -> list[Value]:
+def _function(lowering: Lowering, op: Any, *operands: Arranged) -> list[Arranged]:
     """As in CNTK, dropout and batch statistics are for computations that train the weights."""
     training = op.metadata.get("mode") != "inference" and any(
         x in lowering.points for x in op.weights.values()
     )
-    count = len(operands) - len(op.weights)
-    inputs = [x.cast(v.dtype).dense() for x, v in zip(operands, op.translation.inputs)]
-    weights = {cell: x.dense() for cell, x in zip(op.weights, operands[count:])}
-    outputs, context = op.translation.translate(inputs, training)
-    lowering.draws += [(node, _seed) for node, _ in context.extras]
-    given = set(inputs)
+    inputs = {port.name: x.cast(port.dtype).dense() for port, x in zip(op.ports, operands)}
+    weights = {cell: x.dense() for cell, x in zip(op.weights, operands[len(inputs) :])}
+    built = op.build(inputs, training=training, new_stream=lowering.stream)
+    given = set(inputs.values())
 
     def swap(node: Node, new: list[Node]) -> Node:
         if node in given:
@@ -88,7 +57,9 @@ def _function(lowering: Lowering, op: Any, *operands: Value) -> list[Value]:
             else node.with_inputs(new)
         )
 
-    found = rewrite([*outputs, *context.statistics.values()], swap)
-    for cell, node in zip(context.statistics, found[len(outputs) :]):
-        lowering.written[op.weights[cell]] = plain(node)
-    return [plain(node) for node in found[: len(outputs)]]
+    roots = [*built.values(), *built.statistics.values(), *(x.holds for x in built.checks)]
+    swapped = dict(zip(roots, rewrite(roots, swap)))
+    for cell, node in built.statistics.items():
+        lowering.written[op.weights[cell]] = plain(swapped[node])
+    lowering.other_checks += [x._replace(holds=swapped[x.holds]) for x in built.checks]
+    return [plain(swapped[node]) for node in built.values()]

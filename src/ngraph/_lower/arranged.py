@@ -10,7 +10,7 @@ from regrad import ops
 from regrad.graph import Node, constant
 
 
-class Value(NamedTuple):
+class Arranged(NamedTuple):
     """`dims` tells for each dimension of `node` which position of `shape` it is.
 
     The tensor repeats along the other positions. `literal` is set if it is one known number.
@@ -45,34 +45,34 @@ class Value(NamedTuple):
         node = ops.expand_dims(node, axes=gaps) if gaps else node
         return node if node.shape == shape else ops.broadcast(node, shape=shape)
 
-    def moved(self, places: Sequence[int], shape: tuple[int, ...]) -> "Value":
+    def moved(self, places: Sequence[int], shape: tuple[int, ...]) -> "Arranged":
         """The tensor of this shape in which position `i` has become `places[i]`."""
-        return Value(self.node, tuple(places[i] for i in self.dims), shape, self.literal)
+        return Arranged(self.node, tuple(places[i] for i in self.dims), shape, self.literal)
 
-    def holding(self, node: Node) -> "Value":
-        return Value(node, self.dims, self.shape)
+    def holding(self, node: Node) -> "Arranged":
+        return Arranged(node, self.dims, self.shape)
 
-    def cast(self, dtype: Any) -> "Value":
+    def cast(self, dtype: Any) -> "Arranged":
         if self.node.dtype == dtype:
             return self
         if self.literal is not None:
             return number(self.literal, dtype, self.shape)
         return self.holding(ops.cast(self.node, dtype=np.dtype(dtype)))
 
-    def real(self) -> "Value":
+    def real(self) -> "Arranged":
         return self if self.node.dtype.kind == "f" else self.cast(np.float32)
 
 
-def plain(node: Node) -> Value:
-    return Value(node, tuple(range(node.ndim)), node.shape)
+def plain(node: Node) -> Arranged:
+    return Arranged(node, tuple(range(node.ndim)), node.shape)
 
 
-def number(x: Any, dtype: Any, shape: tuple[int, ...] = ()) -> Value:
+def number(x: Any, dtype: Any, shape: tuple[int, ...] = ()) -> Arranged:
     array = np.asarray(x).astype(dtype)
-    return Value(constant(array), (), shape, array.item())
+    return Arranged(constant(array), (), shape, array.item())
 
 
-def common_order(values: Sequence[Value]) -> tuple[int, ...]:
+def common_order(values: Sequence[Arranged]) -> tuple[int, ...]:
     """The positions that any of the values has, ordered so that the largest need not move."""
     ranked = sorted(values, key=lambda x: -math.prod(x.node.shape))
     return tuple(dict.fromkeys(i for x in ranked for i in x.dims))

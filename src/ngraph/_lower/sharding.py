@@ -1,19 +1,13 @@
 """`ng.metadata(device_id=..., parallel=axis)`: dividing an axis among devices."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from ngraph._errors import refuse
+from ngraph._lower.arranged import Arranged
 from ngraph.op_graph._base import TensorOp
 from ngraph.op_graph.axes import Axis
 from regrad.runtime.sharding import split
 
-if TYPE_CHECKING:
-    from ngraph._lower.value import Value
 
-
-def placed(op: TensorOp, value: Value) -> Value:
+def placed(op: TensorOp, value: Arranged) -> Arranged:
     """The op's value, divided as its tags ask."""
     axis, given = op.metadata.get("parallel"), op.metadata.get("device_id")
     if axis is None or not isinstance(given, list | tuple):
