@@ -270,8 +270,8 @@ def apply_logistic_deriv(y: Array, room: Array) -> Array:
 
 @_derivative
 def apply_tanh_deriv(y: Array, room: Array) -> Array:
-    """self * (1 - val**2) / 2. This is half the true slope, and old learning rates assume it."""
-    return xp.multiply(xp.subtract(1.0, xp.square(y, room), room), 0.5, room)
+    """self * (1 - val**2), where val is the unit's output."""
+    return xp.subtract(1.0, xp.square(y, room), room)
 
 
 @_derivative

@@ -69,10 +69,11 @@ def sample_bernoulli(self: CUDAMatrix, target: Target = None) -> CUDAMatrix:
 
 
 def sample_bernoulli_tanh(self: CUDAMatrix, target: Target = None) -> CUDAMatrix:
-    """Write one with chance (1 + x) / 2, else zero."""
+    """Write one with chance (1 + x) / 2, else minus one."""
     x, out, _ = in_place(self, target)
     noise = _uniform(scratch(x.shape))
     xp.less(xp.subtract(xp.add(noise, noise, noise), 1.0, noise), x, out)
+    xp.subtract(xp.add(out, out, out), 1.0, out)
     return self
 
 

@@ -5,6 +5,7 @@ from outside, a method runs as a program of its own. Called while another is bei
 becomes part of that one, so a whole training step is a single program.
 """
 
+import contextlib
 import functools
 import inspect
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -19,11 +20,10 @@ from deepnet._slots import Slot
 from deepnet._trace import FLOAT, STEP, Report, is_tracing, tracing
 from regrad import ops
 from regrad.graph import Node, argument, rewrite
-from regrad.runtime import Program
+from regrad.runtime import Program, Programs
 
 Method = TypeVar("Method", bound=Callable[..., Any])
-
-_MOST_PROGRAMS = 64
+Class = TypeVar("Class", bound=type)
 
 # What a step is made of. If a script replaces one of these, the step is run call by call.
 _STEP_HOOKS = """
@@ -35,7 +35,17 @@ _STEP_HOOKS = """
 _LOOP_HOOKS = """
     EvalNow GetBatch GetTrainBatch SaveNow SetData Show ShowNow TrainOneBatch TrainStopCondition
 """.split()
-_OWN_MODULES = {f"deepnet.{x}" for x in "_compiled _net parameter layer neuralnet dbm dbn".split()}
+_own: set[Callable[..., Any]] = set()
+
+
+def traceable(cls: Class) -> Class:
+    """Mark a class whose methods can be part of a traced step, unlike those of a script."""
+    _own.update(filter(inspect.isfunction, vars(cls).values()))
+    return cls
+
+
+def is_own(method: Any) -> bool:
+    return getattr(method, "__func__", None) in _own
 
 
 class Part:
@@ -47,11 +57,15 @@ class Part:
             [name for name in names if hasattr(type(self), name)]
             for names in (_STEP_HOOKS, _STEP_HOOKS + _LOOP_HOOKS)
         ]
-        self._programs: dict[Hashable, Routine] = {}
+        self._programs: Programs[Routine] = Programs()
 
     def _settings(self) -> Hashable:
         """Whatever decides the graphs that this part traces to."""
         raise NotImplementedError
+
+    def _scope(self) -> contextlib.AbstractContextManager[None]:
+        """Within it, new nodes belong to this layer or edge."""
+        return contextlib.nullcontext()
 
     def _join(self, other: "Part") -> None:
         if other._family is not self._family:
@@ -61,9 +75,7 @@ class Part:
 
     def _is_scripted(self, loop: bool = False) -> bool:
         return any(
-            getattr(getattr(part, name), "__globals__", {}).get("__name__") not in _OWN_MODULES
-            for part in self._family
-            for name in part._hooks[loop]
+            not is_own(getattr(part, name)) for part in self._family for name in part._hooks[loop]
         )
 
     def _routine(
@@ -71,11 +83,13 @@ class Part:
     ) -> "Routine":
         settings = tuple(part._settings() for part in self._family)
         key = method, tuple(arguments.items()), fed, settings
-        routine = self._programs.pop(key, None) or Routine(lambda: method(self, **arguments), fed)
-        self._programs[key] = routine
-        if len(self._programs) > _MOST_PROGRAMS:
-            del self._programs[next(iter(self._programs))]
-        return routine
+        return self._programs.get(
+            key, lambda: Routine(lambda: self._within(method, **arguments), fed)
+        )
+
+    def _within(self, method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        with self._scope():
+            return method(self, *args, **kwargs)
 
 
 def _entry(method: Method, composite: bool) -> Method:
@@ -84,7 +98,7 @@ def _entry(method: Method, composite: bool) -> Method:
     @functools.wraps(method)
     def call(self: Part, *args: Any, **kwargs: Any) -> Any:
         if is_tracing() or (composite and self._is_scripted()):
-            return method(self, *args, **kwargs)
+            return self._within(method, *args, **kwargs)
         arguments = dict(signature.bind(self, *args, **kwargs).arguments)
         del arguments["self"]
         step = arguments.get("step", 0)

@@ -6,20 +6,9 @@ from typing import Any
 import numpy as np
 
 from deepnet._places import Place
-from deepnet._trace import draw, turned
+from deepnet._trace import turned
 from regrad import ops
 from regrad.graph import Node, constant
-
-
-def _last(x: Node) -> Node:
-    return ops.transpose(x, order=(0, 2, 3, 1))
-
-
-def _fit(x: Node, before: int, size: int) -> Node:
-    """Channels-last images, moved `before` pixels down and across, and cut or padded to `size`."""
-    after = (before, max(size - before - x.shape[1], 0))
-    x = ops.pad(x, widths=((0, 0), after, after, (0, 0)))
-    return ops.slice_axis(ops.slice_axis(x, axis=1, start=0, stop=size), axis=2, start=0, stop=size)
 
 
 class Filters:
@@ -49,6 +38,7 @@ class Filters:
             f"it makes {c.num_filters} maps of {self.end} x {self.end}, and the layer above has "
             f"{outputs} units. Give that layer dimensions: {made}.",
         )
+        self.maps = c.num_filters, self.positions, self.positions
         copies = self.positions**2 if self.local else 1
         self.shape = c.num_filters, copies * c.num_colors * c.size**2
 
@@ -62,7 +52,7 @@ class Filters:
             patches = ops.take(turned(x), constant(self._patch_pixels()))
             bank = ops.reshape(w, shape=(c.num_filters, self.positions**2, -1))
             y = ops.contract(ops.transpose(bank, order=(1, 0, 2)), patches, count=1, batch=1)
-            return self._maps(ops.transpose(y, order=(2, 1, 0)), self.positions)
+            return ops.reshape(ops.transpose(y, order=(2, 1, 0)), shape=self.maps, keep=1)
         return ops.convolve(
             ops.reshape(x, shape=(c.num_colors, self.side, self.side), keep=1),
             ops.reshape(w, shape=(c.num_filters, c.num_colors, c.size, c.size)),
@@ -70,9 +60,6 @@ class Filters:
             padding=((c.padding, c.padding),) * 2,
             dilation=(1, 1),
         )
-
-    def _maps(self, x: Node, side: int) -> Node:
-        return ops.reshape(x, shape=(self.conv.num_filters, side, side), keep=1)
 
     def _patch_pixels(self) -> Any:
         """For each position, the units that its filters see. Padding is one past the last unit."""
@@ -90,9 +77,9 @@ class Filters:
         window, strides = (1, 1, size, size), (1, 1, stride, stride)
         return ops.max_pool(y, window=window, strides=strides, padding=((0, 0),) * 4)
 
-    def _pool_at_random(self, y: Node) -> Node:
+    def _pool_at_random(self, y: Node, uniform: Node) -> Node:
         """The pixel of each window whose product with exponential noise is largest."""
-        scores = ops.multiply(y, ops.negative(ops.log(draw("uniform", y.shape))))
+        scores = ops.multiply(y, ops.negative(ops.log(uniform)))
         size, stride = self.conv.pool_size, self.conv.pool_stride
 
         def tap(x: Node, place: tuple[int, ...]) -> Node:
@@ -107,35 +94,6 @@ class Filters:
             best = ops.maximum(best, tap(scores, place))
         return chosen
 
-    def _unpool(self, y: Node, pooled: Node, error: Node) -> Node:
-        """Give each window's error to every pixel that equals its result, as the original does.
-
-        The image is seen as tiles of one stride. A tile lies in a few windows, at fixed offsets.
-        """
-        size, stride = self.conv.pool_size, self.conv.pool_stride
-        reach, tiles = -(-size // stride), -(-self.positions // stride)
-        batch, channels = y.shape[:2]
-        shape = (batch, tiles, stride, tiles, stride, channels)
-        tiled = ops.reshape(_fit(_last(y), 0, tiles * stride), shape=shape)
-        results, errors = (_fit(_last(x), reach - 1, tiles + reach - 1) for x in (pooled, error))
-
-        def shifted(x: Node, back: tuple[int, ...]) -> Node:
-            for axis, steps in enumerate(back, 1):
-                start = reach - 1 - steps
-                x = ops.slice_axis(x, axis=axis, start=start, stop=start + tiles)
-            return ops.expand_dims(x, axes=(2, 4))
-
-        found = None
-        for back in np.ndindex(reach, reach):
-            rows, columns = (np.arange(stride) + steps * stride < size for steps in back)
-            covered = constant(np.outer(rows, columns).reshape(stride, 1, stride, 1))
-            wins = ops.logical_and(ops.equal(tiled, shifted(results, back)), covered)
-            share = ops.where(wins, shifted(errors, back), 0.0)
-            found = share if found is None else ops.add(found, share)
-        assert found is not None
-        whole = ops.reshape(found, shape=(batch, tiles * stride, tiles * stride, channels))
-        return ops.transpose(_fit(whole, 0, self.positions), order=(0, 3, 1, 2))
-
     def _normalize(self, y: Node) -> Node:
         c = self.conv
         margins = c.norm_size // 2, (c.norm_size - 1) // 2
@@ -148,22 +106,10 @@ class Filters:
         denominator = ops.add(ops.multiply(mean, c.add_scale * c.norm_size**2), 1.0)
         return ops.multiply(y, ops.power(denominator, -c.pow_scale))
 
-    def forward(self, x: Node, w: Node) -> tuple[Node, Node]:
-        """The result before and after normalisation, with one example in each row."""
+    def forward(self, x: Node, w: Node, noise: Node | None) -> Node:
+        """There is one example in each row. Random pooling takes uniform noise for the `maps`."""
         y = self._filter(x, w)
         if self.conv.max_pool:
-            y = self._pool_at_random(y) if self.conv.prob else self._pool(y)
-        z = self._normalize(y) if self.conv.rnorm else y
-        shape = (self.conv.num_filters * self.end**2,)
-        return ops.reshape(y, shape=shape, keep=1), ops.reshape(z, shape=shape, keep=1)
-
-    def backward(self, x: Node, w: Node, pooled: Node, error: Node) -> tuple[Node, Node]:
-        """The derivatives for `x` and `w`. The compiler merges what is computed here again."""
-        pooled, error = self._maps(pooled, self.end), self._maps(error, self.end)
-        if self.conv.rnorm:
-            (error,) = ops.grad([self._normalize(pooled)], [pooled], [error])
-        if self.conv.max_pool:
-            error = self._unpool(self._filter(x, w), pooled, error)
-        x, w = ops.stop_gradient(x), ops.stop_gradient(w)
-        for_x, for_w = ops.grad([self._filter(x, w)], [x, w], [error])
-        return for_x, for_w
+            y = self._pool(y) if noise is None else self._pool_at_random(y, noise)
+        y = self._normalize(y) if self.conv.rnorm else y
+        return ops.reshape(y, shape=(self.conv.num_filters * self.end**2,), keep=1)

@@ -80,4 +80,4 @@ def pretrained(
         fix = " Change transpose_pretrained." if values.shape[::-1] == shape else ""
         here.require(values.shape == shape, f"{path} gives shape {values.shape}, not {shape}.{fix}")
         found.append(values)
-    return sum(found[1:], found[0]) / len(found)
+    return param.mult_factor * sum(found[1:], found[0]) / len(found)

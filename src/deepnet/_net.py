@@ -9,7 +9,7 @@ import numpy as np
 
 import cudamat
 from deepnet import _check, _places, _scores, _training, util
-from deepnet._compiled import Part
+from deepnet._compiled import Part, traceable
 from deepnet._slots import Slot
 from deepnet._tables import Rows
 from deepnet.datahandler import DataHandler, DataSet, DataWriter, GetDataHandles
@@ -24,6 +24,7 @@ def loaded(given: Any, read: Callable[[Any], Any]) -> Any:
     return read(given) if isinstance(given, str | os.PathLike) else given
 
 
+@traceable
 class Net(Part):
     """Each of the three arguments is a message, or the name of a file with one."""
 
@@ -61,7 +62,7 @@ class Net(Part):
         return _places.origin(self._op)
 
     def _settings(self) -> Hashable:
-        return tuple(self.node_list), self.train_stop_steps
+        return tuple(self.node_list), self.train_stop_steps, self.net.hyperparams.sparsity
 
     def Sort(self) -> list[Layer]:
         raise NotImplementedError

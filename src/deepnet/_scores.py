@@ -10,15 +10,20 @@ def are_wanted(layer: Any) -> bool:
     return layer.performance_stats.compute_MAP or layer.performance_stats.compute_prec50
 
 
+def _column(scores: NDArray[Any], relevant: NDArray[Any]) -> tuple[float, float]:
+    """Equal scores are one group, so that the order of the examples has no say."""
+    _, groups, sizes = np.unique(-scores, return_inverse=True, return_counts=True)
+    hits = np.bincount(groups, relevant)
+    seen, found, top = sizes.cumsum(), hits.cumsum(), min(50, len(scores))
+    return hits @ (found / seen) / max(found[-1], 1), np.interp(top, [0, *seen], [0, *found]) / top
+
+
 def score(
     scores: NDArray[Any], targets: NDArray[Any]
 ) -> tuple[float, float, list[float], list[float]]:
     """The means over columns of average precision and of precision at 50, then both by column."""
-    ranked = np.take_along_axis(targets.astype(np.float64), np.argsort(-scores, 0, "stable"), 0)
-    precision = ranked.cumsum(0) / np.arange(1, len(ranked) + 1)[:, None]
-    average = (precision * ranked).sum(0) / np.maximum(ranked.sum(0), 1e-10)
-    # The original's published figures count 51 examples.
-    early = precision[:51][-1]
+    columns = [_column(*pair) for pair in zip(scores.T, targets.T > 0, strict=True)]
+    average, early = np.transpose(columns)
     return float(average.mean()), float(early.mean()), average.tolist(), early.tolist()
 
 

@@ -84,12 +84,20 @@ def setting(step: int, schedule: Callable[[int], float]) -> Node:
     return node
 
 
-def draw(kind: str, shape: tuple[int, ...]) -> Node:
-    """Fresh uniform, normal or Gumbel noise."""
+def _new_stream() -> Node:
     trace = _trace()
     trace.draws += 1
-    stream = ops.substream(trace.stream, constant(trace.draws, np.int64))
-    return ops.draw(stream, kind=kind, shape=shape, dtype=FLOAT)
+    return ops.substream(trace.stream, constant(trace.draws, np.int64))
+
+
+def draw(kind: str, shape: tuple[int, ...]) -> Node:
+    """Fresh uniform, normal or Gumbel noise."""
+    return ops.draw(_new_stream(), kind=kind, shape=shape, dtype=FLOAT)
+
+
+def dropped(x: Node, rate: Node) -> Node:
+    """deepnet scales when it evaluates, and not when it drops."""
+    return ops.dropout(x, _new_stream(), rate, rescale=False)
 
 
 def repeat(times: int, body: Callable[[], object]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from deepnet._compiled import fused
+from deepnet._compiled import fused, traceable
 from deepnet._files import joined
 from deepnet._net import Net
 from deepnet._tables import Rows
@@ -16,6 +16,7 @@ from deepnet.layer import Layer
 from deepnet.neuralnet import NeuralNet
 
 
+@traceable
 class DBM(Net):
     """Layers joined by undirected edges. With two layers it is an RBM."""
 

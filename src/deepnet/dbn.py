@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from deepnet import _check, _initial, _places, util
-from deepnet._compiled import fused
+from deepnet._compiled import fused, traceable
 from deepnet._net import loaded
 from deepnet.dbm import DBM
 from deepnet.deepnet_pb2 import Model
@@ -34,6 +34,7 @@ def _keep_bias(layer: Any, wanted: str) -> None:
             del layer.param[index]
 
 
+@traceable
 class DBN(DBM):
     """Only the top, `rbm`, is trained and saved, as NAME_rbm. `upward_net` feeds it."""
 

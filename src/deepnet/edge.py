@@ -3,20 +3,22 @@
 from collections.abc import Hashable
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cudamat import CUDAMatrix
 from deepnet import _initial
-from deepnet._compiled import compiled
+from deepnet._compiled import compiled, traceable
 from deepnet._images import Filters
 from deepnet._slots import Slot
-from deepnet._trace import read, scaled, turned, write
+from deepnet._trace import draw, read, scaled, turned, write
 from deepnet.layer import Layer
 from deepnet.parameter import Parameter
 from regrad import ops
 from regrad.graph import Node
 
 
+@traceable
 class Edge(Parameter):
     """`params["weight"]` is (node1's units, node2's units), or has one filter in each row."""
 
@@ -50,7 +52,12 @@ class Edge(Parameter):
     def _shape(self) -> tuple[int, ...]:
         return self._filters.shape if self._filters else (self.node1._units, self.node2._units)
 
-    def LoadParams(self, proto: Any, **kwargs: Any) -> None:
+    def _unit_weights(self) -> tuple[tuple[int, ...], int]:
+        if self._filters:
+            return (-1, self.conv_params.num_colors * self.conv_params.size**2), 1
+        return super()._unit_weights()
+
+    def LoadParams(self, proto: Any) -> None:
         if self.tied_to:
             self.transpose = proto.tied_transpose != self.tied_to.transpose
             del proto.param[:]
@@ -88,7 +95,7 @@ class Edge(Parameter):
                     f"{', '.join(map(' to '.join, known))}. Name one with pretrained_model_node1 "
                     "and pretrained_model_node2."
                 )
-            return param.mult_factor * _initial.saved(known[ends], param)
+            return _initial.saved(known[ends], param)
 
         place = self._place.named("param", param.name)
         transpose = param.transpose_pretrained
@@ -97,36 +104,49 @@ class Edge(Parameter):
     def AllocateBatchsizeDependentMemory(self) -> None:
         """A subclass's chance to follow its layers' new batch size."""
 
-    def _kept(self, name: str) -> Slot:
-        """Room for something of the shape of node2's state."""
-        return self.node2._slot(f"{name} of {self.name}")
-
     def _carry(self, x: Node, to: Layer) -> Node:
         """What the state or sample `x` at one end adds to the inputs of the other."""
-        w = self._param("weight")
-        if self._filters:
-            pooled, y = self._filters.forward(x, w)
-            write(self._kept("pooled"), pooled)
-            return y
-        if to is self.node2:
-            return scaled(ops.contract(x, w, count=1), self.proto.up_factor)
-        return scaled(ops.contract(x, turned(w), count=1), self.proto.down_factor)
+        with self._scope():
+            w = self._param("weight")
+            if self._filters:
+                if self._filters.is_random:
+                    write(self._noise(), draw("uniform", self._noise().cell.type.shape))
+                return self._convolve(x, w)
+            if to is self.node2:
+                return scaled(ops.contract(x, w, count=1), self.proto.up_factor)
+            return scaled(ops.contract(x, turned(w), count=1), self.proto.down_factor)
+
+    def _noise(self) -> Slot:
+        """What random pooling drew, which the backward pass needs again."""
+        assert self._filters is not None
+        name = f"noise for {self.node2.batchsize}"
+        if name not in self._slots:
+            value = np.zeros((self.node2.batchsize, *self._filters.maps))
+            self._slots[name] = Slot(name, value, False)
+        return self._slots[name]
+
+    def _convolve(self, x: Node, w: Node) -> Node:
+        assert self._filters is not None
+        return self._filters.forward(x, w, read(self._noise()) if self._filters.is_random else None)
 
     def _error_slot(self, deriv: CUDAMatrix | None) -> Slot:
         """The slot for a derivative that a script passes, which defaults to node2's."""
         own = self.node2._slot("deriv")
         if deriv is None or deriv is own.mirror:
             return own
-        self._kept("deriv").adopt(deriv)
-        return self._kept("deriv")
+        given = self.node2._slot(f"deriv of {self.name}")
+        given.adopt(deriv)
+        return given
 
     def _derivatives(self, error: Slot) -> tuple[Node, Node]:
-        # As in the original, up_factor has no part in these.
         x, w, g = self.node1._get("state"), self._param("weight"), read(error)
         mean = 1 / self.node1.batchsize
         if self._filters:
-            for_x, for_w = self._filters.backward(x, w, read(self._kept("pooled")), g)
+            # The compiler merges this pass with the forward one.
+            x, w = ops.stop_gradient(x), ops.stop_gradient(w)
+            for_x, for_w = ops.grad([self._convolve(x, w)], [x, w], [g])
             return for_x, ops.multiply(for_w, mean)
+        g = scaled(g, self.proto.up_factor)
         for_w = ops.multiply(ops.contract(turned(x), g, count=1), mean)
         return ops.contract(g, turned(w), count=1), for_w
 

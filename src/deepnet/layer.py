@@ -10,15 +10,17 @@ from numpy.typing import NDArray
 
 import cudamat as cm
 from deepnet import _initial, deepnet_pb2
-from deepnet._compiled import compiled, fused
+from deepnet._compiled import compiled, fused, is_own, traceable
 from deepnet._places import choices
 from deepnet._slots import Mirrored, Slot
 from deepnet._trace import (
+    FLOAT,
     Report,
-    as_float,
     draw,
+    dropped,
     is_tracing,
     read,
+    scaled,
     setting,
     sums,
     total,
@@ -30,14 +32,12 @@ from regrad import ops
 from regrad.graph import Node, constant
 
 SQUARED_LOSS, CROSS_ENTROPY = deepnet_pb2.Layer.SQUARED_LOSS, deepnet_pb2.Layer.CROSS_ENTROPY
+HINGE_LOSS = deepnet_pb2.Layer.HINGE_LOSS
 
 _PER_UNIT = {"gradient", "gradient_history", "suff_stats", "sparsity_gradient", "means"}
 
 
-def squared_length(x: Node) -> Node:
-    return total(ops.multiply(x, x))
-
-
+@traceable
 class Layer(Parameter):
     """`state`, `data`, `deriv` and `sample` are matrices with one example in each column."""
 
@@ -50,8 +50,7 @@ class Layer(Parameter):
     _trained, _turned = "bias", True
     _kind: ClassVar[int | None] = None
     _losses: ClassVar[tuple[int, ...]] = (SQUARED_LOSS,)
-    # Where the slope at a state of zero is zero, a dropped unit passes nothing back by itself.
-    _needs_mask: ClassVar[bool] = True
+    _elementwise: ClassVar[bool] = True
 
     def __init__(self, proto: Any, t_op: Any = None, tied_to: Any = None) -> None:
         super().__init__(proto, tied_to)
@@ -82,7 +81,7 @@ class Layer(Parameter):
 
     def _settings(self) -> Hashable:
         roles = self.is_input, self.is_output, self.is_initialized, self.sample_input
-        loss = self.loss_function, self.tiny
+        loss = self.loss_function, self.loss_weight, self.tiny, self._reported()
         return super()._settings(), self.batchsize, self._phase, roles, loss
 
     @property
@@ -120,7 +119,7 @@ class Layer(Parameter):
     def _set(self, name: str, value: Node) -> None:
         write(self._slot(name), value)
 
-    def LoadParams(self, proto: Any, **kwargs: Any) -> None:
+    def LoadParams(self, proto: Any) -> None:
         if self.tied_to:
             del proto.param[:]
             proto.param.extend(self.tied_to.proto.param)
@@ -194,12 +193,12 @@ class Layer(Parameter):
         return data
 
     def _loss(self, state: Node, data: Node) -> tuple[dict[str, Node], Node]:
-        """The sums to report, and the error to send back."""
-        error = ops.subtract(state, data)
-        return {"error": squared_length(error)}, error
+        """The sums that can be reported, and the derivative of the loss.
 
-    def _error_skips_activation(self) -> bool:
-        return self.loss_function != SQUARED_LOSS
+        For the cross entropy that is by the layer's inputs, and otherwise by its outputs.
+        """
+        error = ops.subtract(state, data)
+        return {"error": total(ops.multiply(error, error))}, error
 
     # The steps of a pass.
 
@@ -259,35 +258,48 @@ class Layer(Parameter):
     def _drop(self, train: bool, step: int, maxsteps: int, new_mask: bool = True) -> None:
         h, state = self.hyperparams, self._get("state")
         expected = 1.0 if h.mult_dropout else 1 - h.dropout_prob
+        if self._keeps_undropped:
+            self._set("undropped", state)
         if not train:
             self._set("state", ops.multiply(state, expected))
             return
         if new_mask:
-            mask = self._new_mask()
+            mask = self._new_mask(step)
             if h.stop_dropout_for_last:
                 active = setting(step, lambda t: maxsteps - t >= h.stop_dropout_for_last)
                 mask = ops.where(ops.greater(active, 0), mask, expected)
             self._set("mask", mask)
         self._set("state", ops.multiply(state, self._get("mask")))
 
-    def _new_mask(self) -> Node:
+    def _new_mask(self, step: int) -> Node:
         h, units = self.hyperparams, self._units
         if h.mult_dropout:
             return ops.add(draw("normal", (self.batchsize, units)), 1.0)
         block = max(h.blocksize, 1)
-        noise = draw("uniform", (self.batchsize, -(-units // block)))
-        mask = as_float(ops.greater(noise, h.dropout_prob))
+        ones = ops.full(shape=(self.batchsize, -(-units // block)), value=1.0, dtype=FLOAT)
+        mask = dropped(ones, setting(step, lambda _: h.dropout_prob))
         if block == 1:
             return mask
         return ops.take_along(mask, constant([np.arange(units) // block], np.int32), axis=1)
 
+    @property
+    def _keeps_undropped(self) -> bool:
+        """A mask of zeros and ones leaves each state that matters to an elementwise slope."""
+        h = self.hyperparams
+        return h.dropout and bool(
+            h.mult_dropout or h.stop_dropout_for_last or not self._elementwise
+        )
+
+    def _undropped(self) -> Node:
+        return self._get("undropped" if self._keeps_undropped else "state")
+
     @compiled
     def ComputeDeriv(self) -> None:
         """Turn `deriv` from a derivative for the outputs into one for the inputs."""
-        deriv = self._pull_back(self._get("deriv"), self._get("state"))
-        if self._needs_mask and self.hyperparams.dropout:
+        deriv = self._get("deriv")
+        if self.hyperparams.dropout:
             deriv = ops.multiply(deriv, self._get("mask"))
-        self._set("deriv", deriv)
+        self._set("deriv", self._pull_back(deriv, self._undropped()))
 
     def GetLoss(self, get_deriv: bool = False, acc_deriv: bool = False) -> Any:
         """Metrics that compare `state` with `data`, as sums over the batch.
@@ -296,7 +308,7 @@ class Layer(Parameter):
         the error is weighted by `loss_weight` and added to what `deriv` holds.
         """
         metrics = self._measure(bool(get_deriv), self.loss_weight if acc_deriv else None)
-        if get_deriv and not self._error_skips_activation():
+        if get_deriv and self.loss_function != CROSS_ENTROPY:
             self.ComputeDeriv()
         return metrics
 
@@ -306,15 +318,34 @@ class Layer(Parameter):
             self.loss_function in self._losses, f"units of this kind take {' or '.join(names)}."
         )
 
+    def _reported(self) -> tuple[str, ...]:
+        """The sums that belong to the loss, and those that the model asks for."""
+        stats, h = self.proto.performance_stats, self.hyperparams
+        entropy = self.loss_function == CROSS_ENTROPY
+        wanted = {
+            "error": not entropy or stats.compute_error or h.select_model_using_error,
+            "cross_entropy": entropy or stats.compute_cross_entropy,
+            "correct_preds": entropy or stats.compute_correct_preds or h.select_model_using_acc,
+            "sparsity": stats.compute_sparsity,
+        }
+        return tuple(name for name in wanted if wanted[name])
+
     @compiled
     def _measure(self, get_deriv: bool, weight: float | None) -> Any:
         self._check_loss()
-        reported, error = self._loss(self._get("state"), self._get("data"))
+        figures, error = self._loss(self._get("state"), self._get("data"))
+        figures["sparsity"] = ops.divide(total(self._get("state")), self._units)
+        reported = {name: figures[name] for name in self._reported() if name in figures}
         if weight is not None:
             self._set("deriv", ops.add(self._get("deriv"), ops.multiply(error, weight)))
         elif get_deriv:
             self._set("deriv", error)
         return Report(self, self.batchsize, reported)
+
+    @compiled
+    def _weigh_loss(self, passed_down: bool) -> None:
+        deriv = scaled(self._get("deriv"), self.loss_weight)
+        self._set("deriv", ops.add(deriv, self._get("passed_down")) if passed_down else deriv)
 
     @compiled
     def _mean_activity(self, running: bool) -> Any:
@@ -337,7 +368,7 @@ class Layer(Parameter):
 
     def _refresh_sparsity(self) -> None:
         # The public method lends out a matrix, which would cost two copies at every later step.
-        if getattr(self.GetSparsityGradient, "__func__", None) is _OWN_SPARSITY:
+        if is_own(self.GetSparsityGradient):
             self._track_sparsity()
         else:
             self.sparsity_gradient = self.GetSparsityGradient()
@@ -348,7 +379,10 @@ class Layer(Parameter):
 
     @compiled
     def _gradient_from_deriv(self) -> None:
-        self._give_gradient(ops.multiply(sums(self._get("deriv"), 0), 1 / self.batchsize))
+        deriv = self._get("deriv")
+        if self.replicated_neighbour:
+            deriv = ops.multiply(deriv, self.replicated_neighbour._get("NN"))
+        self._give_gradient(ops.multiply(sums(deriv, 0), 1 / self.batchsize))
 
     @property
     def _is_sparse(self) -> bool:
@@ -375,6 +409,3 @@ class Layer(Parameter):
     def _collect(self, neg: bool) -> None:
         found = sums(self._statistic(neg), 0)
         self._set("suff_stats", ops.subtract(self._get("suff_stats"), found) if neg else found)
-
-
-_OWN_SPARSITY = Layer.GetSparsityGradient

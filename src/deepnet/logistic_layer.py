@@ -10,7 +10,6 @@ from regrad.graph import Node
 class LogisticLayer(Layer):
     _kind = Hyperparams.LOGISTIC
     _losses = (SQUARED_LOSS, CROSS_ENTROPY)
-    _needs_mask = False
 
     def _activate(self, x: Node) -> Node:
         return ops.sigmoid(x)
@@ -25,8 +24,7 @@ class LogisticLayer(Layer):
         return ops.multiply(means, ops.subtract(1.0, means))
 
     def _loss(self, state: Node, data: Node) -> tuple[dict[str, Node], Node]:
-        if self.loss_function == SQUARED_LOSS:
-            return super()._loss(state, data)
+        figures, error = super()._loss(state, data)
         absent = ops.subtract(1.0, data)
         # The maximum keeps the compiler from folding `tiny` into the 1, where it would be lost.
         rest = ops.maximum(ops.subtract(1.0, state), 0.0)
@@ -34,5 +32,9 @@ class LogisticLayer(Layer):
         off = ops.multiply(absent, ops.log(ops.add(rest, self.tiny)))
         # It is units that are counted, not examples.
         right = ops.where(ops.greater_equal(state, 0.5), data, absent)
-        cost = ops.negative(total(ops.add(on, off)))
-        return {"cross_entropy": cost, "correct_preds": total(right)}, ops.subtract(state, data)
+        figures["cross_entropy"] = ops.negative(total(ops.add(on, off)))
+        figures["correct_preds"] = total(right)
+        if self.loss_function == CROSS_ENTROPY and self.hyperparams.dropout:
+            error = ops.subtract(self._undropped(), data)
+            error = ops.where(ops.equal(self._get("mask"), 0.0), 0.0, error)
+        return figures, error

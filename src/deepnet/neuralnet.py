@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cudamat import CUDAMatrix
-from deepnet._compiled import fused
+from deepnet._compiled import fused, traceable
 from deepnet._names import *  # noqa: F403
 from deepnet._net import Net
 from deepnet._trace import FLOAT, tracing
@@ -14,6 +14,7 @@ from regrad.export import Blueprint, Port
 from regrad.graph import Node
 
 
+@traceable
 class NeuralNet(Net):
     """Layers joined by directed edges, without a cycle."""
 
@@ -55,13 +56,19 @@ class NeuralNet(Net):
         if layer.is_input:
             return None
         metrics = None
-        if layer.is_output:
-            metrics = layer.GetLoss(get_deriv=True)
-        else:
-            if layer._is_sparse:
-                layer._refresh_sparsity()
-                layer._add_sparsity_gradient()
+        # The model's own sparsity is meant for its hidden layers.
+        sparse = layer._is_sparse and not (layer.is_output and self.net.hyperparams.sparsity)
+        if sparse:
+            layer._refresh_sparsity()
+            layer._add_sparsity_gradient()
+        passed_down = bool(sparse or layer.outgoing_edge or not layer.is_output)
+        if passed_down:
             layer.ComputeDeriv()
+        if layer.is_output:
+            if passed_down:
+                layer._copy("passed_down", layer, "deriv")
+            metrics = layer.GetLoss(get_deriv=True)
+            layer._weigh_loss(passed_down)
         # A script's own methods are given the matrix, as in the original.
         deriv = layer.deriv if self._is_scripted() else None
         for edge in layer.incoming_edge:

@@ -2,23 +2,25 @@
 
 import math
 from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from deepnet import _initial, deepnet_pb2, util
-from deepnet._compiled import Part, compiled
+from deepnet._compiled import Part, compiled, traceable
 from deepnet._files import MOST_BYTES
 from deepnet._places import origin
 from deepnet._slots import Matrices, Mirrored, Slot
 from deepnet._trace import consume, read, setting, sums, turned, write, zeros
 from regrad import ops, optim
-from regrad.graph import Node, items
+from regrad.graph import Layer, Node, blame, items
 
 _FORMER_HOOKS = {"ApplyL2Decay": "Update", "GetSparsityDivisor": "GetSparsityGradient"}
 
 
+@traceable
 class Parameter(Part):
     """The holder of named matrices, `params`. One of them, the bias or the weight, is trained."""
 
@@ -56,6 +58,9 @@ class Parameter(Part):
     def _settings(self) -> Hashable:
         return self.hyperparams.SerializeToString(), self._lends_gradient
 
+    def _scope(self) -> AbstractContextManager[None]:
+        return blame(None, (Layer(type(self).__name__, self.name),))
+
     @property
     def _lends_gradient(self) -> bool:
         return "gradient" in self._slots and self._slots["gradient"].mirror is not None
@@ -75,6 +80,10 @@ class Parameter(Part):
         """The shape that the trained parameter has in the engine."""
         raise NotImplementedError
 
+    def _unit_weights(self) -> tuple[tuple[int, ...], int]:
+        """A shape for the trained parameter, and the axis that runs along one unit's weights."""
+        return self._shape(), int(self._turned)
+
     def _slot(self, name: str) -> Slot:
         if name not in self._slots:
             value = np.zeros(self._shape(), np.float32)
@@ -85,7 +94,7 @@ class Parameter(Part):
         value = read(self._params[name])
         return turned(value) if self.transpose else value
 
-    def LoadParams(self, proto: Any, **kwargs: Any) -> None:
+    def LoadParams(self, proto: Any) -> None:
         """Take each parameter's saved values, or else initialise it."""
         for param in [] if self.tied_to else proto.param:
             place, shape = self._place.named("param", param.name), tuple(param.dimensions)
@@ -172,7 +181,10 @@ class Parameter(Part):
         rate = setting(step, lambda t: self.GetMomentumAndEpsilon(t)[1])
         w, velocity = items(optim.late_rate_momentum(w, g, read(history), rate, momentum, 1.0))
         if h.apply_weight_norm and not no_reg:
-            lengths = ops.sqrt(sums(ops.multiply(w, w), int(self._turned)))
-            w = ops.multiply(w, ops.divide(h.weight_norm, ops.maximum(lengths, h.weight_norm)))
+            shape, axis = self._unit_weights()
+            units = ops.reshape(w, shape=shape)
+            lengths = ops.sqrt(sums(ops.multiply(units, units), axis))
+            factors = ops.divide(h.weight_norm, ops.maximum(lengths, h.weight_norm))
+            w = ops.reshape(ops.multiply(units, factors), shape=w.shape)
         write(slot, w)
         write(history, velocity)

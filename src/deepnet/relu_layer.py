@@ -9,7 +9,6 @@ from regrad.graph import Node
 
 class ReluLayer(Layer):
     _kind = Hyperparams.RECTIFIED_LINEAR
-    _needs_mask = False
 
     def _activate(self, x: Node) -> Node:
         return ops.relu(x)

@@ -2,19 +2,21 @@
 
 import numpy as np
 
-from deepnet._compiled import compiled, fused
+from deepnet._compiled import compiled, fused, traceable
 from deepnet._slots import Mirrored
 from deepnet._trace import FLOAT, as_float, draw, sums
 from deepnet.deepnet_pb2 import Hyperparams
-from deepnet.layer import Layer, squared_length
+from deepnet.layer import Layer
 from regrad import ops
 from regrad.graph import Node
 
 _MOST_DRAWS = 1000
 
 
+@traceable
 class ReplicatedSoftmaxLayer(Layer):
     _kind = Hyperparams.REPLICATED_SOFTMAX
+    _elementwise = False
     NN = Mirrored()
 
     @property
@@ -58,16 +60,14 @@ class ReplicatedSoftmaxLayer(Layer):
         return ops.add(sums(data, 1), self.tiny)
 
     def _loss(self, state: Node, data: Node) -> tuple[dict[str, Node], Node]:
+        """It compares counts of words, or with `normalize_error` their shares."""
+        lengths = self._lengths(data)
         if self.hyperparams.normalize_error:
-            shares = ops.divide(data, self._lengths(data))
-            error = ops.subtract(ops.divide(state, self._get("NN")), shares)
+            scale, data = ops.divide(1.0, self._get("NN")), ops.divide(data, lengths)
         else:
-            # Shares are compared with counts here, as in the original.
-            error = ops.subtract(ops.divide(state, self._lengths(data)), data)
-        return {"error": squared_length(error)}, error
-
-    def _error_skips_activation(self) -> bool:
-        return True
+            scale = ops.divide(lengths, self._get("NN"))
+        figures, error = super()._loss(ops.multiply(state, scale), data)
+        return figures, ops.multiply(error, scale)
 
     def _statistic(self, neg: bool) -> Node:
         return ops.divide(self._get("state"), self._get("NN"))

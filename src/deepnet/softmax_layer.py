@@ -4,7 +4,7 @@ import numpy as np
 
 from deepnet._trace import FLOAT, as_float, draw, sums, total
 from deepnet.deepnet_pb2 import Hyperparams
-from deepnet.layer import CROSS_ENTROPY, SQUARED_LOSS, Layer, squared_length
+from deepnet.layer import CROSS_ENTROPY, SQUARED_LOSS, Layer
 from regrad import ops
 from regrad.graph import Node
 
@@ -12,6 +12,7 @@ from regrad.graph import Node
 class SoftmaxLayer(Layer):
     _kind = Hyperparams.SOFTMAX
     _losses = (SQUARED_LOSS, CROSS_ENTROPY)
+    _elementwise = False
 
     @property
     def _data_width(self) -> int:
@@ -50,13 +51,15 @@ class SoftmaxLayer(Layer):
 
     def _loss(self, state: Node, data: Node) -> tuple[dict[str, Node], Node]:
         p, wanted = self._grouped(state), self._one_hot(data)
-        error = self._flat(ops.subtract(p, wanted))
-        if self.loss_function == SQUARED_LOSS:
-            return {"error": squared_length(error)}, error
-        cost = ops.negative(total(ops.log(ops.add(sums(ops.multiply(p, wanted), 2), self.tiny))))
+        figures, error = super()._loss(state, self._flat(wanted))
+        chance = sums(ops.multiply(p, wanted), 2)
         right = ops.equal(ops.argmax(p, axes=(2,)), ops.cast(data, dtype=np.dtype("int32")))
-        return {"cross_entropy": cost, "correct_preds": total(as_float(right))}, error
-
-    def _error_skips_activation(self) -> bool:
-        # Under the squared loss too, as in the original.
-        return True
+        figures["cross_entropy"] = ops.negative(total(ops.log(ops.add(chance, self.tiny))))
+        figures["correct_preds"] = total(as_float(right))
+        if self.loss_function == CROSS_ENTROPY and self.hyperparams.dropout:
+            dropped = ops.equal(
+                sums(ops.multiply(self._grouped(self._get("mask")), wanted), 2), 0.0
+            )
+            error = ops.subtract(self._grouped(self._undropped()), wanted)
+            error = self._flat(ops.where(dropped, 0.0, error))
+        return figures, error

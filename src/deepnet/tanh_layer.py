@@ -14,13 +14,13 @@ class TanhLayer(Layer):
         return ops.tanh(x)
 
     def _pull_back(self, error: Node, state: Node) -> Node:
-        # Half the true slope: the original's learning rates were tuned with it.
-        return ops.multiply(error, ops.multiply(self._sparsity_divisor(state), 0.5))
+        return ops.multiply(error, self._sparsity_divisor(state))
 
     def _draw(self, state: Node) -> Node:
-        # The samples are 0 or 1, as in the original, and not -1 or 1.
         chance = ops.multiply(ops.add(state, 1.0), 0.5)
-        return as_float(ops.less(draw("uniform", state.shape), chance))
+        return ops.subtract(
+            ops.multiply(as_float(ops.less(draw("uniform", state.shape), chance)), 2.0), 1.0
+        )
 
     def _sparsity_divisor(self, means: Node) -> Node:
         return ops.multiply(ops.add(1.0, means), ops.subtract(1.0, means))

@@ -35,7 +35,7 @@ CALLS = {
     "add_row_mult": (lambda x: x.add_row_mult(m(Y[:1]), 2), X + 2 * Y[:1]),
     "add_diagonal": (lambda x: x.add_diagonal(m(Y[:1]), m(Y)), X + np.diag(Y[0])),
     "mult_diagonal": (lambda x: x.mult_diagonal(0), X * (1 - np.eye(4))),
-    "tanh_deriv": (lambda x: x.apply_tanh_deriv(m(Y)), X * (1 - Y**2) / 2),
+    "tanh_deriv": (lambda x: x.apply_tanh_deriv(m(Y)), X * (1 - Y**2)),
     "relu_deriv": (lambda x: x.apply_rectified_linear_deriv(m(Y)), X * (Y > 0)),
     "smooth_deriv": (lambda x: x.apply_rectified_linear_smooth_deriv(m(Y)), X * -np.expm1(-Y)),
     "sin_deriv": (lambda x: x.apply_sin_deriv(m(Y)), X * np.cos(Y)),
@@ -81,7 +81,7 @@ def test_call_follows_its_formula(name):
     [
         (lambda x: x.sample_poisson(), 3, 3, 3),
         (lambda x: x.sample_gaussian(2), 1, 1, 4),
-        (lambda x: x.sample_bernoulli_tanh(), 0.6, 0.8, 0.16),
+        (lambda x: x.sample_bernoulli_tanh(), 0.6, 0.6, 0.64),
         (lambda x: x.dropout(0.25, 5), 1, 2, 3),
     ],
 )

@@ -1,7 +1,8 @@
 """The trainer's other features. The answers are those of deepnet's own Python on regrad's cudamat.
 
 Both get the same fixed pattern in the place of random noise, so that sampling agrees too. For the
-recording, two arguments that the original mixes up in the gradient of `rnorm` were put right.
+recording, these faults of the original were put right: the gradients of `rnorm`, of `up_factor` and
+of equal maxima in a pool, the axis of a filter's norm, prec50, and the error in counts of words.
 """
 
 import contextlib
@@ -42,12 +43,16 @@ def fixed_noise():
 
         return fill
 
+    def dropout(x, stream, rate, rescale):
+        return ops.where(ops.less(constant(pattern("uniform", x.shape)), rate), 0.0, x)
+
     with (
         mock.patch.object(cudamat._random, "_uniform", filler("uniform")),
         mock.patch.object(cudamat._random, "_normal", filler("normal")),
         mock.patch.object(
             ops, "draw", lambda _, kind, shape, dtype: constant(pattern(kind, shape))
         ),
+        mock.patch.object(ops, "dropout", dropout),
         contextlib.redirect_stdout(io.StringIO()),
     ):
         yield
