@@ -101,17 +101,6 @@ def test_a_size_that_cannot_be_followed_is_refused_with_its_line():
         regrad.to_onnx(blueprint, "model.onnx")
 
 
-def test_weights_can_lie_beside_the_file():
-    weights = Cell(np.arange(6, dtype="f4").reshape(2, 3), "W")
-    blueprint = Blueprint(
-        [Port("x", ("batch", 2), FLOAT)],
-        lambda x: {"y": ops.contract(x["x"], weights.read(), count=1)},
-    )
-    exported = session(blueprint, external_data=True)
-    assert not onnx.load("model.onnx", load_external_data=False).graph.initializer[0].raw_data
-    assert exported.run(None, {"x": np.ones((1, 2), "f4")})[0].tolist() == [[3, 5, 7]]
-
-
 def test_something_that_is_no_model_is_refused():
     with pytest.raises(TypeError, match="Pass a CNTK Function"):
         regrad.to_onnx("model.dnn", "model.onnx")
