@@ -10,6 +10,7 @@ def to_jax(model: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
     It computes a model of any front end in inference mode, and works under `jax.jit`, `grad` and
     `vmap`. One output gives an array, and several give a dictionary. Sequences are
     (batch, time, ...), with their lengths, if they differ, in an argument `<name>_lengths`.
+    Data that the model refuses raises its error. Where JAX traces the data, the outputs are NaN.
     """
     from regrad.export import jax
 

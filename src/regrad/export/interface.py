@@ -6,7 +6,9 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
+from regrad import ops
 from regrad.graph import Cell, Node, ancestors
+from regrad.runtime import Check
 
 
 class Port(NamedTuple):
@@ -41,6 +43,15 @@ class Blueprint:
         reads = (x.attributes["cell"] for x in ancestors(outputs.values()) if x.op == "read")
         taken = Names([*(port.name for port in self.inputs), *outputs])
         return {c: taken.new(self.names.get(c) or c.name or "weight") for c in dict.fromkeys(reads)}
+
+
+def with_checks(outputs: Mapping[str, Node], checks: Sequence[Check]) -> dict[str, Node]:
+    """What a blueprint's `build` returns for a model that refuses some data."""
+    holds, failures = [x.holds for x in checks], tuple((x.error, x.message) for x in checks)
+    return {
+        name: ops.checked(x, *holds, failures=failures) if checks else x
+        for name, x in outputs.items()
+    }
 
 
 class Names:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from regrad import ops
 from regrad.graph import Graph, Node, Op, Source, Type, explain
 
 
@@ -76,6 +77,9 @@ def _merged(values: Sequence[Any], node: Node) -> Any:
             raise _unsteady(node)
         parts = [_merged(column, node) for column in zip(*values)]
         return tuple.__new__(type(first), parts)
+    if node.op is ops.checked and isinstance(first, str):  # a message may name a size
+        words = zip(*(text.split(" ") for text in values))
+        return " ".join(word[0] if len(set(word)) == 1 else "N" for word in words)
     if isinstance(first, np.ndarray):
         if all(x.shape == first.shape and x.tobytes() == first.tobytes() for x in values):
             return first

@@ -3,6 +3,7 @@
 import regrad._load_jax
 from regrad.ops.alignment import ctc_loss, edit_distance
 from regrad.ops.callback import callback
+from regrad.ops.checking import checked
 from regrad.ops.control import grad, row_grad, scan, transform
 from regrad.ops.convolution import convolve, convolve_transposed, same_padding
 from regrad.ops.elementwise import (

@@ -12,6 +12,7 @@ from regrad import ops
 from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
 from regrad.export.probe import probe
 from regrad.graph import Cell, Graph, Node, ancestors, argument, explain
+from regrad.ops.checking import Failures
 from regrad.passes.layout import keep_channels_last
 from regrad.runtime.trace import trace
 
@@ -23,24 +24,29 @@ def to_jax(model: Exportable | Blueprint) -> tuple[Callable[..., Any], dict[str,
     blueprint = blueprint_of(model)
     ports = {port.name: port for port in blueprint.inputs}
     required = [name for name, port in ports.items() if not port.lengths_of]
-    names = blueprint.weights(probe(blueprint, blueprint.inputs, 1)[0][0].outputs)
+    example = probe(blueprint, blueprint.inputs, 1)[0][0].outputs
+    names = blueprint.weights(example)
     types = [x.dtype for x in blueprint.inputs] + [cell.type.dtype for cell in names]
+    types += [x.dtype for x in ancestors(example.values()) if x.op is ops.cast]
     if np.dtype(np.float64) in types and not jax.config.read("jax_enable_x64"):
         raise ValueError(
-            'The model computes in float64. Call jax.config.update("jax_enable_x64", True) first.'
+            "The model computes in float64, as an imported ONNX model does for its integers. "
+            'Call jax.config.update("jax_enable_x64", True) first.'
         )
     fixed = {cell: cell.value for cell in names if cell in blueprint.frozen}
 
     @functools.lru_cache(maxsize=32)
-    def translated(signature: Signature) -> tuple[Graph, list[Cell], list[str]]:
+    def translated(signature: Signature) -> tuple[Graph, list[Cell], list[str], Failures]:
         arguments = {name: argument(shape, dtype, name) for name, shape, dtype in signature}
         outputs = blueprint.build(arguments)
         results = keep_channels_last(list(outputs.values()))
         reads = [x for x in ancestors(results) if x.op == "read"]
-        graph = Graph([*reads, *arguments.values()], results)
+        last = next((x for x in ancestors(results) if x.op is ops.checked), None)
+        holds, failures = (last.inputs[1:], last.attributes["failures"]) if last else ((), ())
+        graph = Graph([*reads, *arguments.values()], [*results, *holds])
         for node in graph.walk():
             _require_pure(node)
-        return graph, [x.attributes["cell"] for x in reads], list(outputs)
+        return graph, [x.attributes["cell"] for x in reads], list(outputs), failures
 
     def apply(parameters: dict[str, Any], /, *inputs: Any, **named: Any) -> Any:
         given = dict(zip(required, inputs)) | named
@@ -51,12 +57,16 @@ def to_jax(model: Exportable | Blueprint) -> tuple[Callable[..., Any], dict[str,
                 f"It got {len(inputs)} arrays, and by name {list(named)}."
             )
         arrays = {name: _checked(ports[name], value) for name, value in given.items()}
-        graph, cells, titles = translated(tuple((k, x.shape, x.dtype) for k, x in arrays.items()))
+        signature = tuple((name, x.shape, x.dtype) for name, x in arrays.items())
+        graph, cells, titles, failures = translated(signature)
         weights = [jnp.asarray(fixed[c] if c in fixed else parameters[names[c]]) for c in cells]
         # 64-bit types stay as the caller set them: a transformation outlives any context here.
         with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
             results = trace(graph, *weights, *arrays.values())
-        return results[0] if len(results) == 1 else dict(zip(titles, results))
+        for holds, (error, message) in zip(results[len(titles) :], failures):
+            if not isinstance(holds, jax.core.Tracer) and not holds.all():
+                raise error(message)
+        return results[0] if len(titles) == 1 else dict(zip(titles, results))
 
     return apply, {name: jnp.asarray(c.value) for c, name in names.items() if c not in fixed}
 

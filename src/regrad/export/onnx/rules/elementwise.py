@@ -91,7 +91,10 @@ def _floor_divide(b: Builder, x: Value, y: Value) -> Value:
 
 @rule(ops.remainder)
 def _remainder(b: Builder, x: Value, y: Value) -> Value:
-    return b.Sub(x, b.Mul(b.Floor(b.Div(x, y)), y)) if x.dtype.kind == "f" else b.Mod(x, y)
+    if x.dtype.kind != "f":
+        return b.Mod(x, y)
+    rest = b.Mod(x, y, fmod=1)
+    return b.Where(b.Less(b.Mul(rest, b.Sign(y)), 0), b.Add(rest, y), rest)
 
 
 @rule(ops.log_add_exp)

@@ -10,6 +10,7 @@ from regrad.export.onnx.rules.elementwise import where
 from regrad.export.onnx.rules.shape import broadcast, slice_axis
 from regrad.export.onnx.walk import rule
 from regrad.export.sizes import Dim
+from regrad.ops.checking import Failures
 
 
 def _trailing(b: Builder, x: Value, count: int) -> Value:
@@ -18,6 +19,18 @@ def _trailing(b: Builder, x: Value, count: int) -> Value:
 
 def _zeroed(b: Builder, inside: Value, x: Value, trailing: int) -> Value:
     return where(b, _trailing(b, inside, trailing), x, b.value(0, x.dtype))
+
+
+@rule(ops.checked)
+def _checked(b: Builder, x: Value, *holds: Value, failures: Failures) -> Value:
+    """ONNX has no assertion, so a failed check gathers from outside a table of one entry."""
+    zero = b.value(0)
+    for flags, (_, message) in zip(holds, failures):
+        broken = b.ReduceMax(b.cast(b.Not(flags), np.int32), keepdims=0)
+        zero = b.Gather(b.Unsqueeze(zero, [0]), b.Max(broken, 0))  # an empty maximum is negative
+        # The runtime's error shows this name. The later lines have the user's paths.
+        b.nodes[-1].name = b.names.new(message.partition("\n")[0])
+    return b.Gather(b.Unsqueeze(x, [0]), zero)
 
 
 @rule(ops.take)
