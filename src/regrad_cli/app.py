@@ -1,5 +1,7 @@
 """The commands and their options. Their work is imported on use, so that --help is quick."""
 
+import enum
+import itertools
 import os
 import sys
 from pathlib import Path
@@ -11,7 +13,8 @@ from typer import Argument, Option
 import regrad
 from regrad_cli.doctor import doctor
 from regrad_cli.launch import launch
-from regrad_cli.terminal import note
+from regrad_cli.overwriting import spare
+from regrad_cli.terminal import escape_what_cannot_be_encoded, note
 
 app = typer.Typer(
     add_completion=False,
@@ -32,6 +35,11 @@ KeepLoss = Annotated[
     bool, Option("--keep-loss", help="Keep the losses, metrics and labels that training left in.")
 ]
 Size = Annotated[int, Option(min=1, help="The size to assume for time and for free axes.")]
+
+
+class Decimal(enum.StrEnum):
+    POINT = "point"
+    COMMA = "comma"
 
 
 def _version(asked: bool) -> None:
@@ -109,9 +117,12 @@ def convert(
     """
     from regrad_cli import conversion, models
 
+    written, trial = conversion.written(out), conversion.Trial(size, tolerance)
+    if out.suffix.lower() != ".onnx" and not (lengths and check and trial == conversion.Trial()):
+        raise ValueError("--no-lengths, --no-check, --size and --tolerance are for .onnx only.")
     opened = models.load(model).ending_at(outputs or [], keep_loss)
-    trial = conversion.Trial(size, tolerance) if check else None
-    if not conversion.run(opened, out, lengths, trial, as_json):
+    spare(models.files(model), written)
+    if not conversion.run(opened, out, lengths, trial if check else None, as_json):
         raise typer.Exit(1)
 
 
@@ -129,8 +140,16 @@ def predict(
     batch_size: Annotated[int, Option(min=1, help="Samples at a time; for CTF, steps.")] = 64,
     fields: Annotated[
         list[str] | None,
-        Option("--field", metavar="INPUT=FIELD", help="The CTF field or .npz array of an input."),
+        Option(
+            "--field",
+            metavar="INPUT=FIELD",
+            help="An input's CTF field, .npz array, or CSV columns as A,B,C or A:C. Repeatable.",
+        ),
     ] = None,
+    header: Annotated[
+        int | None, Option(min=0, metavar="LINE", help="CSV: the line with the titles, 0 for none.")
+    ] = None,
+    decimal: Annotated[Decimal | None, Option(help="CSV: the decimal mark.")] = None,
     rgb: Annotated[bool, Option("--rgb", help="Images: red first. CNTK has blue first.")] = False,
     mean: Annotated[
         str, Option(help="Images: subtracted from pixels of 0 to 255. One value, or B,G,R.")
@@ -143,15 +162,17 @@ def predict(
     \b
     Examples:
       regrad predict mlp.model test.csv --out scores.csv
+      regrad predict mlp.model test.csv --field features=age:income --decimal comma
       regrad predict tagger.model test.ctf --field words=S0 --out tags.npy
       regrad predict resnet.model photos/ --mean 104,117,123
     """
-    from regrad_cli import models, prediction, sources
+    from regrad_cli import images, models, prediction, sources, tables
 
-    if out and out.exists() and any(x.exists() and x.samefile(out) for x in data):
-        raise ValueError(f"{out} is the data, which would be lost. Pass another file to --out.")
+    written = prediction.written(out)
     opened = models.load(model).ending_at(outputs or [], keep_loss)
-    source = sources.open_data(data, opened.inputs, fields or [], sources.Pixels(rgb, mean, std))
+    pixels, dialect = images.Pixels(rgb, mean, std), tables.Dialect(header, decimal)
+    source = sources.open_data(data, opened.inputs, fields or [], pixels, dialect)
+    spare(itertools.chain(data, source.files, models.files(model)), written)
     prediction.run(opened, source, out, batch_size, as_json)
 
 
@@ -187,6 +208,7 @@ app.command()(doctor)
 
 def main() -> None:
     """Run the command. A user's mistake is a message, unless REGRAD_TRACEBACK is set."""
+    escape_what_cannot_be_encoded()
     try:
         app(prog_name="regrad")
     except (ValueError, OSError, RuntimeError, IndexError, ImportError, MemoryError) as error:

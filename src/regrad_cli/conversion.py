@@ -1,13 +1,14 @@
 """`regrad convert`."""
 
-import zipfile
+import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regrad.extras import require_extra
-from regrad.io.files import replacing
+from regrad.io.arrays import write_npz
+from regrad.io.files import is_stream, write_bytes
 from regrad_cli.models import Model, Slot
 from regrad_cli.terminal import in_bytes, inert, note, print_json
 
@@ -18,84 +19,89 @@ _WEIGHTS = (".npz", ".safetensors")
 class Trial(NamedTuple):
     """How to compare an ONNX file with its source."""
 
-    size: int
-    tolerance: float
+    size: int = 64
+    tolerance: float = 1e-4
+
+
+def written(out: Path) -> list[Path]:
+    """The files that a conversion may replace or remove."""
+    if out.suffix.lower() not in (".onnx", *_CNTK, *_WEIGHTS):
+        raise ValueError(
+            f"Cannot write {out.name!r}. End its name in .onnx, .model, .npz or .safetensors."
+        )
+    return [out, Path(f"{out}.data")] if out.suffix.lower() == ".onnx" else [out]
 
 
 def run(model: Model, out: Path, lengths: bool, trial: Trial | None, as_json: bool) -> bool:
-    """Returns whether the result passed its check."""
+    """Returns whether the result passed its check, without which nothing is written."""
     kind = out.suffix.lower()
     result: dict[str, Any] = {"file": str(out), "outputs": [x.name for x in model.outputs]}
     if kind == ".onnx":
         result |= _write_onnx(model, out, lengths, trial)
     elif kind in _CNTK:
         model.as_function().save(out)
-    elif kind in _WEIGHTS:
+    else:
         result["weights"] = _write_weights(model, out)
-    else:
-        raise ValueError(
-            f"Cannot write {out.name!r}. End its name in .onnx, .model, .npz or .safetensors."
-        )
+    agrees = result.get("agrees", True)
     if as_json:
-        print_json(result)
+        print_json(result if agrees else result | {"file": None})
     else:
-        print(inert(f"Wrote {out} ({in_bytes(out.stat().st_size)})."))
+        if agrees:
+            size = "" if is_stream(out) else f" ({in_bytes(out.stat().st_size)})"
+            print(inert(f"Wrote {out}{size}."))
         if "largest_difference" in result:
             print(f"Largest difference in onnxruntime: {result['largest_difference']:.3g}")
-    if result.get("agrees") is False:
-        note("regrad: that is over the tolerance. Try the file on real data before you trust it.")
-    return bool(result.get("agrees", True))
+    if not agrees:
+        note(
+            f"regrad: the difference is over the tolerance, so {out} was not written. To try the "
+            "file on real data, pass a larger --tolerance or --no-check."
+        )
+    return bool(agrees)
 
 
 def _write_weights(model: Model, out: Path) -> list[str]:
     weights = model.weights()
-    with replacing(out) as stream:
-        if out.suffix.lower() == ".npz":
-            _save_arrays(stream, weights)
-        else:
-            stream.write(require_extra("safetensors.numpy", "safetensors").save(weights))
+    if out.suffix.lower() == ".npz":
+        write_npz(out, weights)
+    else:
+        write_bytes(out, require_extra("safetensors.numpy", "safetensors").save(weights))
     return list(weights)
-
-
-def _save_arrays(stream: Any, arrays: dict[str, Any]) -> None:
-    # np.savez would take a weight called "file" or "allow_pickle" for its own argument.
-    with zipfile.ZipFile(stream, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                np.save(member, array)
 
 
 def _write_onnx(model: Model, out: Path, lengths: bool, trial: Trial | None) -> dict[str, Any]:
     from regrad.export import onnx
 
-    runtime = trial and require_extra("onnxruntime", "onnx")
-    proto = onnx.translate(model.blueprint, lengths=lengths)
-    random = any(node.op_type.startswith("Random") for node in proto.graph.node)
-    onnx.write(proto, out)
-    del proto
-    if random:
+    proto, verdict = onnx.translate(model.blueprint, lengths=lengths), {}
+    if trial and any(node.op_type.startswith("Random") for node in proto.graph.node):
         note("The model draws random numbers, so its results are not compared.")
-    if not trial or not runtime or random:
-        return {}
+    elif trial:
+        with tempfile.TemporaryDirectory() as folder:
+            onnx.write(proto, draft := Path(folder, "draft.onnx"))
+            verdict = _compared(model, draft, lengths, trial)
+    if verdict.get("agrees", True):
+        onnx.write(proto, out)
+    return verdict
+
+
+def _compared(model: Model, file: Path, lengths: bool, trial: Trial) -> dict[str, Any]:
+    runtime = require_extra("onnxruntime", "onnx")
     worst, agrees = 0.0, True
     try:
-        session = runtime.InferenceSession(str(out), providers=["CPUExecutionProvider"])
+        session = runtime.InferenceSession(str(file), providers=["CPUExecutionProvider"])
         for count, size in ((2, trial.size), (3, 2 * trial.size)):
             for got, want in _results(model, session, count, size, lengths):
                 if got.shape != want.shape:
                     raise ValueError(f"a result has the shape {got.shape}, not {want.shape}")
                 same = (got == want) | (np.isnan(got) & np.isnan(want))
-                gap = float(
-                    np.nan_to_num(np.abs(got[~same] - want[~same]), nan=np.inf).max(initial=0)
-                )
+                gaps = np.abs(got[~same].astype(float) - want[~same])
+                gap = float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0))
                 scale = float(np.abs(want[np.isfinite(want)]).max(initial=1))
-                allowed = max(
-                    trial.tolerance, 8 * float(np.finfo(want.dtype).eps) * (want.itemsize < 4)
-                )
-                worst, agrees = max(worst, gap), agrees and gap <= allowed * scale
+                rounding = 8 * float(np.finfo(np.float16).eps) * (want.dtype == np.float16)
+                allowed = max(trial.tolerance, rounding) * scale
+                worst, agrees = max(worst, gap), agrees and gap <= allowed
     except Exception as error:  # onnxruntime's errors share no base class
         raise ValueError(
-            f"{out} was written, but could not be checked on random data: {error}\n"
+            f"The result could not be checked on random data, so it was not written: {error}\n"
             "Pass a --size that the model takes, or --no-check."
         ) from None
     return {"largest_difference": worst, "agrees": agrees}

@@ -1,6 +1,5 @@
 """`regrad doctor`: what is installed, where programs will run, and what stands in the way."""
 
-import json
 import platform
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +8,7 @@ import typer
 from typer import Option
 
 import regrad
+from regrad_cli.terminal import inert, print_json
 
 OUR_NAMES = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
 _NEEDED = ("jax", "jaxlib", "numpy", "scipy", "protobuf")
@@ -38,12 +38,12 @@ def doctor(
         "problems": trouble + _rivals(),
     }
     if as_json:
-        print(json.dumps(report, indent=2))
+        print_json(report)
     else:
         versions = [f"{name} {version}" for name, version in report["versions"].items()]
         for title, found in (report | {"versions": versions}).items():
             for place, line in enumerate([found] if isinstance(found, str) else found or ["none"]):
-                print(f"{'' if place else title.capitalize():10}{line}")
+                print(f"{'' if place else title.capitalize():10}{inert(line)}")
     if report["problems"]:
         raise typer.Exit(1)
 

@@ -6,6 +6,7 @@ from typing import Any
 from cntk._summary import shape_text
 from cntk.logging import graph
 from regrad_cli import models
+from regrad_cli.overwriting import spare
 from regrad_cli.terminal import in_bytes, inert, print_json, print_table
 
 
@@ -16,6 +17,7 @@ def _described(slot: models.Slot) -> dict[str, Any]:
 def run(path: Path, plot: Path | None, batch_size: int, size: int, as_json: bool) -> None:
     model = models.load(path)
     if plot:
+        spare(models.files(path), [plot])
         graph.plot(model.as_function(), plot)
     layers = model.layers()
     memory: dict[str, Any] = {"batch_size": batch_size, "size": size, "bytes": None}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,14 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 import cntk
-from cntk import _summary
-from cntk._export import Export, stored_names, titles
+from cntk import _summary as summary
+from cntk._export import stored_names, titles
 from cntk._summary import Layer
 from deepnet import export as deepnet
 from regrad import ops
 from regrad.export import Blueprint, Names, blueprint_of, build_at, probe
+from regrad.extras import require_extra
 from regrad.graph import ancestors
-from regrad.runtime import Program
+from regrad.runtime import Program, Programs
 from regrad_cli.terminal import note
 
 Batch = Mapping[str, Any]  # an array for each slot, or a list of arrays if it holds sequences
@@ -62,6 +63,10 @@ class Model(ABC):
     @abstractmethod
     def run(self, batch: Batch) -> Batch: ...
 
+    def stepwise_outputs(self) -> Collection[str]:
+        """The outputs that have a step for each step of an input."""
+        return ()
+
     def as_function(self) -> cntk.Function:
         """The model as a CNTK graph. Other kinds get there by way of ONNX."""
         from regrad.export import onnx
@@ -86,11 +91,28 @@ def load(path: Path) -> Model:
     return _CntkModel(cntk.load_model(path))
 
 
+def files(path: Path) -> Iterator[Path]:
+    """A model's file, and those that belong to it: a trainer's state, or ONNX's weights."""
+    yield from (path, Path(f"{path}.ckp"))
+    if path.suffix.lower() == ".onnx":
+        onnx = require_extra("onnx", "onnx")
+        pending = [onnx.load(path, "protobuf", load_external_data=False)]
+        for part in pending:
+            if isinstance(part, onnx.TensorProto):
+                yield from (
+                    path.parent / x.value for x in part.external_data if x.key == "location"
+                )
+                continue
+            for field, value in part.ListFields():
+                if field.message_type:
+                    pending += [value] if hasattr(value, "ListFields") else value
+
+
 def _with_batch_axis(function: cntk.Function) -> cntk.Function:
     """An imported graph has no dynamic axes. Where its first axes can vary, they are the batch."""
     arguments = function.arguments
     if not arguments or any(
-        x.shape[:1] not in ((1,), (-3,)) for x in (*arguments, *function.outputs)
+        x.shape[:1] not in ((1,), (cntk.FreeDimension,)) for x in (*arguments, *function.outputs)
     ):
         return function
     batched = {
@@ -107,7 +129,7 @@ class _CntkModel(Model):
         self._inputs, self._outputs = titles(function)
         self.inputs, self.outputs = (
             [
-                Slot(name, _summary.full_shape(x), np.dtype(x.dtype), x.is_sparse)
+                Slot(name, summary.full_shape(x), np.dtype(x.dtype), x.is_sparse)
                 for x, name in side.items()
             ]
             for side in (self._inputs, self._outputs)
@@ -115,13 +137,17 @@ class _CntkModel(Model):
 
     @functools.cached_property
     def blueprint(self) -> Blueprint:
-        return Export(self._function).blueprint
+        return blueprint_of(self._function)
 
     def as_function(self) -> cntk.Function:
         return self._function
 
+    def stepwise_outputs(self) -> Collection[str]:
+        given = [x.dynamic_axes for x in self._inputs if x.has_sequence_axis()]
+        return {name for x, name in self._outputs.items() if x.dynamic_axes in given}
+
     def layers(self) -> list[Layer]:
-        return _summary.layers(self._function)
+        return summary.layers(self._function)
 
     def weights(self) -> dict[str, NDArray[Any]]:
         names, stored = Names(), stored_names(self._function._primitive)
@@ -132,7 +158,7 @@ class _CntkModel(Model):
     def ending_at(self, names: Sequence[str], keep_loss: bool) -> Model:
         outputs = [x for name in names for x in self._find(name)] or list(self._function.outputs)
         if not names and not keep_loss:
-            outputs = _summary.predictions(self._function)
+            outputs = summary.predictions(self._function)
             if outputs != list(self._function.outputs):
                 kept = ", ".join(x.name or x.uid for x in outputs)
                 note(f"Leaving out the losses and metrics, and keeping {kept}. See --keep-loss.")
@@ -169,7 +195,7 @@ def _dense(value: Any) -> Any:
 
 class _EngineModel(Model):
     def __init__(self, blueprint: Blueprint) -> None:
-        self._blueprint, self._programs = blueprint, dict[int, Program]()
+        self._blueprint, self._programs = blueprint, Programs[Program]()
         self._nodes = probe(blueprint, blueprint.inputs, 1)[0][0].outputs
         self.inputs = [Slot(x.name, x.shape, x.dtype) for x in blueprint.inputs]
         self.outputs = [Slot(k, ("batch", *x.shape[1:]), x.dtype) for k, x in self._nodes.items()]
@@ -213,7 +239,9 @@ class _EngineModel(Model):
     def run(self, batch: Batch) -> Batch:
         arrays = [np.asarray(batch[x.name], x.dtype) for x in self.inputs]
         count = len(arrays[0])
-        if count not in self._programs:
+
+        def build() -> Program:
             built = build_at(self._blueprint, self._blueprint.inputs, {"batch": count})
-            self._programs[count] = Program([*built.arguments.values()], [*built.outputs.values()])
-        return dict(zip(self._nodes, self._programs[count](*arrays)))
+            return Program([*built.arguments.values()], [*built.outputs.values()])
+
+        return dict(zip(self._nodes, self._programs.get(count, build)(*arrays)))

@@ -1,36 +1,48 @@
 """`regrad predict`."""
 
-import contextlib
+import codecs
 import csv
-import io
-import json
+import os
+import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from regrad.io.files import replacing
+from regrad.io.files import is_stream, replacing
 from regrad_cli.models import Model
 from regrad_cli.sources import Source
-from regrad_cli.terminal import inert, note, print_json
+from regrad_cli.terminal import inert, note, print_json, to_json
 
 Sample = dict[str, Any]
 
 
-def run(model: Model, source: Source, out: Path | None, batch_size: int, as_json: bool) -> None:
-    kind = out.suffix.lower() if out else ".csv"
-    if kind not in (".npy", ".csv"):
+def written(out: Path | None) -> list[Path]:
+    """The results' file, and after an array the one for its lengths. A pipe may have any name."""
+    if out and out.suffix.lower() == ".npy":
+        return [out, out.with_suffix(".lengths.npy")]
+    if out and out.suffix.lower() != ".csv" and not is_stream(out):
         raise ValueError(f"Cannot write {out}. End its name in .npy or .csv.")
+    return [out] if out else []
+
+
+def run(model: Model, source: Source, out: Path | None, batch_size: int, as_json: bool) -> None:
+    files = written(out)
     names = ", ".join(x.name for x in model.outputs)
     if any(x.shape[:1] != ("batch",) for x in model.outputs):
         raise ValueError(f"Not all of {names} have a value for each sample. Choose with --output.")
-    sequences = {x.is_sequence for x in model.outputs}
-    if (kind == ".npy" and model.outputs[1:]) or (len(sequences) > 1 and (out or not as_json)):
-        raise ValueError(f"The outputs {names} do not fit one {kind} file. Choose with --output.")
+    single = model.stepwise_outputs() if source.plain else ()
+    sequences = {x.is_sequence and x.name not in single for x in model.outputs}
+    if (files[1:] and model.outputs[1:]) or (len(sequences) > 1 and (out or not as_json)):
+        raise ValueError(f"The outputs {names} do not fit one file. Choose with --output.")
+    if source.plain and any(x.is_sequence for x in model.inputs):
+        note("The model has a time axis. Each sample is taken as a sequence of one step.")
     count = 0
 
     def samples() -> Iterator[Sample]:
@@ -45,53 +57,63 @@ def run(model: Model, source: Source, out: Path | None, batch_size: int, as_json
                 results = model.run(batch)
                 for values in zip(*results.values(), strict=True):
                     count += 1
-                    yield dict(zip(results, values))
+                    yield {k: y[0] if k in single else y for k, y in zip(results, values)}
                 bar.update(task, completed=count)
 
     if not out and as_json:
         return _write_json(samples(), source)
-    with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(replacing(out)) if out else None
-        if stream and out and kind == ".npy":
-            _write_array(stream, out, [y for x in samples() for y in x.values()], True in sequences)
-        else:
-            text: Any = io.TextIOWrapper(stream, "utf-8", newline="") if stream else sys.stdout
-            _write_table(text, samples(), source, True in sequences)
-            if stream:
-                text.detach()
+    if not out:
+        return _write_table(sys.stdout, samples(), source, True in sequences)
+    if files[1:]:
+        _write_array(out, files[1], [y for x in samples() for y in x.values()], True in sequences)
+    else:
+        with replacing(out) as stream:
+            _write_table(codecs.getwriter("utf-8")(stream), samples(), source, True in sequences)
     if as_json:
         print_json({"file": str(out), "samples": count})
-    elif out:
+    else:
         note(f"Wrote {count} results to {out}.")
 
 
 def _write_json(samples: Iterable[Sample], source: Source) -> None:
-    for index, sample in enumerate(samples):
-        entry = {"file": source.names[index]} if source.names else {}
-        values = {name: y.tolist() for name, y in sample.items()}
-        print("," if index else "[", json.dumps(entry | {"outputs": values}))
-    print("]")
+    # Nothing is printed before the end, because half of a list is no JSON.
+    with tempfile.SpooledTemporaryFile(1 << 24, "w+") as text:
+        text.write("[")
+        for index, sample in enumerate(samples):
+            entry = {"file": str(source.files[index])} if source.files else {}
+            values = {name: y.tolist() for name, y in sample.items()}
+            text.write("," * bool(index) + "\n  " + to_json(entry | {"outputs": values}))
+        text.write("\n]\n")
+        text.seek(0)
+        shutil.copyfileobj(text, sys.stdout)
 
 
-def _write_array(stream: IO[bytes], out: Path, values: list[Any], sequences: bool) -> None:
+def _write_array(out: Path, beside: Path, values: list[Any], sequences: bool) -> None:
     if len({x.shape[sequences:] for x in values}) > 1:
         raise ValueError("The results differ in shape, so one array cannot hold them. Use --json.")
     lengths = np.array([len(x) if sequences else 1 for x in values])
-    if len(set(lengths)) > 1:
+    if ragged := len(set(lengths)) > 1:
         rest = [(0, 0)] * (values[0].ndim - 1)
         values = [np.pad(x, [(0, lengths.max() - len(x)), *rest]) for x in values]
-        with replacing(beside := out.with_suffix(".lengths.npy")) as other:
-            np.save(other, lengths)
-        note(f"The sequences are padded with zeros. Their lengths are in {beside}.")
-    np.save(stream, np.array(values))
+    with replacing(out) as stream:
+        np.save(stream, np.array(values))
+        stream.flush()
+        if ragged:
+            with replacing(beside) as other:
+                if os.chmod in os.supports_fd:  # as private as the results
+                    os.chmod(other.fileno(), os.fstat(stream.fileno()).st_mode & 0o777)
+                np.save(other, lengths)
+            note(f"The sequences are padded with zeros. Their lengths are in {beside}.")
+        else:
+            beside.unlink(missing_ok=True)
 
 
-def _as_text(name: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    return "'" * name.lstrip().startswith(("=", "+", "-", "@")) + inert(name)
+def _as_text(name: object) -> str:
+    """A spreadsheet would run a cell that begins like a formula. Some end cells at semicolons."""
+    return re.sub(r"""(^|[;\n])(?=[ "]*[-+=@])""", r"\1'", inert(name))
 
 
-def _write_table(text: IO[str], samples: Iterable[Sample], source: Source, sequences: bool) -> None:
+def _write_table(text: Any, samples: Iterable[Sample], source: Source, sequences: bool) -> None:
     writer, widths = csv.writer(text, lineterminator="\n"), None
     for index, sample in enumerate(samples):
         steps = {len(y) if sequences else 1 for y in sample.values()}
@@ -99,12 +121,12 @@ def _write_table(text: IO[str], samples: Iterable[Sample], source: Source, seque
         if widths is None:
             widths = [x.shape[1] for x in parts]
             titles = [k if n == 1 else f"{k}_{i}" for k, n in zip(sample, widths) for i in range(n)]
-            keys = ["file"] * bool(source.names) + ["sequence", "step"] * sequences
+            keys = ["file"] * bool(source.files) + ["sequence", "step"] * sequences
             writer.writerow(keys + list(map(_as_text, titles)))
         if len(steps) > 1 or widths != [x.shape[1] for x in parts]:
             raise ValueError(
                 "The results differ in shape, so one table cannot hold them. Use --json."
             )
-        name = [_as_text(source.names[index])] if source.names else []
+        name = [_as_text(source.files[index])] if source.files else []
         for step, values in enumerate(zip(*parts)):
             writer.writerow([*name, *[index, step] * sequences, *(x for y in values for x in y)])

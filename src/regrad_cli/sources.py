@@ -3,89 +3,95 @@
 import itertools
 import math
 import re
-import zipfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cntk import io
-from cntk.io._text import TextFile
-from regrad.extras import require_extra
-from regrad_cli import tables
+from regrad.io.arrays import read_npy, read_npz
+from regrad.io.text import open_text
+from regrad_cli import images
+from regrad_cli.images import Pixels
 from regrad_cli.models import Batch, Slot
-from regrad_cli.terminal import note
+from regrad_cli.tables import Dialect, Table
 
-_IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm")
-
-
-class Pixels(NamedTuple):
-    rgb: bool = False
-    mean: str = "0"
-    std: str = "1"
+_NOT_TEXT = (".xlsx", ".xls", ".ods", ".numbers", ".parquet", ".mat", ".pkl", ".h5", ".gz", ".zip")
 
 
 class Source(NamedTuple):
-    """`batches(size)` gives the data. The `total` and the samples' `names` may be unknown."""
+    """`batches(size)` gives the data. The `total` may be unknown, and `files` has one per sample.
+
+    A source is `plain` if no sample has steps, also for inputs with a time axis.
+    """
 
     batches: Callable[[int], Iterator[Batch]]
     total: int | None = None
-    names: Sequence[str] = ()
+    files: Sequence[Path] = ()
+    plain: bool = True
 
 
-def open_data(paths: list[Path], inputs: list[Slot], fields: list[str], pixels: Pixels) -> Source:
+def open_data(
+    paths: list[Path], inputs: list[Slot], fields: list[str], pixels: Pixels, dialect: Dialect
+) -> Source:
     for path in paths:
         if not path.exists():
             raise ValueError(f"There is no file or folder {str(path)!r}.")
+        if not (path.is_file() or path.is_dir()):
+            raise ValueError(f"{path} is a pipe, and the data is read twice. Save it to a file.")
     if not inputs or any(x.shape[:1] != ("batch",) for x in inputs):
         raise ValueError("The model's inputs have no batch axis. Call its eval() from Python.")
-    path, renamed = paths[0], dict(field.partition("=")[::2] for field in fields)
-    keys = {x.name: renamed.pop(x.name, x.name) for x in inputs}
-    if renamed:
-        raise ValueError(f"The model has no input {min(renamed)!r}. It has: {', '.join(keys)}.")
-    images = all(x.is_dir() or x.suffix.lower() in _IMAGES for x in paths)
-    if not images and (paths[1:] or pixels != Pixels()):
+    path, chosen = paths[0], _chosen(fields, inputs)
+    kind, names = path.suffix.lower(), ", ".join(x.name for x in inputs)
+    pictures = all(x.is_dir() or x.suffix.lower() in images.ENDINGS for x in paths)
+    if not pictures and (paths[1:] or pixels != Pixels()):
         raise ValueError("Several files, --rgb, --mean and --std are for images only.")
-    if not images and path.suffix.lower() == ".npz":
-        return _archive(path, inputs, keys, bool(fields))
-    if not images and path.suffix.lower() != ".npy" and (found := _ctf_fields(path)):
-        return _ctf(path, inputs, keys, found, bool(fields))
-    if inputs[1:] or fields:
-        raise ValueError(
-            f"Only .npz and CTF files name their data. The inputs are: {', '.join(keys)}."
-        )
-    if images:
-        return _images(paths, inputs[0], pixels)
-    if path.suffix.lower() == ".npy":
-        return _arrays(path, {inputs[0]: _loaded(path, mmap_mode="r")}, {})
-    return _table(path, inputs[0])
+    if not pictures and kind in _NOT_TEXT:
+        raise ValueError(f"Cannot read {path}. Save the data as CSV, .npy or .npz.")
+    found = {}
+    if not pictures and kind not in (".npy", ".npz") and not (found := _ctf_fields(path)):
+        return _table(path, inputs, chosen, dialect)
+    if dialect != Dialect():
+        raise ValueError("--header and --decimal are for CSV files only.")
+    if found:
+        return _ctf(path, inputs, _keys(path, inputs, chosen, list(found)), found)
+    if not pictures and kind == ".npz":
+        return _archive(path, inputs, chosen)
+    if inputs[1:] or chosen:
+        raise ValueError(f"Only .npz, CSV and CTF files name their data. The inputs are: {names}.")
+    if pictures:
+        return _images(images.listed(paths), inputs[0], pixels)
+    return _arrays(path, {inputs[0]: read_npy(path, mapped=True)}, {})
 
 
-def _loaded(path: Path, **options: Any) -> Any:
-    try:
-        found = np.load(path, **options)
-        return found if isinstance(found, np.ndarray) else dict(found)
-    except (ValueError, EOFError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} does not hold plain NumPy arrays: {error}") from None
+def _chosen(fields: Sequence[str], inputs: Sequence[Slot]) -> dict[str, str]:
+    chosen, names = dict[str, str](), [x.name for x in inputs]
+    for field in fields:
+        name, _, key = field.partition("=")
+        if name not in names or name in chosen or not key:
+            raise ValueError(
+                f"Cannot use --field {field}. Give INPUT=NAME once per input: {', '.join(names)}."
+            )
+        chosen[name] = key
+    return chosen
 
 
-def _fitted(path: Path, slot: Slot, array: Any) -> Any:
-    """Rows may be flat, as long as they have the right number of values."""
-    lead, sample = len(slot.shape) - len(slot.sample), slot.sample
-    if array.dtype.kind in "biuf" and array.ndim >= lead and len(array):
-        have = array.shape[lead:]
-        if len(have) == len(sample) and all(
-            isinstance(a, str) or a == b for a, b in zip(sample, have)
-        ):
-            return array
-        if len(have) <= 1 and math.prod(have) == _width(slot):
-            return array.reshape(*array.shape[:lead], *sample)
-    wanted = ", ".join(map(str, slot.shape))
-    raise ValueError(
-        f"{path} has {array.dtype} data of shape {array.shape}, and {slot.name} takes numbers of "
-        f"shape ({wanted}). Save an array of that shape."
-    )
+def _shaped(array: Any, lead: int, slot: Slot) -> Any:
+    """The array with samples after `lead` axes, or None. They may be given flat."""
+    have, sample = array.shape[lead:], slot.sample
+    if array.dtype.kind not in "biuf" or array.ndim < lead or not array.size:
+        return None
+    if len(have) == len(sample) and all(isinstance(a, str) or a == b for a, b in zip(sample, have)):
+        return array
+    if len(have) <= 1 and math.prod(have) == _width(slot):
+        return array.reshape(*array.shape[:lead], *sample)
+    return None
+
+
+def _stepped(slot: Slot, samples: Any) -> Any:
+    """A plain sample is a sequence of one step. BrainScript gave every input a time axis."""
+    return samples[:, None] if slot.is_sequence else samples
 
 
 def _width(slot: Slot) -> int | None:
@@ -94,7 +100,17 @@ def _width(slot: Slot) -> int | None:
 
 
 def _arrays(path: Path, given: dict[Slot, Any], lengths: dict[Slot, Any]) -> Source:
-    arrays = {slot: _fitted(path, slot, array) for slot, array in given.items()}
+    arrays, plain = {}, True
+    for slot, array in given.items():
+        if slot.is_sequence and (fitted := _shaped(array, 2, slot)) is not None:
+            arrays[slot], plain = fitted, False
+        elif (fitted := _shaped(array, 1, slot)) is not None:
+            arrays[slot] = _stepped(slot, fitted)
+        else:
+            raise ValueError(
+                f"{path} has {array.dtype} data of shape {array.shape}, and {slot.name} takes "
+                f"numbers of shape ({', '.join(map(str, slot.shape))}). Save an array like that."
+            )
     count = len(next(iter(arrays.values())))
     if any(len(x) != count for x in arrays.values()):
         raise ValueError(f"The arrays in {path} differ in their number of samples.")
@@ -115,23 +131,27 @@ def _arrays(path: Path, given: dict[Slot, Any], lengths: dict[Slot, Any]) -> Sou
         for start in range(0, count, size):
             yield {slot.name: part(slot, slice(start, start + size)) for slot in arrays}
 
-    return Source(batches, count)
+    return Source(batches, count, plain=plain)
 
 
-def _keys(path: Path, wanted: dict[str, str], found: Sequence[str], chosen: bool) -> dict[str, str]:
-    if len(wanted) == len(found) == 1 and not chosen:
-        return dict(zip(wanted, found))
-    for name, key in wanted.items():
+def _keys(
+    path: Path, inputs: Sequence[Slot], chosen: Mapping[str, str], found: Sequence[str]
+) -> dict[str, str]:
+    if len(inputs) == len(found) == 1 and not chosen:
+        return {inputs[0].name: found[0]}
+    keys = {x.name: chosen.get(x.name, x.name) for x in inputs}
+    for name, key in keys.items():
         if key not in found:
             raise ValueError(
                 f"{path} has no {key!r}, only {', '.join(found)}. Pass --field {name}=ONE_OF_THOSE."
             )
-    return wanted
+    return keys
 
 
-def _archive(path: Path, inputs: list[Slot], keys: dict[str, str], chosen: bool) -> Source:
-    stored = _loaded(path)
-    keys = _keys(path, keys, [key for key in stored if not key.endswith("_lengths")], chosen)
+def _archive(path: Path, inputs: list[Slot], chosen: Mapping[str, str]) -> Source:
+    stored = read_npz(path)
+    beside = {f"{key}_lengths" for key in stored} - {x.name for x in inputs} - {*chosen.values()}
+    keys = _keys(path, inputs, chosen, [key for key in stored if key not in beside])
     lengths = {x: stored.get(f"{keys[x.name]}_lengths") for x in inputs if x.is_sequence}
     given = {x: stored[keys[x.name]] for x in inputs}
     return _arrays(path, given, {x: sizes for x, sizes in lengths.items() if sizes is not None})
@@ -142,41 +162,50 @@ def _chunks(items: Iterator[Any], size: int) -> Iterator[list[Any]]:
         yield chunk
 
 
-def _table(path: Path, slot: Slot) -> Source:
-    width = _width(slot)
-    if width is None or slot.is_sequence:
-        raise ValueError(f"A CSV row cannot hold {slot.name}, whose size varies. Use .npz or CTF.")
-    # A first pass finds any fault before a result is written.
-    count = sum(1 for _ in tables.rows(path, width))
-    if not count:
-        raise ValueError(f"{path} has no rows of numbers.")
+def _widths(inputs: Sequence[Slot], form: str) -> dict[str, int]:
+    widths = {}
+    for slot in inputs:
+        if (width := _width(slot)) is None:
+            raise ValueError(f"A {form} cannot hold {slot.name}, whose size varies. Use .npz.")
+        widths[slot.name] = width
+    return widths
+
+
+def _table(path: Path, inputs: list[Slot], chosen: Mapping[str, str], dialect: Dialect) -> Source:
+    widths = _widths(inputs, "CSV row")
+    table = Table(path, widths, chosen, dialect)
 
     def batches(size: int) -> Iterator[Batch]:
-        for chunk in _chunks(tables.rows(path, width, quiet=True), size):
-            yield {slot.name: _fitted(path, slot, np.array(chunk, slot.dtype))}
+        for chunk in _chunks(iter(table), size):
+            (lines, rows), batch = zip(*chunk), {}
+            for slot, part in zip(inputs, np.hsplit(np.array(rows), np.cumsum([*widths.values()]))):
+                with np.errstate(over="ignore"):
+                    samples = part.astype(slot.dtype)
+                if not (finite := np.isfinite(samples).all(1)).all():
+                    where = f"{path}, line {lines[finite.argmin()]}"
+                    raise ValueError(f"{where}: a number is too large for {slot.dtype}. Mend it.")
+                batch[slot.name] = _stepped(slot, _shaped(samples, 1, slot))
+            yield batch
 
-    return Source(batches, count)
+    return Source(batches, table.count)
 
 
 def _ctf_fields(path: Path) -> dict[str, bool]:
     """The fields of the first lines, and whether each is sparse. Other text files have none."""
     found: dict[str, bool] = {}
-    for _, line in itertools.islice(TextFile(path).stream(), 1000):
-        if not re.match(r"\s*\d*\s*(\|(?![-+.\d\s])|$)", line):
-            return found
-        for name, values in re.findall(r"\|([^\s#|][^\s|]*)([^|]*)", line):
-            found[name] = found.get(name, False) or ":" in values
+    with open_text(path, "replace") as stream:
+        for line in itertools.islice(stream, 1000):
+            if not re.match(r"\d*\s*(\|(?![-+.\d\s])|$)", line.lstrip()):
+                break
+            for name, values in re.findall(r"\|([^\s#|][^\s|]*)([^|]*)", line):
+                found[name] = found.get(name, False) or ":" in values
     return found
 
 
-def _ctf(
-    path: Path, inputs: list[Slot], keys: dict[str, str], found: dict[str, bool], chosen: bool
-) -> Source:
-    keys = _keys(path, keys, list(found), chosen)
-    if any(_width(x) is None for x in inputs):
-        raise ValueError("A CTF field has a fixed size, and the model's input has not. Use .npz.")
+def _ctf(path: Path, inputs: list[Slot], keys: dict[str, str], found: dict[str, bool]) -> Source:
     streams = {
-        x.name: io.StreamDef(keys[x.name], _width(x), is_sparse=found[keys[x.name]]) for x in inputs
+        name: io.StreamDef(keys[name], width, is_sparse=found[keys[name]])
+        for name, width in _widths(inputs, "CTF field").items()
     }
 
     def batches(size: int) -> Iterator[Batch]:
@@ -186,53 +215,14 @@ def _ctf(
         while batch := source.next_minibatch(size, {x.name: source[x.name] for x in inputs}):
             yield batch
 
-    return Source(batches)
+    return Source(batches, plain=False)
 
 
-def _per_channel(option: str, text: str, channels: int) -> Any:
-    try:
-        values = np.array(text.split(","), np.float32).reshape(-1, 1, 1)
-    except ValueError:
-        values = np.zeros((0, 1, 1), np.float32)
-    if len(values) not in (1, channels) or (option == "--std" and not values.all()):
-        raise ValueError(
-            f"{option} is {text!r}. Pass one number, or {channels} with commas between."
-        )
-    return values
-
-
-def _images(paths: list[Path], slot: Slot, pixels: Pixels) -> Source:
-    pillow = require_extra("PIL.Image", "images")
-    listed = [x for path in paths for x in (sorted(path.rglob("*")) if path.is_dir() else [path])]
-    files = [x for x in listed if x.is_file() and x.suffix.lower() in _IMAGES]
-    if others := sum(x.is_file() for x in listed) - len(files):
-        note(f"Passing over {others} files that are not images.")
-    shape: Any = (1, *slot.sample)[-3:]
-    if not files or len(slot.sample) not in (2, 3) or shape[0] not in (1, 3) or slot.is_sequence:
-        raise ValueError(
-            f"{slot.name} has the shape {slot.sample}, and images need (1 or 3, height, width)."
-            if files
-            else f"There are no images in {paths[0]}."
-        )
-    mean, std = (_per_channel(f"--{k}", getattr(pixels, k), shape[0]) for k in ("mean", "std"))
-    fixed = _width(slot) is not None
-
-    def read(file: Path) -> Any:
-        try:
-            with pillow.open(file) as image:
-                size = [
-                    n if isinstance(n, int) else own for n, own in zip(shape[:0:-1], image.size)
-                ]
-                fitted = image.convert("L" if shape[0] == 1 else "RGB").resize(
-                    size, pillow.BILINEAR
-                )
-        except (OSError, ValueError, pillow.DecompressionBombError) as error:
-            raise ValueError(f"Cannot read the image {file}: {error}") from None
-        planes = np.atleast_3d(fitted).transpose(2, 0, 1)[:: 1 if pixels.rgb else -1]
-        return ((planes - mean) / std).astype(slot.dtype).reshape(planes.shape[-len(slot.sample) :])
+def _images(files: list[Path], slot: Slot, pixels: Pixels) -> Source:
+    read = images.reader(slot, pixels)
 
     def batches(size: int) -> Iterator[Batch]:
-        for chunk in _chunks(iter(files), size if fixed else 1):
-            yield {slot.name: np.stack(list(map(read, chunk)))}
+        for chunk in _chunks(iter(files), size if _width(slot) else 1):
+            yield {slot.name: _stepped(slot, np.stack(list(map(read, chunk))))}
 
-    return Source(batches, len(files), list(map(str, files)))
+    return Source(batches, len(files), files)

@@ -1,6 +1,8 @@
 """Printing. Names come from files, so they are never taken as markup or control codes."""
 
+import io
 import json
+import math
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -14,8 +16,27 @@ def note(message: str) -> None:
     print(inert(message), file=sys.stderr)
 
 
+def escape_what_cannot_be_encoded() -> None:
+    """On Windows, piped output is in a code page that lacks most characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _spelt_out(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _spelt_out(x) for key, x in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_spelt_out, value))
+    return json.dumps(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def to_json(value: Any, indent: int | None = None) -> str:
+    """JSON has no such numbers, so "NaN", "Infinity" and "-Infinity" are strings."""
+    return json.dumps(_spelt_out(value), indent=indent, allow_nan=False)
+
+
 def print_json(result: Any) -> None:
-    print(json.dumps(result, indent=2))
+    print(to_json(result, 2))
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str | int]]) -> None:

@@ -39,8 +39,8 @@ def test_a_notebooks_cells_share_their_imports(regrad):
         ("code", "\nnumpy.int"),
     ]
     notebook = {"cells": [{"cell_type": kind, "source": [text]} for kind, text in cells]}
-    Path("old.ipynb").write_text(json.dumps(notebook))
-    assert [(x["cell"], x["line"]) for x in findings(regrad, "old.ipynb")] == [(3, 2)]
+    Path("OLD.IPYNB").write_text(json.dumps(notebook))
+    assert [(x["cell"], x["line"]) for x in findings(regrad, ".")] == [(3, 2)]
 
 
 def test_neupy_code_is_told_to_change_its_tensorflow_import(regrad):

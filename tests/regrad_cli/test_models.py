@@ -1,6 +1,8 @@
 """regrad inspect, convert and predict."""
 
+import io
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -41,10 +43,81 @@ def test_inspect_counts_parameters_and_memory_and_draws(regrad):
 
 
 def test_names_stay_text(regrad):
-    C.alias(C.input_variable(1), "=[red]\x1b[2J").save("odd.model")
+    C.alias(C.input_variable(1), "=[red]\x1b[2J;@a").save("odd.model")
     assert r"=[red]\x1b[2J" in regrad("inspect", "odd.model").out
     np.save("x.npy", [[1]])
-    assert regrad("predict", "odd.model", "x.npy").out == "'=[red]\\x1b[2J\n1.0\n"
+    assert regrad("predict", "odd.model", "x.npy").out == "'=[red]\\x1b[2J;'@a\n1.0\n"
+
+
+@pytest.mark.parametrize(
+    "command", ["inspect odd.model", "convert odd.model 层.npz", "check 层.py"]
+)
+def test_output_survives_a_code_page(regrad, monkeypatch, command):
+    C.alias(C.input_variable(1), "层").save("odd.model")
+    Path("层.py").write_text("xrange")
+    monkeypatch.setattr(sys, "stdout", pipe := io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    regrad(*command.split())
+    pipe.seek(0)
+    assert r"\u5c42" in pipe.read()
+
+
+def test_json_is_whole_and_has_no_bare_nan(regrad):
+    C.times(C.input_variable(1), [[np.nan, np.inf, -np.inf]], name="y").save("nan.model")
+    Path("x.csv").write_text("2\n")
+    (found,) = json.loads(regrad("predict", "nan.model", "x.csv", "--json").out)
+    assert found["outputs"]["y"] == ["NaN", "Infinity", "-Infinity"]
+    Path("x.csv").write_text("2\n1e99\n")
+    assert regrad("predict", "nan.model", "x.csv", "--json", "--batch-size", 1)[:2] == (1, "")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "convert m.model ./m.model -o middle",
+        "convert m.model link.npz",
+        "convert renamed.onnx first.onnx",
+        "inspect m.model --plot link.dot",
+        "predict m.model x.csv --out x.csv",
+        "predict m.model x.csv --out link.csv",
+        "predict m.model y.lengths.npy --out y.npy",
+    ],
+)
+def test_no_file_that_is_read_is_written_over(regrad, command):
+    for ending in ("npz", "dot", "csv"):
+        os.link("m.model", f"link.{ending}")
+    if "onnx" in command:
+        C.layers.Dense(2)(C.input_variable(3)).save("first.onnx", C.ModelFormat.ONNX, True)
+        os.rename("first.onnx", "renamed.onnx")
+    Path("x.csv").write_text("1,2,3\n")
+    np.save("y.lengths.npy", ROWS)
+    before = {x: x.read_bytes() for x in Path().iterdir()}
+    assert "would be lost" in regrad(*command.split()).err
+    assert {x: x.read_bytes() for x in Path().iterdir()} == before
+
+
+def test_a_conversion_that_fails_its_check_spares_the_old_file(regrad):
+    C.sin(C.exp(C.input_variable(100) * 30)).save("touchy.model")
+    Path("m.onnx").write_text("earlier")
+    status, out, _ = regrad("convert", "touchy.model", "m.onnx", "--json")
+    assert (status, json.loads(out)["file"], Path("m.onnx").read_text()) == (1, None, "earlier")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.parametrize(
+    ("command", "name", "read"),
+    [
+        ("predict m.model x.npy --out", "y", lambda x: x.read().decode() == SCORES),
+        ("predict m.model x.npy --out", "y.npy", lambda x: np.load(x)[1, 0] == 97),
+        ("convert m.model", "w.npz", lambda x: np.load(x)["scores.W"][1, 1] == 10),
+        ("convert m.model", "m.onnx", lambda x: onnx.load(x).graph.output[0].name == "scores"),
+    ],
+)
+def test_a_result_may_go_to_a_pipe(regrad, command, name, read):
+    np.save("x.npy", ROWS)
+    os.mkfifo(name)
+    with open(os.open(name, os.O_RDONLY | os.O_NONBLOCK), "rb") as pipe:
+        assert regrad(*command.split(), name).status == 0
+        assert Path(name).is_fifo() and read(io.BytesIO(pipe.read()))
 
 
 def test_convert_drops_the_loss_and_checks_the_result(regrad):
@@ -72,7 +145,7 @@ def test_convert_picks_outputs_and_writes_weights(regrad):
         b"1.5,2,0\n-3,0.25,1\n",
         b"\xef\xbb\xbfMy data\r\na;b;c\r\n\r\n1,5;2;0\r\n-3;0,25;1",
         "1.5\t2\t0\n-3\t.25\t1\n".encode("utf-16"),
-        b'"1,5","2","0"\n,,\n"-3","0,25","1"\n',
+        b'"1,5","2","0"\n"-3","0,25","1"\n,,\n',
         b"1.5  2 0\n-3 2.5e-1 1\n",
         b"|f 1.5 2 0\n|f -3 0.25 1\n",
     ],
@@ -80,29 +153,6 @@ def test_convert_picks_outputs_and_writes_weights(regrad):
 def test_predict_reads_text_however_it_was_saved(regrad, data):
     Path("x.txt").write_bytes(data)
     assert regrad("predict", "m.model", "x.txt", "--batch-size", 1).out == SCORES
-
-
-@pytest.mark.parametrize(
-    ("text", "problem"),
-    [
-        ("1,2,3\n1,2\n", "line 2 has 2 values"),
-        ("1,2,3\n1,,3\n", "line 2, column 2"),
-        ("id7,2,3\n1,2,3\n", "line 1, column 1"),
-        ("1,234;2;3\n", "line 1: '1,234' may have a decimal comma"),
-        ("1,5;2;3\n1.5;2;3\n", "decimal point in line 2"),
-        ("a,b,c\n", "no rows"),
-    ],
-)
-def test_a_faulty_table_is_named_and_nothing_is_written(regrad, text, problem):
-    Path("x.csv").write_text(text)
-    result = regrad("predict", "m.model", "x.csv", "--out", "y.csv")
-    assert result.status == 1 and problem in result.err and not Path("y.csv").exists()
-
-
-def test_predict_does_not_write_over_its_data(regrad):
-    Path("x.csv").write_text("1,2,3\n")
-    assert "would be lost" in regrad("predict", "m.model", "x.csv", "--out", "./x.csv").err
-    assert Path("x.csv").read_text() == "1,2,3\n"
 
 
 def test_predict_keeps_sequences_apart(regrad):
@@ -116,6 +166,52 @@ def test_predict_keeps_sequences_apart(regrad):
     regrad("predict", "s.model", "x.npz", "--out", "y.npy")
     assert np.load("y.npy").tolist() == [[[1, 0], [0, 10]], [[100, 100], [0, 0]]]
     assert np.load("y.lengths.npy").tolist() == [2, 1]
+
+
+def test_lengths_are_as_private_as_their_results_and_do_not_outlive_them(regrad):
+    C.plus(C.sequence.input_variable(1, name="x"), 0).save("s.model")
+    np.savez("ragged.npz", x=np.ones((2, 3, 1)), x_lengths=[3, 1])
+    np.savez("even.npz", x=np.ones((2, 3, 1)))
+    Path("y.npy").touch(0o600)
+    private = os.stat("y.npy").st_mode
+    regrad("predict", "s.model", "ragged.npz", "--out", "y.npy")
+    assert os.stat("y.npy").st_mode == os.stat("y.lengths.npy").st_mode == private
+    regrad("predict", "s.model", "even.npz", "--out", "y.npy")
+    assert np.load("y.npy").all() and not Path("y.lengths.npy").exists()
+
+
+def test_a_plain_sample_is_a_sequence_of_one_step(regrad):
+    x = C.sequence.input_variable((1, 1, 2))
+    C.reshape(C.layers.Recurrence(C.plus)(x), 2, name="y").save("s.model")
+    Path("x.csv").write_text("1,2\n7,4\n")
+    np.save("flat.npy", [[1, 2], [7, 4]])
+    np.save("whole.npy", [[[[1, 2]]], [[[7, 4]]]])
+    for data in ("x.csv", "flat.npy", "whole.npy"):
+        assert regrad("predict", "s.model", data).out == "y_0,y_1\n1.0,2.0\n7.0,4.0\n"
+    Image.fromarray(np.uint8([[1, 2]])).save("x.png")
+    regrad("predict", "s.model", "x.png", "--out", "y.npy")
+    assert np.load("y.npy").tolist() == [[1, 2]]
+
+
+def test_predict_gives_a_model_the_pixels_that_the_reader_gives(regrad):
+    C.plus(C.input_variable((3, 3, 4)), 0).save("i.model")
+    noise = np.random.default_rng(0).integers(256, size=(9, 7, 4), dtype=np.uint8)
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    Path("photos").mkdir()
+    Image.fromarray(noise).save("photos/alpha.png")
+    Image.fromarray(noise[..., 0] * np.uint16(257)).save("photos/deep.png")
+    Image.fromarray(noise[..., :3]).quantize(8).save("photos/palette.png")
+    Image.fromarray(noise[..., :3]).save("photos/turned.jpg", exif=turned)
+    Path("map.txt").write_text("".join(f"{x}\t0\n" for x in sorted(Path("photos").iterdir())))
+    Path("photos/._alpha.png").write_text("what macOS leaves")
+    stream = C.io.StreamDef("image", transforms=[C.io.transforms.scale(4, 3, 3)])
+    source = C.io.MinibatchSource(C.io.ImageDeserializer("map.txt", {"x": stream}), randomize=False)
+    regrad("predict", "i.model", "photos", "--out", "y.npy")
+    assert (
+        np.load("y.npy").tolist() == source.next_minibatch(4)[source["x"]].asarray()[:, 0].tolist()
+    )
+    assert np.ptp(np.load("y.npy")[1]) > 50
 
 
 def test_predict_resizes_images_and_puts_blue_first(regrad):
@@ -135,6 +231,8 @@ def test_predict_resizes_images_and_puts_blue_first(regrad):
         ("inspect missing.model", 1, "no file 'missing.model'"),
         ("convert m.model m.txt", 1, "End its name in .onnx"),
         ("convert m.model m.onnx -o nothing", 1, "No node is called 'nothing'"),
+        ("convert m.model w.npz --tolerance 1", 1, "for .onnx only"),
+        ("predict m.model m.model --field y=1", 1, "once per input: x"),
         ("predict m.model m.model", 1, "m.model"),
         ("convert m.model", 2, "Missing argument"),
     ],

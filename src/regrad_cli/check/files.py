@@ -6,6 +6,7 @@ import tokenize
 from collections.abc import Iterator
 from pathlib import Path
 
+from regrad.io.text import read_text
 from regrad_cli.check.analysis import Finding, Session
 from regrad_cli.terminal import inert, print_json
 
@@ -20,17 +21,17 @@ def _sources(path: Path) -> list[Path]:
     return [
         x
         for x in sorted(path.rglob("*"))
-        if x.suffix in (".py", ".ipynb") and x.is_file()
+        if x.suffix.lower() in (".py", ".ipynb") and x.is_file()
         if not any(p.startswith(".") or p in _NOT_THE_USERS for p in x.relative_to(path).parts)
     ]
 
 
 def _cells(path: Path) -> Iterator[tuple[int | None, str]]:
-    if path.suffix != ".ipynb":
-        with tokenize.open(path) as stream:
+    if path.suffix.lower() != ".ipynb":
+        with tokenize.open(path) as stream:  # a script that Python cannot decode is a finding
             yield None, stream.read()
         return
-    notebook = json.loads(path.read_bytes())
+    notebook = json.loads(read_text(path))
     cells = notebook["cells"] if "cells" in notebook else notebook["worksheets"][0]["cells"]
     for number, cell in enumerate(cells, 1):
         code = "".join(cell.get("source", cell.get("input", "")))
