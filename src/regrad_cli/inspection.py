@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from cntk._summary import shape_text
 from cntk.logging import graph
+from cntk.logging.summary import shape_text
 from regrad_cli import models
 from regrad_cli.overwriting import spare
 from regrad_cli.terminal import in_bytes, inert, print_json, print_table

@@ -12,9 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 import cntk
-from cntk import _summary as summary
-from cntk._export import stored_names, titles
-from cntk._summary import Layer
+from cntk.logging import summary
+from cntk.logging.summary import Layer
 from deepnet import export as deepnet
 from regrad import ops
 from regrad.export import Blueprint, Names, blueprint_of, build_at, probe
@@ -126,7 +125,7 @@ def _with_batch_axis(function: cntk.Function) -> cntk.Function:
 class _CntkModel(Model):
     def __init__(self, function: cntk.Function, from_onnx: bool = False) -> None:
         self._function, self._from_onnx = function, from_onnx
-        self._inputs, self._outputs = titles(function)
+        self._inputs, self._outputs = summary.titles(function)
         self.inputs, self.outputs = (
             [
                 Slot(name, summary.full_shape(x), np.dtype(x.dtype), x.is_sparse)
@@ -150,7 +149,7 @@ class _CntkModel(Model):
         return summary.layers(self._function)
 
     def weights(self) -> dict[str, NDArray[Any]]:
-        names, stored = Names(), stored_names(self._function._primitive)
+        names, stored = Names(), summary.stored_names(self._function)
         # A single number without a name is part of a formula.
         kept = (x for x in stored if x.is_parameter or x.name or np.prod(x.shape) > 1)
         return {names.new(stored[x]): x.value for x in kept}

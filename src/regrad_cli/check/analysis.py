@@ -173,10 +173,10 @@ class Session:
 def _native_problem(call: ast.Call) -> tuple[str, str] | None:
     if not ast.unparse(call.func).endswith("register_native_user_function"):
         return None
-    from cntk.ops._native import _BUILT_IN
+    from cntk.logging.summary import BUILT_IN_FACTORIES
 
     factory = call.args[2] if call.args[2:] else None
-    if not isinstance(factory, ast.Constant) or any(factory.value == x for _, x in _BUILT_IN):
+    if not isinstance(factory, ast.Constant) or factory.value in BUILT_IN_FACTORIES:
         return None
     return "Native libraries cannot be loaded.", advice.IN_PYTHON
 
