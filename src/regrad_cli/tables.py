@@ -47,7 +47,9 @@ class Row(NamedTuple):
 def _split(lines: Iterable[str], separator: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)
-    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
+    # Unless it is strict, a quote that is left open swallows the rows below.
+    lines, line = (x.rstrip(" \n") + "\n" for x in lines), 1
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         for record in reader:
             cells = [_TRUTH.get(cell, cell) for cell in map(str.strip, record)]
@@ -187,7 +189,7 @@ class Table:
         }
         titles = ", ".join(self._titles[:12]) + ", ..." * (len(self._titles) > 12)
         for name, width in widths.items():
-            if not found[name] and len(widths) == 1:
+            if not found[name] and len(widths) == 1 and not fields:
                 index = len(list(itertools.takewhile(_INDEX.fullmatch, self._titles)))
                 if index:
                     note(f"{self._path}: a first column without a title is taken for an index.")

@@ -69,6 +69,7 @@ def test_a_table_is_read_however_it_was_saved(predict, text, options):
         ("1.200;2\n900;3\n", "line 1: '1.200' may have a decimal point"),
         ("1,5;2\n1.5;2\n", "line 2, column 1: '1.5' has another decimal mark: line 1"),
         ("1,2\n1e39,2\n", "line 2: a number is too large"),
+        ('x1,x2,name\n1,2,"Ann\n3,4,Bob\n', "line 2: unexpected end of data"),
         ("a,b\n", "no rows"),
     ],
 )
@@ -89,6 +90,7 @@ def test_one_column_has_no_separator_to_tell_by(predict):
 
 def test_several_inputs_take_their_columns_by_name(predict):
     text = "Net Weight,note,age\n1,a,2\n"
+    assert "gives 0 columns" in predict("a,b\n1,2\n", "--field x=b:a")
     assert predict(text, age=1, net_weight=1) == [[2, 1]]
     assert "--field years=" in predict(text, years=1, net_weight=1)
     assert predict(text, "--field years=age", years=1, net_weight=1) == [[2, 1]]
