@@ -9,7 +9,7 @@ import numpy as np
 
 from cntk import variables
 from cntk._format import codec, files
-from cntk._format.schema import ValueMessage
+from cntk._format.cntk_pb2 import Value as ValueMessage
 from cntk._graph.state import reset_random_seed as reset_random_seed
 from cntk._graph.state import set_fixed_random_seed as set_fixed_random_seed
 from cntk._graph.types import UNKNOWN_SHAPE, as_shape

@@ -3,9 +3,8 @@
 import re
 from typing import Any
 
-from google.protobuf import text_format
-
 from deepnet._places import Place, choices, remember
+from regrad.io import protobuf
 
 _TOKEN = re.compile(
     r"""#.*|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|[{}<>\[\]:]|[^\s#"'{}<>\[\]:,;]+"""
@@ -83,12 +82,10 @@ def parse(text: str, message: Any, file: str) -> None:
     """Fill a message from protobuf text. Of two values for one field, the later holds."""
     text = _with_plain_paths(text)
     try:
-        text_format.Merge(text, message)
-    except text_format.ParseError as error:
-        line = error.GetLine() or text.rstrip().count("\n") + 1
-        place = _outline(text, file, (line, error.GetColumn() or len(text)))[1]
-        problem = re.sub(r"^\d+(:\d+)? : ('.*?': )?", "", str(error)).rstrip(".")
-        place.line = line
+        protobuf.merge_text(text, message)
+    except protobuf.TextError as error:
+        place = _outline(text, file, (error.line, error.column))[1]
+        place.line = error.line
         advice = _advice(place, message.DESCRIPTOR)
-        raise place.error(f"{problem:.200}. {advice}".strip()) from None
+        raise place.error(f"{error.problem}. {advice}".strip()) from None
     remember(message, _outline(text, file)[0])

@@ -1,4 +1,4 @@
-"""Between Python values and the messages of `schema`. Shapes are reversed on the way."""
+"""Between Python values and the messages of cntk.proto. Shapes are reversed on the way."""
 
 import math
 from collections.abc import Callable, Mapping

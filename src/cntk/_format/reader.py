@@ -70,9 +70,7 @@ class _Reader:
 
     def build(self, model: dict[str, Any]) -> Function:
         if model.get("type") != "CompositeFunction":
-            if "Learners" in model:
-                raise ValueError("it holds a trainer's state, and the model lies beside it")
-            raise ValueError("it holds no model. An ONNX file needs format=ModelFormat.ONNX")
+            raise ValueError("it holds no model")
         functions = model["primitive_functions"]
         _reserve_uids(entries["uid"] for entries in [*model["inputs"], *functions])
         self._allowance += 300 * len(functions)

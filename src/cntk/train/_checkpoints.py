@@ -9,30 +9,60 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from cntk._format import files, reader
-from cntk._format.codec import Size
+from cntk._format.codec import Size, stored_bytes
 from cntk._graph.primitive import primitives
 from cntk.learners._distributed import BlockMomentum, DistributedLearner, local_checkpoint
 from cntk.ops.functions import Function
 from cntk.train._team import Team, random_primitives
-from cntk.variables import Stored
+from cntk.variables import Kind, Stored
 from regrad.distributed.group import Group
+from regrad.io.files import move, replacing, writable
 
 Pair = tuple[Any, Any]  # the model and the rest, as paths or streams
 
 
-def write(filename: Any, model: bytes, state: Mapping[str, Any]) -> None:
+def write(filename: Any, model: Mapping[str, Any], state: Mapping[str, Any]) -> None:
     """Two files cannot be replaced at once, so the second waits under a name that `find` knows."""
-    path = os.fspath(filename)
-    rest = files.serialized({**state, "ModelChecksum": Size(zlib.crc32(model))})
-    if find(path)[1] != f"{path}.ckp":  # an earlier writer was stopped half-way
-        os.replace(f"{path}.ckp.next", os.path.realpath(f"{path}.ckp"))
-    with files.replacing(path) as first:
-        first.write(model)
+    path, data = os.fspath(filename), files.serialized(model)
+    sums = {"ModelChecksum": Size(zlib.crc32(data)), "WeightsChecksum": _weights_checksum(model)}
+    rest = files.serialized({**state, **sums})
+    final, waiting = f"{path}.ckp", f"{path}.ckp.next"
+    like = final if writable(final) else path
+    if find(path)[1] == waiting:  # an earlier writer was stopped half-way
+        move(waiting, final)
+    with replacing(path) as first:
+        first.write(data)
         first.flush()
-        with files.replacing(f"{path}.ckp.next") as second:
+        with replacing(waiting, like=like) as second:
             second.write(rest)
-    os.replace(f"{path}.ckp.next", os.path.realpath(f"{path}.ckp"))
+    move(waiting, final)
+
+
+def _weights_checksum(model: Mapping[str, Any]) -> Size:
+    """It outlasts saving the same parameters again, with other outputs or in another order."""
+    weights = (
+        x["value"] for x in model.get("inputs", ()) if list(Kind)[x["kind"]] is Kind.Parameter
+    )
+    return Size(sum(zlib.crc32(stored_bytes(np.asarray(x))) for x in weights))
+
+
+def _matching_model(pair: Pair, state: Mapping[str, Any]) -> io.BytesIO:
+    """The model's file, unless it is known to be another checkpoint's. CNTK wrote no checksums."""
+    data = files.read_bytes(pair[0])
+    stream = io.BytesIO(data)
+    stream.name = pair[0] if isinstance(pair[0], str) else pair[0].name
+    if "ModelChecksum" in state and state["ModelChecksum"] != zlib.crc32(data):
+        if _weights_checksum(files.read_dictionary(stream)) != state.get("WeightsChecksum"):
+            raise ValueError(
+                f"{files.label(pair[0])} is not the model that was saved with "
+                f"{files.label(pair[1])}. Copy both files of one checkpoint, or take the weights "
+                "alone with the model's restore()."
+            )
+        stream.seek(0)
+    return stream
 
 
 def find(filename: Any) -> Pair:
@@ -77,7 +107,7 @@ def save(
             "ExternalState": external,
             "DistributedState": workers,
         }
-        write(filename, files.serialized(model.serialize()), state)
+        write(filename, model.serialize(), state)
 
     if team is None:
         finish({})
@@ -122,6 +152,7 @@ def restore(
     if len(state["Learners"]) != len(learners):
         counts = f"{len(state['Learners'])} learners, and this trainer has {len(learners)}"
         raise ValueError(f"{files.label(pair[0])} was saved with {counts}.")
+    saved_model = _matching_model(pair, state)
     workers = state.get("DistributedState") or {}
     own = workers.get(str(team.group.rank), {}) if team else {}
     # A failed restore must not end a block, so it is the local learners that are put back.
@@ -130,7 +161,7 @@ def restore(
     try:
         for learner, saved in zip(locals_, state["Learners"]):
             learner.restore_from_checkpoint(local_checkpoint(saved))
-        reader.restore(model, pair[0])
+        reader.restore(model, saved_model)
     except Exception:
         for learner, saved in zip(locals_, before):
             learner.restore_from_checkpoint(saved)

@@ -12,7 +12,7 @@ from neupy.storage import pickles
 from neupy.storage.heaps import HeapCheckingReader
 from neupy.storage.structure import InvalidFormat, load_dict, save_dict
 from regrad.extras import require_extra
-from regrad.io.files import replacing
+from regrad.io.files import replacing, write_bytes
 
 
 def _plain(value: Any) -> Any:
@@ -47,14 +47,12 @@ def load_pickle(
     load_by: str = "names_or_order",
     skip_validation: bool = True,
 ) -> None:
-    data = pickles.read(pickles.WeightsUnpickler, filepath)
+    data = pickles.read_weights(filepath)
     load_dict(network, data, ignore_missing, load_by, skip_validation)
 
 
 def save_json(network: Any, filepath: Any, indent: int | None = None) -> None:
-    text = _text(save_dict(network), indent)
-    with replacing(filepath) as stream:
-        stream.write(text.encode())
+    write_bytes(filepath, _text(save_dict(network), indent).encode())
 
 
 def load_json(

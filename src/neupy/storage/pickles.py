@@ -1,13 +1,7 @@
 """Reading pickles without running their code: only arrays and NeuPy's own classes are admitted."""
 
-import codecs
-import collections
 import functools
-import importlib
-import pickle
 from typing import Any
-
-import numpy as np
 
 from neupy import algorithms, init, layers, tf
 from neupy.algorithms import base, signals
@@ -15,20 +9,7 @@ from neupy.algorithms.gd import objectives, regularizers, step_updates
 from neupy.core import config, logs
 from neupy.storage.structure import InvalidFormat
 from neupy.tf import arithmetic, nn, tensor
-
-_NUMPY = {"scalar": "multiarray", "_frombuffer": "numeric"}
-_PLAIN = {
-    "collections.OrderedDict": collections.OrderedDict,
-    # These only tell `_reconstruct` the kind, so that no file can ask for an array of any size.
-    "numpy.ndarray": "ndarray",
-    "numpy.matrix": "matrix",
-    "numpy.dtype": np.dtype,
-    "builtins.set": set,
-    "__builtin__.set": set,
-    "builtins.bytes": lambda: b"",
-    "__builtin__.bytes": lambda: b"",
-    "_codecs.encode": lambda text, encoding: codecs.encode(text, "latin1"),
-}
+from regrad.io import pickles
 
 
 class Foreign:
@@ -39,15 +20,6 @@ class Foreign:
 
     def __setstate__(self, state: Any) -> None:
         pass
-
-
-def _data_type(module: str, name: str) -> Any:
-    in_numpy = module.startswith(("numpy.core.", "numpy._core."))
-    if in_numpy and name == "_reconstruct":
-        return lambda kind, *_: np.ndarray.__new__(np.matrix if kind == "matrix" else np.ndarray, 0)
-    if in_numpy and name in _NUMPY:
-        return getattr(importlib.import_module(f"numpy._core.{_NUMPY[name]}"), name)
-    return _PLAIN.get(f"{module}.{name}")
 
 
 @functools.cache
@@ -61,37 +33,26 @@ def _own_names() -> dict[tuple[str, str], Any]:
     return {(x.__module__, x.__name__): x for x in named if hasattr(x, "__name__")}
 
 
-class WeightsUnpickler(pickle.Unpickler):
-    """The options of layers may be any object, but loading weights never needs them."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        return _data_type(module, name) or Foreign
-
-
-class _ModelUnpickler(pickle.Unpickler):
-    def find_class(self, module: str, name: str) -> Any:
-        own = _own_names()
-        found = _data_type(module, name) or own.get((module, name))
-        if module.startswith("tensorflow.python.ops."):
-            found = own.get((arithmetic.__name__, name)) or own.get((nn.__name__, name))
-        if found is None:
-            raise InvalidFormat(
-                f"The pickle names {module}.{name}, which is no part of NeuPy and could run any "
-                "code. If you trust the file, read it with pickle.load."
-            )
-        return found
+def _own(module: str, name: str) -> Any:
+    own = _own_names()
+    if module.startswith("tensorflow.python.ops."):
+        return own.get((arithmetic.__name__, name)) or own.get((nn.__name__, name))
+    return own.get((module, name))
 
 
-def read(unpickler: type[pickle.Unpickler], path: Any) -> Any:
+def _read(path: Any, admit: Any) -> Any:
     with open(path, "rb") as stream:
         try:
-            return unpickler(stream, encoding="latin1").load()
-        except (InvalidFormat, OSError):
-            raise
-        except Exception as error:  # a damaged pickle can raise nearly anything
-            raise InvalidFormat(f"{path} is not a whole NeuPy pickle: {error!r}") from error
+            return pickles.load(stream, path, admit)
+        except ValueError as error:
+            raise InvalidFormat(str(error)) from error
+
+
+def read_weights(filepath: Any) -> Any:
+    """The options of layers may be any object, but loading weights never needs them."""
+    return _read(filepath, lambda module, name: Foreign)
 
 
 def load_model(filepath: Any) -> Any:
     """What `pickle.dump` wrote of models and networks, here or in the original."""
-    return read(_ModelUnpickler, filepath)
+    return _read(filepath, _own)

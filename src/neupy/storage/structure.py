@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
-import neupy
 from neupy import layers, tf
+
+# The release of NeuPy whose format this is.
+FORMAT_VERSION = "0.8.2"
 
 
 class ParameterLoaderError(Exception):
@@ -50,7 +52,7 @@ def save_dict(network: Any) -> dict[str, Any]:
         }
 
     created = time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime())
-    about = {"language": "python", "library": "neupy", "version": neupy.__version__}
+    about = {"language": "python", "library": "neupy", "version": FORMAT_VERSION}
     return {
         "metadata": about | {"created": created},
         "graph": network.layer_names_only(),
@@ -123,12 +125,15 @@ def load_dict(
 ) -> None:
     """Set the weights of all matching layers, or of none if something is wrong.
 
-    The structure is always checked, whatever `skip_validation` says.
+    With `skip_validation`, stored layers need no names. What loading relies on is always checked.
     """
     if load_by not in ("names", "order", "names_or_order"):
         raise ValueError(
             f"Invalid value {load_by!r}: load by 'names', 'order' or 'names_or_order'."
         )
+    if skip_validation and isinstance(data, dict) and isinstance(data.get("layers"), list):
+        rows = enumerate(data["layers"])
+        data = {"layers": [{"name": f"#{i}"} | x if isinstance(x, dict) else x for i, x in rows]}
     validate_data_structure(data)
     network = extract_network(network)
     network.create_variables()

@@ -1,12 +1,12 @@
 """Folders, downloads and pickles for data sets."""
 
 import os
-import pickle
 import urllib.request
 from typing import IO, Any
 
 from tqdm import tqdm
 
+from regrad.io import pickles
 from regrad.io.files import replacing
 
 
@@ -33,8 +33,8 @@ def valid_path_append(path: str, *args: str) -> Any:
 
 
 def pickle_load(filepath: IO[bytes]) -> Any:
-    """Read any pickle, also one from Python 2. It can run code, so trust the file."""
-    return pickle.load(filepath, encoding="latin1")
+    """Read a pickle of containers and arrays, also one from Python 2. It runs no code."""
+    return pickles.load(filepath, getattr(filepath, "name", None) or "The file")
 
 
 def fetch_file(url: str, sourcefile: str, destfile: str, totalsz: int | None = None) -> None:

@@ -17,17 +17,18 @@ _DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
 
 
 @contextlib.contextmanager
-def replacing(path: Any, durable: bool = True) -> Iterator[IO[bytes]]:
+def replacing(path: Any, durable: bool = True, like: Any = None) -> Iterator[IO[bytes]]:
     """A seekable file whose contents reach `path` only once they are complete.
 
     The outcome is that of `open(path, "wb")`: permissions, owner and links stay, a pipe is written
     to, and a read-only file is refused. Missing folders are made. A `durable` file is on the disk
-    at the end, so that it also outlasts a loss of power.
+    at the end, so that it also outlasts a loss of power. A new file takes the permissions of the
+    file `like`, if there is one, so that what lies beside a private file is private too.
     """
     name = os.fsdecode(path)
     callers = None
     try:
-        with _into_stream(name) if is_stream(name) else _into_file(name, durable) as stream:
+        with _into_stream(name) if is_stream(name) else _into_file(name, durable, like) as stream:
             try:
                 yield stream
             except OSError as error:
@@ -45,6 +46,24 @@ def replacing(path: Any, durable: bool = True) -> Iterator[IO[bytes]]:
 def write_bytes(path: Any, data: bytes) -> None:
     with replacing(path) as stream:
         stream.write(data)
+
+
+def writable(path: Any) -> os.stat_result | None:
+    """The status of the file, or None if there is none. One that is read-only raises."""
+    try:
+        with open(os.open(path, os.O_WRONLY), "wb") as probe:  # Nothing is cut off.
+            return os.fstat(probe.fileno())
+    except FileNotFoundError:
+        return None
+
+
+def move(source: str, path: str) -> None:
+    """Put a finished file's contents at `path`, as `replacing` does, and remove the file."""
+    target, old = os.path.realpath(path), writable(path)
+    if not (_may_replace(target, old, source) and _renamed(source, target)):
+        with open(source, "rb") as file, replacing(path) as stream:
+            shutil.copyfileobj(file, stream)
+        os.remove(source)
 
 
 def is_stream(path: Any) -> bool:
@@ -66,20 +85,19 @@ def _into_stream(name: str) -> Iterator[IO[bytes]]:
 
 
 @contextlib.contextmanager
-def _into_file(name: str, durable: bool) -> Iterator[IO[bytes]]:
+def _into_file(name: str, durable: bool, like: Any) -> Iterator[IO[bytes]]:
     target = os.path.realpath(name)
     folder = os.path.dirname(target)
     if os.path.isdir(target) or not os.path.basename(name):
         raise OSError(errno.EISDIR, "This is a folder. Name a file")
-    try:
-        with open(os.open(target, os.O_WRONLY), "wb") as probe:  # Nothing is cut off.
-            old = os.fstat(probe.fileno())
-    except FileNotFoundError:
-        old = None
+    if (old := writable(target)) is None:
         os.makedirs(folder, exist_ok=True)
+    inherits = old is None and like is not None and os.path.isfile(like)
     try:
-        handle, draft = _drafts.create(folder, 0o600 if old else 0o666)
-        renamable = old is None or (old.st_nlink < 2 and _made_like(target, old, draft))
+        handle, draft = _drafts.create(folder, 0o600 if old or inherits else 0o666)
+        if inherits:
+            _made_like(like, os.stat(like), draft)
+        renamable = _may_replace(target, old, draft)
     except OSError as error:
         if old is None or error.errno not in (errno.EACCES, errno.EPERM, errno.EROFS):
             raise
@@ -103,6 +121,12 @@ def _into_file(name: str, durable: bool) -> Iterator[IO[bytes]]:
             os.remove(draft)
 
 
+def _may_replace(target: str, old: os.stat_result | None, draft: str) -> bool:
+    return old is None or (
+        old.st_nlink < 2 and os.path.isfile(target) and _made_like(target, old, draft)
+    )
+
+
 def _made_like(target: str, old: os.stat_result, draft: str) -> bool:
     """Give the draft the target's owner, group, mode and access list, if that is allowed."""
     try:
@@ -124,7 +148,8 @@ def _renamed(draft: str, target: str) -> bool:
         os.replace(draft, target)
     except OSError as error:
         # A file that is mounted by itself, as in a container, or that is open under Windows.
-        if error.errno in (errno.EBUSY, errno.EXDEV, errno.EACCES) and os.path.isfile(target):
+        held = error.errno in (errno.EBUSY, errno.EACCES) and os.path.isfile(target)
+        if held or error.errno == errno.EXDEV:
             return False
         raise
     return True

@@ -1,10 +1,12 @@
 """Protobuf's text format."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 # Protobuf's own limit for binary messages.
 MOST_LEVELS = 100
+_TOKEN = re.compile(r"""#.*|"(?:[^"\\\n]++|\\.)*+"?|'(?:[^'\\\n]++|\\.)*+'?|[{}<>]|\w+""")
 
 
 class TextError(ValueError):
@@ -18,13 +20,43 @@ class TextError(ValueError):
         return f"at line {self.line}, {self.problem}"
 
 
+def _unread_fields(messages: Any) -> Iterator[str]:
+    for message in messages:
+        yield from (
+            x.name for x in message.fields if getattr(x.message_type, "name", 0) == "Unread"
+        )
+        yield from _unread_fields(message.nested_types)
+
+
+def _emptied(text: str, fields: set[str]) -> str:
+    """The text with nothing but line ends inside the messages of these fields."""
+    parts, field, depth, start = [], "", 0, 0
+    for match in _TOKEN.finditer(text) if fields else ():
+        token = match[0]
+        if token in "{<" and (depth or field in fields):
+            if (depth := depth + 1) == 1:
+                parts.append(text[start : match.end()])
+                start = match.end()
+        elif token in "}>" and depth:
+            if (depth := depth - 1) == 0:
+                parts.append("\n" * text.count("\n", start, match.start()))
+                start = match.start()
+        elif not depth and token[0] != "#":
+            field = token
+    return "".join(parts) + ("\n" * text.count("\n", start) if depth else text[start:])
+
+
 def merge_text(text: str, message: Any) -> Any:
-    """Fill a message and return it. Of two values for one field, the later holds."""
+    """Fill a message and return it. Of two values for one field, the later holds.
+
+    An unknown field is refused, except inside a message whose type the schema calls `Unread`.
+    """
     from google.protobuf import text_format
 
-    line = 0
+    schema = message.DESCRIPTOR.file.message_types_by_name.values()
+    text, line = _emptied(text, set(_unread_fields(schema))), 0
 
-    def counted() -> Any:
+    def counted() -> Iterator[str]:
         nonlocal line
         for line, content in enumerate(text.rstrip().split("\n"), 1):  # noqa: B007
             yield content

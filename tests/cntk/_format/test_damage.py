@@ -11,7 +11,7 @@ import pytest
 
 import cntk as C
 from cntk._format import codec, files
-from cntk._format.schema import DictionaryMessage
+from cntk._format.cntk_pb2 import Dictionary as DictionaryMessage
 from cntk._format.v1 import network
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -107,14 +107,33 @@ def test_every_truncation_is_refused(name):
     ("data", "cause"),
     [
         (b"", "it is empty"),
-        (b"version https://git-lfs", "Git LFS pointer"),
         (b"ktnc\xff\xff\xff\x7f", "needs 2147483655 bytes"),
-        ((FIXTURES / "dense.checkpoint.ckp").read_bytes(), "a trainer's state"),
     ],
-    ids=["empty", "pointer", "header", "checkpoint"],
+    ids=["empty", "header"],
 )
 def test_a_common_mistake_is_named(data, cause):
     assert cause in attempt(data)
+
+
+OTHER_KINDS = {
+    "Git LFS pointer": b"version https://git-lfs",
+    "a trainer's state": (FIXTURES / "dense.checkpoint.ckp").read_bytes(),
+    "without .ckp": "BVersion\0".encode("utf-16-le") + bytes(8),
+    "a saved dictionary": files.serialized({"epoch": 3}),
+    "BrainScript": b'command = fit\nmodelPath = "out/net.dnn"\n',
+    "NDL": "# Größe\r\nfit = [ NDLNetworkBuilder = [] ]".encode("utf-16"),
+    "CTFDeserializer": b"0 |x 1 2 |y 1\n",
+    "a web page": b"\n<!doctype html>",
+    "ModelFormat.ONNX": b"\x08\x07\x12\x07pytorch",
+    "HDF5": b"\x89HDF\r\n\x1a\n",
+    "but text": b"1,2,3\n",
+}
+
+
+@pytest.mark.parametrize("kind", OTHER_KINDS)
+def test_another_kind_of_file_is_called_what_it_is(kind):
+    said = attempt(OTHER_KINDS[kind])
+    assert kind in said and "damaged" not in said
 
 
 def test_a_matrix_that_claims_gigabytes(little_memory):

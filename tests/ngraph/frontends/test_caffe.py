@@ -99,3 +99,61 @@ def test_a_caffe_solver_names_its_net(run):
     Path("net").write_text("layer { name: 'r' type: 'ReLU' }")
     with pytest.raises(ValueError, match="ReLU layer 'r'"):
         parse_prototxt("net")
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments", "cause"),
+    [
+        ("y MaxPool x", {"kernel": 2, "strid": 2}, "'strid' is misspelt"),
+        ("y Add x x", {"broadcast": 1, "axis_str": b"C"}, "'axis_str' is misspelt or has no rule"),
+        ("y MaxPool x", {"stride": 2}, "a kernel or global_pooling"),
+        ("y MaxPool x", {"kernel": 2, "legacy_pad": 1, "pad": 1}, "both legacy_pad"),
+        ("y Conv x x", {"kernel": 3}, r"its kernel is \[3, 3\]"),
+    ],
+)
+def test_no_argument_of_an_operator_goes_unheeded(line, arguments, cause):
+    blob = imported(net((line, arguments | {"use_cudnn": 1})), {"x": np.ones((1, 1, 4, 4))})
+    with pytest.raises((ValueError, NotImplementedError), match=cause):
+        blob("y")
+
+
+def test_a_caffe2_net_as_text(run):
+    text = 'op { input: "x" output: "y" type: "Scale" arg { name: "scale" f: 0 }\n'
+    Path("net").write_text(text + 'device_option { device_type: 1 } } external_input: "x"')
+    assert run(imported("net", {"x": [3.0]})("y")).tolist() == [0]
+    Path("net").write_text(text + 'agr { name: "scale" f: 2 } }')
+    with pytest.raises(ValueError, match=r'line 2.*"agr"'):
+        imported("net")
+
+
+def dummy(value, more="", shape="shape { dim: 1 }"):
+    settings = f"dummy_data_param {{ {shape} data_filler {{ value: {value} }} }}"
+    return f"layer {{ name: 'a' type: 'DummyData' top: 'a' {settings} {more} }}\n"
+
+
+@pytest.mark.parametrize(
+    ("layer", "cause"),
+    [
+        ("type: 'Eltwise' bottom: 'a' eltwise_param { operaton: PROD }", 'line 2.*"operaton"'),
+        ("type: 'Eltwise' bottom: 'a' eltwise_param { operation: MAX coeff: 2 }", "only a SUM"),
+        ("type: 'Convolution' convolution_param { pad: 1 }", "Convolution layer 'b' cannot"),
+        ("type: 'DummyData' dummy_data_param { shape { dim: 1 } shape { dim: 2 } }", "one shape"),
+    ],
+)
+def test_a_mistake_in_a_prototxt_is_refused(layer, cause):
+    Path("net").write_text(dummy(3) + f"layer {{ name: 'b' {layer} }}")
+    with pytest.raises(ValueError, match=cause):
+        parse_prototxt("net")
+
+
+def test_a_layer_belongs_to_its_phase(run):
+    sizes = "num: 1 channels: 2 height: 1 width: 1"
+    layers = dummy(1, "include { phase: TRAIN }", sizes) + dummy(2, "exclude { phase: TRAIN }")
+    Path("net").write_text(layers)
+    Path("solver").write_text("train_net: 'net' solver_mode: GPU")
+    Path("whole").write_text(f"net_param {{ {layers} }} train_state {{ phase: TEST }}")
+    assert run(parse_prototxt("net")["a"]).tolist() == [2]
+    assert run(parse_prototxt("net", "solver")["a"]).tolist() == [[[[1]], [[1]]]]
+    assert run(parse_prototxt(solver_txt="whole")["a"]).tolist() == [2]
+    with pytest.raises(ValueError, match="names another net"):
+        parse_prototxt("whole", "solver")

@@ -80,9 +80,11 @@ HUGE = "tensor { dtype: DT_FLOAT tensor_shape { dim { size: 1000000000000 } } }"
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (b"node {\n" + b"x {" * 100, "line 2: messages nest more than 100 deep"),
+        (b"library {\n" + b"x {" * 1000, "at line 1"),
+        (b'versions { a {\n b: "}" } }\nnode { name: "a" opp: "Neg" }', 'line 3.*"opp"'),
+        (b'node { name: "a" op: "Placeholder" attr { key: "shape" value { i: 3 } } }', "as i,"),
         (b'node {\nname: "a"\nop 3 }', "at line 3"),
-        (b"\n\x03\n\x01\xff", "is not text"),
+        (b"\n\x03\n\x01\xff", "bad UTF-8"),
         (
             f'node {{ name: "a" op: "Const" attr {{ key: "value" value {{ {HUGE} }} }} }}'.encode(),
             r"more than 2\*\*30 elements",
@@ -93,6 +95,23 @@ def test_a_bad_graph_is_refused_with_its_cause(data, cause):
     Path("graph").write_bytes(data)
     with pytest.raises(ValueError, match=cause):
         load("graph")("a")
+
+
+def test_a_text_graph_with_parts_that_are_not_needed(run):
+    def graph(key, seed=0):
+        shape = "dtype: DT_INT32 tensor_shape { dim { size: 1 } } int_val: 5"
+        Path("graph").write_text(f"""
+            node {{ name: "n" op: "Const" attr {{ key: "value" value {{ tensor {{ {shape} }} }} }} }}
+            node {{ name: "a" op: "RandomStandardNormal" input: "n" device: "/cpu:0"
+                attr {{ key: "{key}" value {{ i: {seed} }} }}
+                attr {{ key: "_class" value {{ list {{ s: "loc:@n" }} }} }} }}
+            library {{ function {{ signature {{ name: "f" }} }} }} versions {{ producer: 27 }}""")
+        return run(load("graph")("a")).tolist()
+
+    assert graph("seed", 3) == graph("seed", 3) != graph("seed", 4)
+    assert graph("seed") != graph("seed")
+    with pytest.raises(NotImplementedError, match="'sead' is misspelt"):
+        graph("sead", 3)
 
 
 def test_a_changed_byte_in_a_checkpoint_index_gives_arrays_or_an_error():

@@ -52,6 +52,13 @@ def test_the_file_and_its_draft_keep_the_mode(old, bits):
     assert (mode(old), old.read_bytes(), names(old)) == (bits, b"new", ["model"])
 
 
+def test_a_new_file_beside_a_private_one_is_private(old):
+    old.chmod(0o600)
+    with replacing(beside := old.with_name("beside"), like=old) as stream:
+        assert mode(stream.fileno()) == 0o600
+    assert mode(beside) == 0o600
+
+
 def test_a_new_file_follows_the_umask_and_gets_its_folders(old):
     write_bytes(new := old.parent / "a" / "b" / ("n" * 255), b"new")
     assert mode(new) == mode(old)

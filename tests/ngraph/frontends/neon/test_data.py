@@ -32,7 +32,7 @@ def test_mnist_of_any_size():
 
 def test_a_data_file_cannot_run_code():
     Path("imdb.pkl").write_bytes(pickle.dumps(print))
-    with pytest.raises(ValueError, match=r"imdb.pkl: it refers to builtins.print"):
+    with pytest.raises(ValueError, match=r"imdb.pkl: it names builtins.print"):
         neon.IMDB().load_data()
 
 

@@ -60,7 +60,7 @@ def test_damaged_and_pickled_files_are_refused():
     Path("cut.npz").write_bytes((FILES / "original_weights.npz").read_bytes()[:500])
     np.savez("pickled", w=np.array([print]))
     for name in ("cut", "pickled"):
-        with pytest.raises(ValueError, match=f"{name}.npz is not a whole weight file"):
+        with pytest.raises(ValueError, match=f"{name}.npz does not hold plain NumPy arrays"):
             SaverFile(name).read_values()
 
 

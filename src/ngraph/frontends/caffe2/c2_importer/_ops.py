@@ -13,7 +13,7 @@ from ngraph.frontends.common.utils import ConvParameters
 
 Arguments = dict[str, Any]
 _VALID, _SAME, _CAFFE_POOLING = 1, 2, 3
-_WHOLE_TYPES = {2: np.int32, 10: np.int64}
+_WHOLE_TYPES = {2: np.int32, 6: np.uint8, 7: np.int8, 8: np.uint16, 9: np.int16, 10: np.int64}
 
 
 def stored(value: Any) -> Any:
@@ -67,7 +67,8 @@ def _softmax(a: Arguments, x: Any) -> Any:
 
 
 def _pairwise(function: Callable[..., Any], a: Arguments, x: Any, y: Any) -> Any:
-    if a.get("broadcast") and a.get("axis", -1) != -1:
+    a.get("broadcast")  # Without it, later versions broadcast as NumPy does.
+    if a.get("axis", -1) != -1:
         y = pos.reshape(y, y.axes.lengths + (1,) * (len(x.axes) - a["axis"] - len(y.axes)))
     return pos.elementwise(function, x, y)
 
@@ -77,22 +78,28 @@ def _distance(a: Arguments, x: Any, y: Any) -> Any:
 
 
 def _layout(a: Arguments) -> str:
-    return a.get("order", "NCHW").upper()
+    if (order := a.get("order", "NCHW").upper()) not in ("NCHW", "NHWC"):
+        raise ValueError(f"its order is {order}, and not NCHW or NHWC")
+    return order
 
 
-def _planar(a: Arguments, name: str) -> list[int]:
+def _planar(a: Arguments, name: str, default: int = 1) -> list[int]:
     """A setting for height and width, which may be given for both, for each, or as a list."""
-    return list(a.get(f"{name}s") or (a.get(f"{name}_{axis}", a.get(name, 1)) for axis in "hw"))
+    return list(
+        a.get(f"{name}s") or (a.get(f"{name}_{axis}", a.get(name, default)) for axis in "hw")
+    )
 
 
 def _margins(a: Arguments, x: Any, window: Sequence[int]) -> list[tuple[int, int]]:
     sizes = [x.axes[_layout(a).index(axis)].length for axis in "HW"]
     rows = list(zip(sizes, window, _planar(a, "stride"), _planar(a, "dilation")))
     scheme = a.get("legacy_pad", 0)
+    top, left, bottom, right = a.get("pads") or (a.get(f"pad_{k}", a.get("pad", 0)) for k in "tlbr")
     if scheme in (_VALID, _SAME):
+        if top or left or bottom or right:
+            raise ValueError("it has both legacy_pad and a padding of its own")
         name = "same" if scheme == _SAME else "valid"
         return [ConvParameters(*row).get_padding_size(name) for row in rows]
-    top, left, bottom, right = a.get("pads") or (a.get(f"pad_{k}", a.get("pad", 0)) for k in "tlbr")
     if scheme != _CAFFE_POOLING:
         return [(top, bottom), (left, right)]
     margins = []
@@ -109,7 +116,10 @@ def _conv(a: Arguments, x: Any, filters: Any, bias: Any = None) -> Any:
     at = layout.index("C")
     if groups < 1 or x.axes[at].length % groups or filters.axes[0].length % groups:
         raise ValueError(f"its channels and filters do not divide into {groups} groups")
-    margins = _margins(a, x, [filters.axes[layout.index(axis)].length for axis in "HW"])
+    window = [filters.axes[layout.index(axis)].length for axis in "HW"]
+    if (stated := _planar(a, "kernel", 0)) not in (window, [0, 0]):
+        raise ValueError(f"its kernel is {stated}, and its filters are {window}")
+    margins = _margins(a, x, window)
     settings = (layout, "K" + layout[1:]), _planar(a, "stride"), margins, _planar(a, "dilation")
 
     def share(whole: Any, axis: int, group: int) -> Any:
@@ -125,7 +135,10 @@ def _pool(kind: str, a: Arguments, x: Any) -> Any:
     if a.get("count_include_pad") or _planar(a, "dilation") != [1, 1]:
         raise NotImplementedError("it is dilated, or counts its padding")
     whole = [x.axes[_layout(a).index(axis)].length for axis in "HW"]
-    window = whole if a.get("global_pooling") else _planar(a, "kernel")
+    window = _planar(a, "kernel", 0)
+    if bool(a.get("global_pooling")) == all(window):
+        raise ValueError("it needs either a kernel or global_pooling")
+    window = window if all(window) else whole
     return pos.pool(kind, x, _layout(a), window, _planar(a, "stride"), _margins(a, x, window))
 
 

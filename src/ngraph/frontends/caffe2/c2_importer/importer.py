@@ -1,30 +1,28 @@
 """Caffe2 nets as ops. Caffe2 itself is not needed."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableSequence
 from typing import Any
 
 from ngraph.frontends.caffe2.c2_importer._ops import RULES, stored
-from ngraph.frontends.common._protobuf import messages, read
+from ngraph.frontends.caffe2.c2_importer.caffe2_pb2 import NetDef
+from ngraph.frontends.common._protobuf import read
+from ngraph.frontends.common._settings import Settings
 
-NetDef = messages(
-    "caffe2",
-    {
-        "Argument": "1 name string, 2 f float, 3 i int64, 4 s bytes, 5 *floats float, "
-        "6 *ints int64",
-        "OperatorDef": "1 *input string, 2 *output string, 3 name string, 4 type string, "
-        "5 *arg Argument",
-        "NetDef": "1 name string, 2 *op OperatorDef",
-    },
-)["NetDef"]
+# Hints for Caffe2's kernels, and what its model helpers hand to operators that have no use for it.
+_HARMLESS = """
+    use_cudnn exhaustive_search cudnn_exhaustive_search ws_nbytes_limit shared_buffer cudnn_state
+    deterministic enable_tensor_core float16_compute convolution_transform_strategy algo force_algo
+    force_algo_fwd force_algo_dgrad force_algo_wgrad no_bias order is_test momentum spatial
+""".split()
 
 
-def _arguments(op: Any) -> dict[str, Any]:
+def _arguments(op: Any) -> Settings:
     found = {}
     for argument in op.arg:
         values = [value for field, value in argument.ListFields() if field.name != "name"] or [()]
-        value = values[0]
-        found[argument.name] = value.decode("latin1") if isinstance(value, bytes) else value
-    return {k: x if isinstance(x, int | float | str) else list(x) for k, x in found.items()}
+        value = values[0].decode("latin1") if isinstance(values[0], bytes) else values[0]
+        found[argument.name] = list(value) if isinstance(value, MutableSequence) else value
+    return Settings(found)
 
 
 class C2Importer:
@@ -85,7 +83,8 @@ class C2Importer:
             raise _unsupported(op, f"there is no rule for {op.type}")
         inputs = [self._blob(name, workspace) for name in op.input]
         try:
-            result = RULES[op.type](_arguments(op), *inputs)
+            result = RULES[op.type](arguments := _arguments(op), *inputs)
+            arguments.refuse_unread(_HARMLESS)
         except NotImplementedError as error:
             raise _unsupported(op, str(error)) from None
         except (ValueError, TypeError, LookupError, ArithmeticError) as error:

@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import pickle
 import tarfile
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,38 +9,24 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from ngraph.util.persist import fetch_file, valid_path_append
-
-_ARRAY_PARTS = {
-    "numpy": ("ndarray", "dtype"),
-    "numpy._core.multiarray": ("_reconstruct", "scalar"),
-    "numpy._core.numeric": ("_frombuffer",),
-    "_codecs": ("encode",),
-}
-
-
-class _Plain(pickle.Unpickler):
-    """Reads containers and arrays, and nothing that could run code."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        module = module.replace("numpy.core", "numpy._core")
-        if name not in _ARRAY_PARTS.get(module, ()):
-            raise pickle.UnpicklingError(f"it refers to {module}.{name}, and not just to data")
-        return super().find_class(module, name)
+from regrad.io.pickles import load
 
 
 def unpickle(file: IO[bytes] | gzip.GzipFile) -> Any:
-    return _Plain(file, encoding="latin1").load()
+    """For use inside `reading`, which names the file."""
+    return load(file, "it")
 
 
 @contextmanager
 def reading(path: str) -> Iterator[None]:
     """Name the file in whatever goes wrong with its contents."""
-    damage = EOFError, gzip.BadGzipFile, pickle.UnpicklingError, tarfile.TarError, zlib.error
+    damage = EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error
     try:
         yield
     except (*damage, ValueError, LookupError, TypeError, AttributeError, OverflowError) as error:
+        cause = str(error).partition(". ")[0].rstrip(".")
         raise ValueError(
-            f"Cannot read {path}: {error}. Replace the file with a whole one."
+            f"Cannot read {path}: {cause}. Replace the file with a whole one."
         ) from error
 
 

@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterator
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from ngraph.frontends.tensorflow.tf_importer._schema import MESSAGES, array, lengths, numpy_type
+from ngraph.frontends.tensorflow.tf_importer import tensorflow_pb2
+from ngraph.frontends.tensorflow.tf_importer._tensors import array, lengths, numpy_type
 
 _MAGIC, _FOOTER = struct.pack("<Q", 0xDB4775248B80FB57), 48
 
@@ -49,10 +50,12 @@ def _table(path: str) -> dict[bytes, bytes]:
 
 def _bundle(prefix: str, names: Collection[str]) -> dict[str, np.ndarray]:
     table = _table(f"{prefix}.index")
-    shards, found = MESSAGES["BundleHeader"].FromString(table[b""]).num_shards, {}
+    header, found = tensorflow_pb2.BundleHeader.FromString(table[b""]), {}
     for name in (name for name in names if name.encode() in table):
-        entry = MESSAGES["BundleEntry"].FromString(table[name.encode()])
-        with open(f"{prefix}.data-{entry.shard_id:05}-of-{shards:05}", "rb") as file:
+        entry = tensorflow_pb2.BundleEntry.FromString(table[name.encode()])
+        if entry.slices or header.big_endian:
+            raise ValueError(f"{name} is saved in several slices, or big-endian")
+        with open(f"{prefix}.data-{entry.shard_id:05}-of-{header.num_shards:05}", "rb") as file:
             if not 0 <= entry.offset <= entry.offset + entry.size <= file.seek(0, os.SEEK_END):
                 raise ValueError(f"{name} lies outside {file.name}")
             file.seek(entry.offset)
@@ -62,7 +65,7 @@ def _bundle(prefix: str, names: Collection[str]) -> dict[str, np.ndarray]:
 
 
 def _slices(path: str, names: Collection[str]) -> dict[str, np.ndarray]:
-    index, *parts = (MESSAGES["SavedSlices"].FromString(x) for x in _table(path).values())
+    index, *parts = (tensorflow_pb2.SavedSlices.FromString(x) for x in _table(path).values())
     infos, found = {info.name: info for info in index.meta.tensor}, {}
     for part in (x.data for x in parts if x.data.name in names):
         if part.name in found:

@@ -9,28 +9,59 @@ import numpy as np
 import ngraph as ng
 from ngraph.frontends.common import _positional as pos
 from ngraph.frontends.common._positional import static
+from ngraph.frontends.common._settings import Settings
 from ngraph.frontends.common.utils import ConvParameters
-from ngraph.frontends.tensorflow.tf_importer._schema import MESSAGES, array, lengths, numpy_type
+from ngraph.frontends.tensorflow.tf_importer import tensorflow_pb2
+from ngraph.frontends.tensorflow.tf_importer._tensors import array, lengths, numpy_type
 from ngraph.op_graph._elementwise import EngineOp
 from regrad import ops
 
 RULES: dict[str, Callable[..., Any]] = {}
+# Types that follow from the inputs or only widen an index, and hints for TensorFlow's kernels.
+HARMLESS = """
+    T U N dtype SrcT Index Tidx Taxis Tindices Tlabels Tparams Tperm Tshape Tdim Tmultiples
+    Tpaddings index_type out_type output_type Truncate container shared_name debug_name message
+    allowed_devices use_cudnn_on_gpu use_locking validate_shape validate_indices grad_a grad_b
+    grad_x grad_y incompatible_shape_error exponential_avg_factor
+""".split()
 
 
-class Attributes(dict[str, Any]):
+class _Attribute:
+    """Refuses to be read as another kind of value than it holds, which would give zero."""
+
+    def __init__(self, key: str, message: Any) -> None:
+        self._key, self._message = key, message
+
+    def __getattr__(self, kind: str) -> Any:
+        if (held := self._message.WhichOneof("value")) not in (kind, None):
+            raise ValueError(f"its {self._key} is given as {held}, and must be given as {kind}")
+        return getattr(self._message, kind)
+
+
+class Attributes(Settings):
     """An attribute that is left out reads as zero or empty, which is its usual default."""
 
-    batch_size: int | None = None
+    def __init__(self, given: Any, batch_size: int | None) -> None:
+        # A leading underscore marks a note of TensorFlow's own.
+        super().__init__({k: _Attribute(k, x) for k, x in given.items() if not k.startswith("_")})
+        self.batch_size = batch_size
 
     def __missing__(self, key: str) -> Any:
-        return MESSAGES["Attr"]()
+        return tensorflow_pb2.Attr()
+
+    def generator(self) -> Any:
+        """One with the node's seed, if it has any."""
+        seeds = [self[key].i % 2**32 for key in ("seed", "seed2")]
+        return np.random.RandomState(seeds) if any(seeds) else None
 
     def dtype(self, key: str = "T") -> np.dtype[Any]:
         return pos.storage_type(numpy_type(self[key].type) if key in self else np.float32)
 
     @property
     def layout(self) -> str:
-        return self["data_format"].s.decode() or "NHWC"
+        if (layout := self["data_format"].s.decode() or "NHWC") not in ("NHWC", "NCHW"):
+            raise NotImplementedError(f"its data_format is {layout}")
+        return layout
 
     def planar(self, key: str) -> list[int]:
         """The height's and width's entries of a list that has one for each axis."""
@@ -110,8 +141,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ConcatV2": lambda *xs: pos.concatenate(xs[:-1], static(xs[-1]).item()),
     "ArgMax": lambda x, axis: pos.reduced(ng.argmax, x, static(axis)),
     "ArgMin": lambda x, axis: pos.reduced(ng.argmin, x, static(axis)),
-    # As in the original, random numbers are drawn once, from NumPy's generator, on import.
-    "RandomStandardNormal": lambda shape: pos.constant(np.random.standard_normal(_shape(shape))),
     "NoOp": lambda: ng.doall([]),
 }
 _PAIRWISE: dict[str, Callable[..., Any]] = {
@@ -191,15 +220,23 @@ def _range(a: Attributes, *operands: Any) -> Any:
 
 @rule("RandomUniform")
 def _uniform(a: Attributes, shape: Any) -> Any:
-    # Dropout is made of this op, so it must give new numbers on each call.
+    # Dropout is made of this op, so it must give new numbers on each call. They come from the
+    # transformer's stream, which has its own seed.
+    a.generator()
     return ng.uniform(ng.constant(0, pos.make_pos_axes(_shape(shape))))
+
+
+# As in the original, normal numbers are drawn once, on import.
+@rule("RandomStandardNormal")
+def _normal(a: Attributes, shape: Any) -> Any:
+    return pos.constant((a.generator() or np.random).standard_normal(_shape(shape)))
 
 
 @rule("TruncatedNormal")
 def _truncated_normal(a: Attributes, shape: Any) -> Any:
     from scipy.stats import truncnorm
 
-    return pos.constant(truncnorm.rvs(-2, 2, size=_shape(shape)))
+    return pos.constant(truncnorm.rvs(-2, 2, size=_shape(shape), random_state=a.generator()))
 
 
 @rule("Cast")
@@ -297,8 +334,9 @@ def _dense_loss(a: Attributes, scores: Any, targets: Any) -> Any:
 
 def _margins(a: Attributes, x: Any, window: Sequence[int]) -> list[tuple[int, int]]:
     sizes, padding = dict(zip(a.layout, x.axes.lengths)), a["padding"].s.decode()
-    if padding == "EXPLICIT":
-        widths = a["explicit_paddings"].list.i
+    if bool(widths := a["explicit_paddings"].list.i) != (padding == "EXPLICIT"):
+        raise ValueError("explicit_paddings and the padding EXPLICIT go together")
+    if widths:
         return [(widths[2 * at], widths[2 * at + 1]) for at in map(a.layout.index, "HW")]
     rows = zip((sizes["H"], sizes["W"]), window, a.planar("strides"), a.planar("dilations"))
     return [ConvParameters(*row).get_padding_size(padding.lower()) for row in rows]

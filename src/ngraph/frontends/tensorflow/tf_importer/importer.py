@@ -6,9 +6,9 @@ from typing import Any
 
 import ngraph as ng
 from ngraph.frontends.common._protobuf import read
+from ngraph.frontends.tensorflow.tf_importer import tensorflow_pb2
 from ngraph.frontends.tensorflow.tf_importer._checkpoint import read_checkpoint
-from ngraph.frontends.tensorflow.tf_importer._ops import RULES, VARIABLES, Attributes
-from ngraph.frontends.tensorflow.tf_importer._schema import MESSAGES
+from ngraph.frontends.tensorflow.tf_importer._ops import HARMLESS, RULES, VARIABLES, Attributes
 
 
 def _split(name: str) -> tuple[str, int]:
@@ -43,7 +43,7 @@ class TFImporter:
         self.import_graph_def(graph.as_graph_def(), verbose)
 
     def import_graph_def(self, graph_def: Any, verbose: bool = False) -> None:
-        for node in read(MESSAGES["GraphDef"], graph_def, "node").node:
+        for node in read(tensorflow_pb2.GraphDef, graph_def, "node").node:
             self._nodes[node.name] = node
             self._outputs.pop(node.name, None)
             if verbose:
@@ -51,15 +51,15 @@ class TFImporter:
 
     def import_meta_graph(self, mata_graph_path: Any, checkpoint_path: Any = None) -> None:
         """Read a .meta file. `get_restore_op` then loads the checkpoint."""
-        meta = read(MESSAGES["MetaGraphDef"], mata_graph_path, "graph_def")
+        meta = read(tensorflow_pb2.MetaGraphDef, mata_graph_path, "graph_def")
         self.import_graph_def(meta.graph_def)
         self._checkpoint = checkpoint_path
-        for entry in meta.collection_def:
-            names = [name.decode() for name in entry.value.node_list.value]
-            if entry.key.endswith("variables"):
-                variables = map(MESSAGES["VariableDef"].FromString, entry.value.bytes_list.value)
+        for key, entry in meta.collection_def.items():
+            names = [name.decode() for name in entry.node_list.value]
+            if key.endswith("variables"):
+                variables = map(tensorflow_pb2.VariableDef.FromString, entry.bytes_list.value)
                 names += [x.variable_name for x in variables]
-            self._collections[entry.key] = names
+            self._collections[key] = names
 
     def get_op_handle(self, tf_op: Any) -> Any:
         """The op for anything with the name of a node, or a list for a list."""
@@ -95,12 +95,12 @@ class TFImporter:
         return self._outputs[node][index]
 
     def _convert(self, node: Any) -> tuple[Any, ...]:
-        attributes = Attributes((entry.key, entry.value) for entry in node.attr)
-        attributes.batch_size = self.batch_size
+        attributes = Attributes(node.attr, self.batch_size)
         inputs = [self._output(name) for name in node.input if name[0] != "^"]
         before = [self._output(name) for name in node.input if name[0] == "^"]
         try:
             made = RULES[node.op](attributes, *inputs)
+            attributes.refuse_unread(HARMLESS)
         except NotImplementedError as error:
             raise _unsupported(node, str(error)) from None
         except (ValueError, TypeError, LookupError, ArithmeticError) as error:
