@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from deepnet import util
+from deepnet import _halves, util
+from deepnet._idle import figures, idle_settings
 from deepnet._places import Place, choices
-from deepnet.deepnet_pb2 import Hyperparams, Layer, Model, Operation
+from deepnet.deepnet_pb2 import Hyperparams, Model, Operation
 
 _UNSUPPORTED = {
     "adapt": "the original never implemented ADAGRAD. Remove this field.",
@@ -12,7 +13,6 @@ _UNSUPPORTED = {
     "soft_shared_prior": "shared priors are not supported. Use apply_l2_decay alone.",
     "fast_dropout": "fast dropout is not supported. Use dropout.",
 }
-_WITHOUT_EFFECT = ["decay_learning_rate_for_last", "learn_precision"]
 
 
 def _inherit(part: Any, source: Any, names: str) -> None:
@@ -28,9 +28,6 @@ def _check_hyperparams(part: Any, model: Any, place: Place) -> None:
         part.prefix = model.prefix
     for name, problem in _UNSUPPORTED.items():
         place.setting(name).require(not getattr(h, name), problem)
-    for name in _WITHOUT_EFFECT:
-        if getattr(h, name):
-            place.setting(name).warn("this has no effect, as in the original.")
     rules = {
         "epsilon_decay_half_life": (h.epsilon_decay, h.epsilon_decay_half_life > 0, "positive"),
         "momentum_change_steps": (True, h.momentum_change_steps >= 0, "positive"),
@@ -66,10 +63,6 @@ def _check_layers(model: Any, root: Place) -> dict[str, Any]:
             )
         for name in ("dimensions", "numlabels"):
             place.at(name).require(getattr(layer, name) > 0, "it must be given, and positive.")
-        if layer.loss_weight != 1:
-            place.at("loss_weight").warn("training does not use this, as in the original.")
-        if layer.loss_function == Layer.HINGE_LOSS and layer.is_output:
-            place.at("loss_function").warn("HINGE_LOSS trains nothing, as in the original.")
         if layer.hyperparams.activation == Hyperparams.SOFTMAX:
             place.at("numlabels").require(
                 layer.numlabels > 1 or not (layer.is_input or layer.is_output),
@@ -109,18 +102,40 @@ def _check_edges(model: Any, layers: dict[str, Any], root: Place) -> None:
                 model.model_type == Model.FEED_FORWARD_NET and not edge.tied_transpose,
                 "conv and local edges work only upwards, in a FEED_FORWARD_NET.",
             )
-            if edge.up_factor != 1:
-                place.at("up_factor").warn("this has no effect here, as in the original.")
         edges[f"{edge.node1}:{edge.node2}"] = edge
+
+
+def _is_saved(model: Any) -> bool:
+    return any(param.mat for part in (*model.layer, *model.edge) for param in part.param)
+
+
+def _refuse(place: Place, problem: str, saved: bool) -> None:
+    """A checkpoint cannot be edited, and goes on as it was trained: without the setting."""
+    if not saved:
+        raise place.error(problem)
+    place.warn("this had no effect on the checkpoint, and has none now.")
 
 
 def complete_model(model: Any, root: Place) -> None:
     """Pass the model's settings down to its layers and edges, and refuse what cannot work."""
     layers = _check_layers(model, root)
     _check_edges(model, layers, root)
+    for place, problem in idle_settings(model, root):
+        _refuse(place, problem, _is_saved(model))
     for field in ("positive_phase_order", "negative_phase_order"):
         for index, name in enumerate(getattr(model, field)):
             _find(name, layers, root.at(field, index))
+
+
+def drop_missing_figures(layers: list[Any]) -> None:
+    """A figure that a layer does not have would be printed as zero."""
+    for layer in layers:
+        stats, known = layer.proto.performance_stats, figures(layer.proto)
+        for field, wanted in stats.ListFields():
+            if wanted and field.name.removeprefix("compute_") not in known:
+                stats.ClearField(field.name)
+                place = layer._place.at(f"performance_stats.{field.name}")
+                place.warn(f"this layer has no such figure, only {', '.join(known)}.")
 
 
 def check_training(net: Any, boltzmann: bool) -> None:
@@ -137,4 +152,10 @@ def check_training(net: Any, boltzmann: bool) -> None:
             op.optimizer in (Operation.CD, Operation.PCD), "a DBM or DBN is trained by CD or PCD."
         )
     elif op.optimizer != Operation.GRADIENT_DESCENT:
-        place.at("optimizer").warn("a feed-forward net is always trained by GRADIENT_DESCENT.")
+        problem = "a feed-forward net is trained by GRADIENT_DESCENT. Write that here."
+        _refuse(place.at("optimizer"), problem, op.current_step > 0)
+    if op.HasField("train") and not op.train:
+        problem = "this operation is used for training. Remove this, or call the net's Evaluate."
+        _refuse(place.at("train"), problem, op.current_step > 0)
+    if _is_saved(net.net):
+        _halves.require_pair(net.net, op)

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from deepnet import _places, deepnet_pb2, trainer, util
+from deepnet import _files, _places, deepnet_pb2, trainer, util
 from deepnet._net import loaded
 
 
@@ -24,13 +24,6 @@ def prepare(model: Any, op: Any, data_proto: str | None = None) -> Any:
     return net
 
 
-def _pattern(folder: str, name: str) -> str:
-    """Matches the files just written, and not those of an earlier run that made more or fewer."""
-    firsts = glob.glob(glob.escape(os.path.join(folder, name)) + "-00001-of-*.npy")
-    count = max(firsts, key=os.path.getmtime).rpartition("-")[2]
-    return f"{glob.escape(name)}-?????-of-{count}"
-
-
 def write_data_set(
     net: Any,
     layernames: Sequence[str],
@@ -45,6 +38,8 @@ def write_data_set(
     With `relative`, the folder is the list's prefix and not a part of each pattern.
     """
     folder, layers = os.fspath(folder), net._layers_called(layernames)
+    output, op = os.path.join(folder, "data.pbtxt"), net.t_op
+    _files.keep_apart(output, _files.joined(op.data_proto_prefix, op.data_proto))
     listing = deepnet_pb2.Dataset(
         name=net._source_name, gpu_memory=memory[0], main_memory=memory[1]
     )
@@ -57,7 +52,7 @@ def write_data_set(
         print(f"Writing to {place}")
         write(dataset, place)
         for layer in layers:
-            files = _pattern(place, layer.name)
+            files = f"{glob.escape(layer.name)}-?????-of-?????.npy"
             listing.data.add(
                 name=f"{layer.name}_{dataset}",
                 file_pattern=os.path.join(dataset if relative else glob.escape(place), files),
@@ -66,4 +61,4 @@ def write_data_set(
             )
     if not listing.data:
         raise ValueError(f"The model's layers name no {' or '.join(datasets)} data in data_field.")
-    util.WritePbtxt(os.path.join(folder, "data.pbtxt"), listing)
+    util.WritePbtxt(output, listing)

@@ -3,11 +3,10 @@
 import glob
 import gzip
 import io
-import json
 import os
+from typing import Any
 
-# Protobuf's own limit, which serves for plain text too.
-MOST_BYTES = 2**31 - 1
+from regrad.io.text import MOST_BYTES
 
 
 def joined(*parts: str) -> str:
@@ -16,15 +15,9 @@ def joined(*parts: str) -> str:
     return path if "\\" not in path or glob.glob(path) else path.replace("\\", os.sep)
 
 
-def _too_large(path: str) -> ValueError:
-    return ValueError(f"{path} holds more than 2 GB, which is the limit. Keep large data in .npy.")
-
-
-def contents(path: str) -> bytes:
-    if os.path.getsize(path) > MOST_BYTES:
-        raise _too_large(path)
-    with open(path, "rb") as stream:
-        return stream.read()
+def keep_apart(output: Any, source: Any) -> None:
+    if os.path.exists(output) and os.path.exists(source) and os.path.samefile(output, source):
+        raise ValueError(f"{output} would replace the file that it is made from. Name another.")
 
 
 def unpacked(data: bytes, path: str) -> bytes:
@@ -38,16 +31,5 @@ def unpacked(data: bytes, path: str) -> bytes:
             return whole
         while stream.read(2**20):
             if stream.tell() > MOST_BYTES:
-                raise _too_large(path)
+                raise ValueError(f"{path} holds more than 2 GB, which is the limit.")
     return gzip.decompress(data)
-
-
-def text_of(path: str) -> str:
-    """UTF-8 or UTF-16, with or without a byte order mark. Each line ends in a line feed."""
-    data = contents(path)
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise ValueError(f"{path}:{line}: this is not UTF-8. Save the file as UTF-8.") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")

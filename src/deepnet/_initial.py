@@ -12,6 +12,7 @@ from deepnet._files import joined
 from deepnet._places import Place, choices
 from deepnet._tables import DAMAGE
 from deepnet.deepnet_pb2 import Parameter
+from regrad.io import arrays
 
 Values = NDArray[Any]
 
@@ -41,9 +42,10 @@ def drawn(param: Any, place: Place) -> Values:
 
 
 def _from_statistics(path: str, name: str) -> Values:
-    with np.load(path) as stats, np.errstate(all="ignore"):
-        if name not in ("bias", "precision") or not {"mean", "std"} <= set(stats):
-            raise ValueError("an .npz file gives a bias or a precision, from its mean and std.")
+    stats = arrays.read_npz(path)
+    if name not in ("bias", "precision") or not {"mean", "std"} <= set(stats):
+        raise ValueError("an .npz file gives a bias or a precision, from its mean and std.")
+    with np.errstate(all="ignore"):
         return np.nan_to_num((stats["mean"] if name == "bias" else 1) / stats["std"])
 
 
@@ -67,10 +69,10 @@ def pretrained(
         try:
             if name.endswith(".npz"):
                 values = _from_statistics(path, param.name)
+            elif name.endswith(".npy"):
+                values = arrays.read_npy(path)
             else:
-                values = (
-                    np.load(path) if name.endswith(".npy") else from_model(util.ReadModel(path))
-                )
+                values = from_model(util.ReadModel(path))
         except OSError as error:
             raise type(error)(here.describe(f"cannot read {path}: {error.strerror}.")) from None
         except DAMAGE as error:

@@ -12,7 +12,7 @@ from deepnet import _check, _places, _scores, _training, util
 from deepnet._compiled import Part, traceable
 from deepnet._slots import Slot
 from deepnet._tables import Rows
-from deepnet.datahandler import DataHandler, DataSet, DataWriter, GetDataHandles
+from deepnet.datahandler import DataHandler, DataSet, DataWriter, GetDataHandles, evaluation
 from deepnet.deepnet_pb2 import Hyperparams
 from deepnet.edge import Edge
 from deepnet.layer import Layer
@@ -36,8 +36,7 @@ class Net(Part):
         self.t_op, self.e_op = loaded(t_op, util.ReadOperation), loaded(e_op, util.ReadOperation)
         self._place = _places.origin(self.net)
         # The initial weights and the order of the examples come from numpy.random.
-        cudamat.CUDAMatrix.init_random(self.net.seed)
-        np.random.seed(self.net.seed % 2**32)
+        self._seed(0)
         self.verbose = bool(self._op and self._op.verbose)
         self.batchsize = self._op.batchsize if self._op else 0
         self.layer: list[Layer] = []
@@ -51,6 +50,10 @@ class Net(Part):
         self.validation_data_handler: DataHandler | None = None
         self.test_data_handler: DataHandler | None = None
         self.train_stop_steps = sys.maxsize
+
+    def _seed(self, step: int) -> None:
+        cudamat.CUDAMatrix.init_random(self.net.seed + (step << 32))
+        np.random.seed((self.net.seed + step * 1_000_003) % 2**32)
 
     @property
     def _op(self) -> Any:
@@ -104,6 +107,8 @@ class Net(Part):
         self.layer, self.edge = list(layers.values()), edges
         for layer in self.layer:
             self._join(layer)
+            if layer.proto.data_field.tied:
+                layer.data_tied_to = layers[layer.proto.data_field.tied_to]
             layer._place.require(
                 layer.incoming_edge or layer.is_input or layer.is_initialized,
                 "no edge leads to this layer. Add one, or set is_input.",
@@ -177,21 +182,27 @@ class Net(Part):
             and not (skip_outputs and x.is_output and not x.is_input)
         ]
         self.datalayer = [x for x in layers if not x.proto.data_field.tied]
-        self.tied_datalayer = []
-        for layer in layers:
-            field = layer.proto.data_field
-            sources = [x for x in self.datalayer if field.tied and x.name == field.tied_to]
-            if sources:
-                layer.data_tied_to = sources[0]
-                self.tied_datalayer.append(layer)
-        data = DataSet.of(self._op, self._t_place)
-        names = [self._data_names(split, data) for split in SPLITS]
+        self.tied_datalayer = [x for x in layers if x.data_tied_to in self.datalayer]
+        eval_op = evaluation(self.t_op, self.e_op)
+        sources = [DataSet.of(self._op), *[DataSet.of(eval_op)] * 2]
+        names = list(map(self._data_names, SPLITS, sources))
         settings = [layer.hyperparams for layer in self.datalayer]
-        handlers = GetDataHandles(self._op, names, settings, self.verbose)
+        handlers = GetDataHandles(self._op, names, settings, self.verbose, eval_op)
         for split, handler in zip(SPLITS, handlers):
             setattr(self, f"{split}_data_handler", handler)
             if handler:
                 self._check_data(split, handler)
+        if not self._boltzmann:
+            self._find_statistics(sources, layers)
+
+    def _find_statistics(self, sources: list[DataSet], layers: list[Layer]) -> None:
+        """Note how these layers' data is standardised, for checkpoints and exports."""
+        for layer in layers:
+            owner = layer.data_tied_to or layer
+            named = [(x, getattr(owner.proto.data_field, s)) for x, s in zip(sources, SPLITS)]
+            named = [(data, name) for data, name in named if name]
+            if named and layer._standardizes:
+                layer._statistics = named[0][0].statistics(named[0][1], owner.hyperparams)
 
     def _data_names(self, split: str, data: DataSet) -> list[str]:
         names = [getattr(layer.proto.data_field, split) for layer in self.datalayer]
@@ -211,7 +222,7 @@ class Net(Part):
             )
             if layer.activation == Hyperparams.SOFTMAX:
                 labels = source.rows(np.arange(table.size))
-                wrong = np.argwhere(~((labels >= 0) & (labels < layer.numlabels)))
+                wrong = np.argwhere(~np.isin(labels, np.arange(layer.numlabels)))
                 if len(wrong):
                     raise place.error(
                         f'example {wrong[0, 0]} of "{table.name}" has the label '
@@ -268,6 +279,9 @@ class Net(Part):
         if self.verbose:
             self.PrintNetwork()
         self.SetUpData()
+        _check.drop_missing_figures(
+            self.input_datalayer if self._boltzmann else self.output_datalayer
+        )
 
         def steps(op: Any, handler: DataHandler | None) -> int:
             stop = op.stopcondition
@@ -334,6 +348,10 @@ class Net(Part):
     ) -> tuple[float, float, list[float], list[float]]:
         """The mean average precision and precision at 50, then those of each column."""
         return _scores.score(preds, targets)
+
+    def ScoreOneLabel(self, preds: Any, targets: Any) -> tuple[float, float]:
+        """The average precision and the precision at 50 of one column."""
+        return _scores.score(preds.reshape(-1, 1), targets.reshape(-1, 1))[:2]
 
     def _write_states(
         self,

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import difflib
-import sys
 import warnings
 from dataclasses import dataclass, field
 from typing import Any
@@ -85,19 +84,31 @@ def choices(wrong: str, known: Any) -> str:
     return f"The choices are: {', '.join(known)}." if known else "There are none."
 
 
-# Messages take no attributes and no weak references, so their places are kept here.
-_origins: dict[int, tuple[Any, Place]] = {}
+# Messages take no attributes and no weak references, so their places are kept here. A model may be
+# large, and is not held: its name guards against another one that comes to have its address.
+_MOST_ORIGINS = 256
+_origins: dict[tuple[int, str, str], tuple[Place, Any]] = {}
+
+
+def _key(message: Any) -> tuple[int, str, str]:
+    return id(message), message.DESCRIPTOR.name, getattr(message, "name", "")
 
 
 def remember(message: Any, place: Place) -> None:
-    # The two references are the entry's and the argument's: nobody else has that message.
-    for key in [key for key, entry in _origins.items() if sys.getrefcount(entry[0]) <= 2]:
-        del _origins[key]
-    _origins[id(message)] = message, place
+    _origins.pop(_key(message), None)
+    _origins[_key(message)] = place, None if _key(message)[2] else message
+    if len(_origins) > _MOST_ORIGINS:
+        del _origins[next(iter(_origins))]
 
 
 def origin(message: Any) -> Place:
     """The place of a message that was read from a file, or else one without a file."""
-    if id(message) in _origins:
-        return _origins[id(message)][1]
-    return Place(f"the {message.DESCRIPTOR.name.lower()}")
+    found = _origins.get(_key(message))
+    return found[0] if found else Place(f"the {message.DESCRIPTOR.name.lower()}")
+
+
+def handed_over(message: Any) -> Place:
+    """The place of a layer or an edge, for the one object that is made from it."""
+    place = origin(message)
+    _origins.pop(_key(message), None)
+    return place

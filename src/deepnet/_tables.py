@@ -3,49 +3,52 @@
 import glob
 import math
 import os
-import tokenize
-import zipfile
-import zlib
 from typing import Any
 
 import numpy as np
-import scipy.io
 import scipy.sparse
 from numpy.typing import NDArray
 
-from deepnet import _files, _pickles
+from deepnet import _files, _matlab, _pickles
 from deepnet._places import Place, choices
+from regrad.io import arrays
+from regrad.io.text import read_text
 
 Rows = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
-# What NumPy, SciPy and zipfile raise for a damaged file.
-DAMAGE = (
-    *(ValueError, TypeError, LookupError, AttributeError, EOFError, MemoryError, RuntimeError),
-    *(SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error),
-)
+_MOST_EMPTY_ROWS = 10**8
+
+# What NumPy and SciPy raise for arrays that do not fit together.
+DAMAGE = (ValueError, TypeError, LookupError, AttributeError, MemoryError, NotImplementedError)
 
 
 def _checked_rows(matrix: Any) -> Any:
     # SciPy trusts a matrix's indices, and would write outside its arrays.
     if hasattr(matrix, "check_format"):
         matrix.check_format()
+        if (np.diff(matrix.indptr) < 0).any():  # Its own check skips this for an empty matrix.
+            raise ValueError("its sparse indices are damaged. Copy it again.")
+    if matrix.shape[0] > max(_MOST_EMPTY_ROWS, matrix.nnz):
+        raise ValueError(
+            f"it claims {matrix.shape[0]} rows for {matrix.nnz} values. Copy it again."
+        )
     return scipy.sparse.csr_matrix(matrix)
 
 
 def load_sparse(path: Any) -> Any:
-    with np.load(path) as file:
-        if "format" in file:
-            return _checked_rows(scipy.sparse.load_npz(path))
-        if missing := {"data", "indices", "indptr", "shape"} - set(file):
-            raise ValueError(f"it has no {min(missing)}, so it is not a sparse matrix.")
-        parts = file["data"], file["indices"], file["indptr"]
-        return _checked_rows(scipy.sparse.csr_matrix(parts, shape=tuple(file["shape"])))
+    file = arrays.read_npz(path)
+    if "format" in file:
+        return _checked_rows(scipy.sparse.load_npz(path))
+    if missing := {"data", "indices", "indptr", "shape"} - set(file):
+        raise ValueError(f"it has no {min(missing)}, so it is not a sparse matrix.")
+    parts = file["data"], file["indices"], file["indptr"]
+    return _checked_rows(scipy.sparse.csr_matrix(parts, shape=tuple(file["shape"])))
 
 
 def _load_text(path: str) -> Rows:
     """Numbers apart by spaces or tabs, with comments after #."""
-    lines = _files.text_of(path).split("\n")
+    lines = read_text(path).split("\n")
     try:
         return np.loadtxt(lines, np.float32, ndmin=2)
     except ValueError as error:
@@ -77,13 +80,13 @@ def read_file(path: str, key: str = "", mapped: bool = False) -> Any:
     """An array or a sparse matrix."""
     kind = os.path.splitext(path)[1].lower()
     if kind == ".npy":
-        return np.load(path, mmap_mode="r" if mapped else None)
+        return arrays.read_npy(path, mapped)
     if kind == ".npz":
         return load_sparse(path)
     if kind == ".txt":
         return _load_text(path)
     if kind == ".mat":
-        return _entry(scipy.io.loadmat(path), key)
+        return _entry(_matlab.read(path, key), key)
     if kind in (".p", ".spec"):
         contents = _pickles.read(path)[0]
         # Named arrays have one example in each column.
@@ -109,15 +112,19 @@ def _as_rows(part: Any, width: int) -> Any:
     return part
 
 
+def width_of(data: Any) -> int:
+    return math.prod(data.dimensions) * (1 if data.sparse else data.num_labels)
+
+
 class Table:
     """With `mapped`, .npy files stay on disk and are read as their rows are needed."""
 
     def __init__(self, data: Any, prefix: str, place: Place, mapped: bool) -> None:
         self.name, self.place, self.size = data.name, place, data.size
         place.at("size").require(data.size > 0, "give the number of examples.")
-        self.width = math.prod(data.dimensions) * (1 if data.sparse else data.num_labels)
+        self.width = width_of(data)
         pattern = _files.joined(prefix, data.file_pattern)
-        paths = sorted(glob.glob(pattern))
+        paths = self.paths = sorted(glob.glob(pattern))
         if not paths:
             problem = f"no file matches {pattern}, seen from {os.getcwd()}."
             raise FileNotFoundError(place.at("file_pattern").describe(problem))
@@ -125,9 +132,11 @@ class Table:
         self._starts = np.cumsum([0, *(part.shape[0] for part in self._parts)])
         found = int(self._starts[-1])
         place.at("file_pattern").require(found, "these files hold no examples.")
-        if found < data.size:
-            place.at("size").warn(f"the files hold only {found} examples, so some are repeated.")
-        elif found > data.size:
+        place.at("size").require(
+            found >= data.size,
+            f"the files hold only {found} examples. Add those that are missing, or lower this.",
+        )
+        if found > data.size:
             place.at("size").warn(f"the files hold {found} examples, so the last are not used.")
         if len(paths) > 1 and not mapped and all(isinstance(x, np.ndarray) for x in self._parts):
             self._parts = [np.concatenate(self._parts)]
@@ -138,7 +147,7 @@ class Table:
         except OSError as error:
             problem = f"cannot read {path}: {error.strerror or error}."
             raise type(error)(self.place.at("file_pattern").describe(problem)) from None
-        except (*DAMAGE, scipy.io.matlab.MatReadError) as error:
+        except DAMAGE as error:
             raise self.place.at("file_pattern").error(f"cannot use {path}: {error}") from None
         if mapped or not isinstance(part, np.ndarray):
             return part
@@ -147,7 +156,6 @@ class Table:
     def rows(self, indices: Indices, out: Rows | None = None) -> Rows:
         if out is None:
             out = np.empty((len(indices), self.width), np.float32)
-        indices = indices % self._starts[-1]
         first = self._parts[0]
         if len(self._parts) == 1 and isinstance(first, np.ndarray) and first.dtype == out.dtype:
             return first.take(indices, 0, out, "clip")
@@ -162,7 +170,7 @@ class Table:
 
     def windows(self, indices: Indices, left: int, right: int) -> Indices:
         """The rows around each index. Each file is a sequence, whose ends are repeated."""
-        indices = indices[:, None] % self._starts[-1]
+        indices = indices[:, None]
         files = self._files(indices)
         around = indices + np.arange(-left, right + 1)
         return np.clip(around, self._starts[files], self._starts[files + 1] - 1).ravel()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from deepnet import _scores, util
-from deepnet._compiled import run_steps
+from deepnet._compiled import is_own, run_steps
 from deepnet._tables import Rows
 from deepnet.datahandler import DataHandler
 
@@ -89,7 +89,9 @@ class _Best:
 
     def __init__(self, net: Net, criterion: str) -> None:
         self._net, self._criterion = net, criterion
-        self._loss = math.inf
+        # A resumed run must beat the best of the one before, or it would replace a better model.
+        resumed = net.t_op.current_step and net.net.HasField("best_valid_stat")
+        self._loss = self._cost(net.net.best_valid_stat) if resumed else math.inf
         self._unsaved: tuple[Any, Any] | None = None
         net._place.at(f"hyperparams.select_model_using_{criterion}").require(
             net.validation_data_handler and not net.ValidationStopCondition(0),
@@ -99,13 +101,18 @@ class _Best:
     def _figure(self, stat: Any) -> float:
         if self._criterion == "map":
             return stat.MAP
-        return (stat.error if self._criterion == "error" else stat.correct_preds) / stat.count
+        return (stat.error if self._criterion == "error" else stat.correct_preds) / max(
+            stat.count, 1
+        )
+
+    def _cost(self, stat: Any) -> float:
+        return self._figure(stat) * (1 if self._criterion == "error" else -1)
 
     def consider(self, step: int) -> None:
         model = self._net.net
         self._net._place.require(model.validation_stats, "no layer has a loss to select by.")
         valid = model.validation_stats[-1]
-        loss = self._figure(valid) * (1 if self._criterion == "error" else -1)
+        loss = self._cost(valid)
         if loss < self._loss:
             self._loss, self._net.t_op.current_step = loss, step
             model.best_valid_stat.CopyFrom(valid)
@@ -129,9 +136,6 @@ def _check_run(net: Net) -> None:
     stop, place = net.train_stop_steps, net._t_place
     if net.t_op.current_step >= stop:
         place.at("stopcondition").warn(f"training is already at step {net.t_op.current_step}.")
-    elif stop % net.save_now_steps:
-        unsaved = stop % net.save_now_steps
-        place.at("checkpoint_after").warn(f"the last {unsaved} steps will be in no checkpoint.")
     if net.show_now_steps and any(x.hyperparams.enable_display for x in (*net.layer, *net.edge)):
         place.at("show_after").warn("nothing is drawn, unless a subclass overrides Show.")
 
@@ -142,9 +146,15 @@ def train(net: Net) -> None:
     criteria = [x for x in ("error", "acc", "map") if getattr(h, f"select_model_using_{x}")]
     best = _Best(net, criteria[0]) if criteria else None
     ranked = any(_scores.are_wanted(x.proto) for x in net.output_datalayer) or criteria == ["map"]
+    if step:
+        # Otherwise every resumed run would repeat the first one's batches and noise.
+        net._seed(step)
+        if type(net.train_data_handler) is DataHandler:
+            net.train_data_handler.skip(step)
     stepper, watched = Stepper(net), sys.stdout.isatty()
     stats: list[Any] = []
-    while not net.TrainStopCondition(step):
+    done = net.TrainStopCondition(step)
+    while not done:
         if watched:
             print(f"Train Step: {step}", end="\r", flush=True)
         step = stepper.advance(step, stats)
@@ -154,12 +164,15 @@ def train(net: Net) -> None:
             print(end=f"Step {step} " + "".join(util.GetPerformanceStats(x, "T") for x in stats))
             net.net.train_stats.extend(stats)
             stats = []
+            batchsize = net.batchsize
             for validation in (True, False):
                 net.Evaluate(validation=validation, collect_predictions=ranked)
+            net.ResetBatchsize(batchsize)
             print(flush=True)
             if best:
                 best.consider(step)
-        if net.SaveNow(step):
+        done = net.TrainStopCondition(step)
+        if net.SaveNow(step) or (done and is_own(net.SaveNow)):
             net.t_op.current_step = step
             util.WriteCheckpointFile(net._snapshot(), net.t_op)
             if best:

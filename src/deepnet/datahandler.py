@@ -1,5 +1,6 @@
 """Batches from data sets, and new data sets from batches."""
 
+import glob
 import math
 import os
 from collections.abc import Sequence
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 
 from cudamat import CUDAMatrix
 from deepnet import _files, _pickles, _places, _tables, util
-from deepnet._inputs import Input
+from deepnet._inputs import Input, statistics_by_unit
 from deepnet._tables import Indices, Rows, Table
-from regrad.io.files import replacing
+from regrad.io.arrays import write_npy, write_npz
+from regrad.io.files import write_bytes
 
 
 def GetBytes(mem_str: str) -> int:
@@ -44,8 +46,7 @@ class Disk:
     @staticmethod
     def SaveSparse(outputfile: str, mat: Any, verbose: bool = False) -> None:
         path, csr = os.fspath(outputfile).removesuffix(".npz") + ".npz", mat.tocsr()
-        with replacing(path) as stream:
-            np.savez(stream, data=csr.data, indices=csr.indices, indptr=csr.indptr, shape=csr.shape)
+        write_npz(path, {x: getattr(csr, x) for x in ("data", "indices", "indptr", "shape")})
         if verbose:
             print(f"Wrote {path}, of shape {csr.shape}")
 
@@ -66,8 +67,8 @@ class DataSet:
             raise self.place.at("main_memory").error(str(error)) from None
 
     @classmethod
-    def of(cls, op: Any, place: _places.Place) -> "DataSet":
-        place = place.at("data_proto")
+    def of(cls, op: Any) -> "DataSet":
+        place = _places.origin(op).at("data_proto")
         place.require(op.data_proto, "name the .pbtxt file that describes the data.")
         path = _files.joined(op.data_proto_prefix, op.data_proto)
         if not os.path.isfile(path):
@@ -83,6 +84,10 @@ class DataSet:
 
     def bytes_of(self, names: Sequence[str]) -> int:
         return sum(4 * x.size * math.prod(x.dimensions) for x in map(self.entry, names))
+
+    def statistics(self, name: str, h: Any) -> list[Rows]:
+        place = self.place.named("data", name)
+        return statistics_by_unit(self.entry(name), self.proto.prefix, place, h)
 
     def table(self, name: str, mapped: bool) -> Table:
         return Table(self.entry(name), self.proto.prefix, self.place.named("data", name), mapped)
@@ -103,7 +108,7 @@ class DataHandler:
         training: bool | None = None,
     ) -> None:
         op = util.ReadOperation(op) if isinstance(op, str) else op
-        data, place = DataSet.of(op, _places.origin(op)), _places.origin(op).at("batchsize")
+        data, place = DataSet.of(op), _places.origin(op).at("batchsize")
         mapped = data.bytes_of(data_name_list) > frac * data.memory
         training = "train" in data_name_list[-1] if training is None else training
         self.inputs = [
@@ -117,10 +122,11 @@ class DataHandler:
                 f'it is {table.size}, and "{first.name}" has {first.size}.',
             )
         self.size, self.batchsize = first.size, op.batchsize
-        self.get_last_piece, self.randomize = op.get_last_piece, op.randomize
+        self.get_last_piece = op.get_last_piece or not op.skip_last_piece
+        self.randomize = op.randomize
         place.require(op.batchsize > 0, "it must be positive.")
         whole, rest = divmod(self.size, op.batchsize)
-        self.num_batches = whole + bool(rest and op.get_last_piece)
+        self.num_batches = whole + bool(rest and self.get_last_piece)
         place.require(
             self.num_batches,
             f'"{first.name}" has only {self.size} examples. Lower this, or set get_last_piece.',
@@ -148,6 +154,10 @@ class DataHandler:
         self._next += 1
         return self._order[(self._next - 1) * self.batchsize : self._next * self.batchsize]
 
+    def skip(self, count: int) -> None:
+        """Start where this many batches would have left off."""
+        self._order, self._next = self._new_order(), count % self.num_batches
+
     def has_whole(self, count: int) -> bool:
         """Whether the next `count` batches all have the full size."""
         short = self.num_batches * self.batchsize > self.size
@@ -163,22 +173,46 @@ class DataHandler:
         return [CUDAMatrix(x.T, copy_on_host=False) for x in self.GetCPUBatches()]
 
 
+def evaluation(t_op: Any, e_op: Any) -> Any:
+    """The operation for validation and test data: `e_op`, completed from `t_op`."""
+    if t_op is None or e_op is None:
+        return t_op or e_op
+    op = util.LoadMissing(e_op, t_op)
+    own = e_op.HasField("batchsize") or e_op.HasField("data_proto")
+    _places.remember(op, _places.origin(e_op if own else t_op))
+    if e_op.data_proto and not os.path.isfile(_files.joined(op.data_proto_prefix, op.data_proto)):
+        # The original never opened it, so old files name paths that are long gone.
+        place = _places.origin(e_op).at("data_proto")
+        place.warn("there is no such file, so the training operation's data is evaluated.")
+        op.data_proto, op.data_proto_prefix = t_op.data_proto, t_op.data_proto_prefix
+    if e_op.stopcondition.all_processed and not e_op.HasField("get_last_piece"):
+        op.get_last_piece = not e_op.HasField("skip_last_piece")
+    return op
+
+
 def GetDataHandles(
-    op: Any, names: Sequence[Sequence[str]], hyp_list: Sequence[Any], verbose: bool = False
+    op: Any,
+    names: Sequence[Sequence[str]],
+    hyp_list: Sequence[Any],
+    verbose: bool = False,
+    eval_op: Any = None,
 ) -> list[DataHandler | None]:
     """A handler for each list of names, or None for an empty one. The first is for training."""
-    data = DataSet.of(op, _places.origin(op))
-    sizes = [data.bytes_of(part) for part in names]
+    ops = [op] + [eval_op or op] * (len(names) - 1)
+    sizes = [DataSet.of(x).bytes_of(part) if part else 0 for x, part in zip(ops, names)]
     if verbose:
         print(f"The data takes {sum(sizes)} bytes.")
     return [
-        DataHandler(op, part, hyp_list, size / max(sum(sizes), 1), number == 0) if part else None
-        for number, (part, size) in enumerate(zip(names, sizes))
+        DataHandler(x, part, hyp_list, size / max(sum(sizes), 1), number == 0) if part else None
+        for number, (x, part, size) in enumerate(zip(ops, names, sizes))
     ]
 
 
 class DataWriter:
-    """Writes rows to NAME-00001-of-0000N.npy, in files that together hold at most `memory`."""
+    """Writes rows to NAME-00001-of-0000N.npy, in files that together hold at most `memory`.
+
+    They take the place of all such files from an earlier run.
+    """
 
     def __init__(
         self,
@@ -198,12 +232,23 @@ class DataWriter:
         self.data_written = [0] * len(names)
         os.makedirs(output_dir, exist_ok=True)
 
+    def _path(self, i: int, number: int) -> str:
+        name = f"{self.names[i]}-{number:05d}-of-{self._files:05d}.npy"
+        return os.path.join(self.output_dir, name)
+
+    def _earlier(self, i: int) -> set[str]:
+        stem, digits = glob.escape(os.path.join(self.output_dir, self.names[i])), "[0-9]" * 5
+        written = {self._path(i, number + 1) for number in range(self.dump_count[i])}
+        return set(glob.glob(f"{stem}-{digits}-of-{digits}.npy")) - written
+
     def _flush(self, i: int) -> None:
         if self._held[i]:
             self.dump_count[i] += 1
-            name = f"{self.names[i]}-{self.dump_count[i]:05d}-of-{self._files:05d}.npy"
-            with replacing(os.path.join(self.output_dir, name)) as stream:
-                np.save(stream, self._buffers[i][: self._held[i]])
+            write_npy(self._path(i, self.dump_count[i]), self._buffers[i][: self._held[i]])
+            if self.dump_count[i] == 1:
+                # A run that is cut short must leave no mixture. Emptied files keep their modes.
+                for path in self._earlier(i):
+                    write_bytes(path, b"")
             self.data_written[i] += self._held[i]
             self._held[i] = 0
 
@@ -224,4 +269,6 @@ class DataWriter:
         """Write what is left, and return the number of rows for each name."""
         for i in range(len(self.names)):
             self._flush(i)
+            for path in self._earlier(i):
+                os.remove(path)
         return self.data_written

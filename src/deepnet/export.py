@@ -1,10 +1,13 @@
 """Checkpoints as models for `regrad.to_onnx`, `regrad.to_jax` and the `regrad` command."""
 
+import contextlib
 import gzip
+import os
 import zlib
 from typing import Any
 
 from deepnet import _places, deepnet_pb2, util
+from deepnet.datahandler import DataSet
 from deepnet.neuralnet import NeuralNet
 
 
@@ -19,8 +22,22 @@ def is_checkpoint(path: Any) -> bool:
         return False
 
 
-def load(path: Any) -> NeuralNet:
-    """The feed-forward net in a checkpoint. It takes and gives one example in each row."""
+def _operation_beside(path: str) -> Any:
+    """An older checkpoint lacks the statistics for `normalize`. Its other half leads to them."""
+    stem, _, tag = path.rpartition("_")
+    with contextlib.suppress(OSError, ValueError):
+        op = util.ReadOperation(f"{stem}_train_op_{'BEST' if tag == 'BEST' else 'LAST'}")
+        DataSet.of(op)
+        return op
+    return None
+
+
+def load(path: Any, data_proto: Any = None, standardize: bool = True) -> NeuralNet:
+    """The feed-forward net in a checkpoint. It takes and gives one example in each row.
+
+    Layers with `normalize` take and give data in its own units, unless `standardize` is false.
+    `data_proto` names the data's .pbtxt file, to take the statistics from there.
+    """
     model = util.ReadModel(path)
     place = _places.origin(model)
     place.at("model_type").require(
@@ -35,9 +52,12 @@ def load(path: Any) -> NeuralNet:
     )
     net = NeuralNet(model)
     net.LoadModelOnGPU()
-    for layer in net.input_datalayer:
-        if layer.hyperparams.normalize and layer.activation != layer.hyperparams.REPLICATED_SOFTMAX:
-            layer._place.setting("normalize").warn(
-                "a checkpoint lacks the data's mean and std. Standardise this input yourself."
-            )
+    layers = [layer for layer in net.layer if layer._standardizes]
+    if not standardize:
+        for layer in layers:
+            layer.hyperparams.normalize = False
+    elif data_proto:
+        net._find_statistics([DataSet(os.fspath(data_proto))] * 3, layers)
+    elif not all(layer._statistics for layer in layers):
+        net.e_op = _operation_beside(os.fspath(path))
     return net

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import cudamat as cm
-from deepnet import _initial, deepnet_pb2
+from deepnet import _initial, deepnet_pb2, util
 from deepnet._compiled import compiled, fused, is_own, traceable
+from deepnet._inputs import standardizes
 from deepnet._places import choices
 from deepnet._slots import Mirrored, Slot
 from deepnet._trace import (
@@ -27,7 +28,7 @@ from deepnet._trace import (
     write,
     zeros,
 )
-from deepnet.parameter import Parameter
+from deepnet.parameter import STATISTICS, Parameter, own_params
 from regrad import ops
 from regrad.graph import Node, constant
 
@@ -71,6 +72,7 @@ class Layer(Parameter):
         self._phase = "pos"
         self._data_is_state_of: Layer | None = None
         self._batches: dict[tuple[str, int], Slot] = {}
+        self._statistics: list[NDArray[np.float32]] = []
         self.LoadParams(proto)
         if t_op:
             self.AllocateMemory(t_op.batchsize)
@@ -120,9 +122,13 @@ class Layer(Parameter):
         write(self._slot(name), value)
 
     def LoadParams(self, proto: Any) -> None:
+        saved = {param.name: param for param in proto.param}
+        if saved.keys() >= set(STATISTICS):
+            self._statistics = [util.ParameterAsNumpy(saved[name]).ravel() for name in STATISTICS]
         if self.tied_to:
             del proto.param[:]
-            proto.param.extend(self.tied_to.proto.param)
+            proto.param.extend(own_params(self.tied_to.proto))
+            self._save_statistics(proto)
         for param in proto.param:
             given, wanted = list(param.dimensions), [self._units, 1]
             self._place.named("param", param.name).at("dimensions").require(
@@ -130,6 +136,22 @@ class Layer(Parameter):
             )
             param.dimensions[:] = wanted
         super().LoadParams(proto)
+
+    @property
+    def _standardizes(self) -> bool:
+        """Whether its data, or the data that it is tied to, goes through `normalize`."""
+        has_data = self.is_input or self.is_output
+        return has_data and standardizes((self.data_tied_to or self).hyperparams)
+
+    def _save_statistics(self, proto: Any) -> None:
+        known = {param.name: param for param in proto.param}
+        for name, values in zip(STATISTICS, self._statistics):
+            param = known[name] if name in known else proto.param.add(name=name)
+            param.mat, param.dimensions[:] = util.NumpyAsParameter(values), [len(values), 1]
+
+    def _save_into(self, proto: Any) -> None:
+        super()._save_into(proto)
+        self._save_statistics(proto)
 
     def LoadPretrained(self, param: Any) -> NDArray[Any]:
         name = param.pretrained_model_node1 or self.name

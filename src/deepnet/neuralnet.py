@@ -8,10 +8,12 @@ from deepnet._compiled import fused, traceable
 from deepnet._names import *  # noqa: F403
 from deepnet._net import Net
 from deepnet._trace import FLOAT, tracing
+from deepnet.datahandler import DataSet
 from deepnet.edge import Edge
 from deepnet.layer import Layer
+from regrad import ops
 from regrad.export import Blueprint, Port
-from regrad.graph import Node
+from regrad.graph import Node, constant
 
 
 @traceable
@@ -142,12 +144,31 @@ class NeuralNet(Net):
                 slot.collect()
         inputs = [x for x in self.layer if x.is_input or x.is_initialized]
         outputs = self.output_datalayer or [x for x in self.layer if not x.outgoing_edge]
+        lacking = [x for x in (*inputs, *outputs) if x._standardizes and not x._statistics]
+        if lacking and self._op:
+            self._find_statistics([DataSet.of(self._op)] * 3, lacking)
+        for layer in lacking:
+            layer._place.setting("normalize").require(
+                layer._statistics,
+                "the data's mean and std are not saved here. Keep NAME_train_op_LAST beside the "
+                "checkpoint and work in the folder that it was trained from, or use "
+                'deepnet.export.load(path, data_proto="data.pbtxt").',
+            )
+
+        def standard(layer: Layer, x: Node, undo: bool = False) -> Node:
+            if not layer._standardizes:
+                return x
+            mean, std = map(constant, layer._statistics)
+            with layer._scope():
+                if undo:
+                    return ops.add(ops.multiply(x, std), mean)
+                return ops.divide(ops.subtract(x, mean), std)
 
         def build(given: Mapping[str, Node]) -> dict[str, Node]:
             with tracing():
                 for layer in inputs:
-                    layer._set("data", given[layer.name])
+                    layer._set("data", standard(layer, given[layer.name]))
                 self.ForwardPropagate()
-                return {layer.name: layer._get("state") for layer in outputs}
+                return {x.name: standard(x, x._get("state"), undo=True) for x in outputs}
 
         return Blueprint([Port(x.name, ("batch", x._data_width), FLOAT) for x in inputs], build)

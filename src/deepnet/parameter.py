@@ -10,14 +10,20 @@ from numpy.typing import NDArray
 
 from deepnet import _initial, deepnet_pb2, util
 from deepnet._compiled import Part, compiled, traceable
-from deepnet._files import MOST_BYTES
-from deepnet._places import origin
+from deepnet._places import handed_over
 from deepnet._slots import Matrices, Mirrored, Slot
 from deepnet._trace import consume, read, setting, sums, turned, write, zeros
 from regrad import ops, optim
 from regrad.graph import Layer, Node, blame, items
+from regrad.io.text import MOST_BYTES
 
 _FORMER_HOOKS = {"ApplyL2Decay": "Update", "GetSparsityDivisor": "GetSparsityGradient"}
+# A checkpoint keeps the statistics of a layer with `normalize` among its parameters.
+STATISTICS = ("data_mean", "data_std")
+
+
+def own_params(proto: Any) -> list[Any]:
+    return [param for param in proto.param if param.name not in STATISTICS]
 
 
 @traceable
@@ -39,7 +45,7 @@ class Parameter(Part):
         self.tied_to = tied_to
         self.transpose = False
         self.num_grads_received = 0
-        self._place = origin(proto)
+        self._place = handed_over(proto)
         self._owner: Parameter = tied_to._owner if tied_to else self
         self._sharers: list[Parameter] = []
         self._owner._sharers.append(self)
@@ -96,7 +102,7 @@ class Parameter(Part):
 
     def LoadParams(self, proto: Any) -> None:
         """Take each parameter's saved values, or else initialise it."""
-        for param in [] if self.tied_to else proto.param:
+        for param in [] if self.tied_to else own_params(proto):
             place, shape = self._place.named("param", param.name), tuple(param.dimensions)
             place.require(
                 4 * math.prod(shape) <= MOST_BYTES,
@@ -125,7 +131,7 @@ class Parameter(Part):
         self._save_into(self.proto)
 
     def _save_into(self, proto: Any) -> None:
-        for param in proto.param:
+        for param in own_params(proto):
             values = self._params[param.name].value
             param.mat = util.NumpyAsParameter(
                 values.T if self._turned != self.transpose else values

@@ -1,5 +1,6 @@
 """Reading, writing and copying models, operations and data sets."""
 
+import contextlib
 import gzip
 import math
 import os
@@ -12,8 +13,9 @@ from google.protobuf import text_format
 from google.protobuf.message import DecodeError
 from numpy.typing import NDArray
 
-from deepnet import _files, _pbtxt, _pickles, _places, deepnet_pb2
-from regrad.io.files import replacing
+from deepnet import _files, _halves, _pbtxt, _pickles, _places, deepnet_pb2
+from regrad.io.files import replacing, write_bytes
+from regrad.io.text import contents, read_text
 
 Path = str | os.PathLike[str]
 
@@ -37,10 +39,10 @@ def NumpyAsParameter(numpy_array: NDArray[Any]) -> bytes:
 def _read(path: Path, message: Any) -> Any:
     path, kind = os.fspath(path), message.DESCRIPTOR.name
     if path.lower().endswith(".pbtxt"):
-        _pbtxt.parse(_files.text_of(path), message, path)
+        _pbtxt.parse(read_text(path), message, path)
         return message
     try:
-        message.ParseFromString(_files.unpacked(_files.contents(path), path))
+        message.ParseFromString(_files.unpacked(contents(path), path))
         if not message.ListFields():
             raise DecodeError("it has none of the fields")
     except (DecodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
@@ -68,8 +70,7 @@ def ReadData(proto_file: Path) -> Any:
 
 
 def WritePbtxt(output_file: Path, pb: Any) -> None:
-    with replacing(output_file) as stream:
-        stream.write(text_format.MessageToString(pb).encode())
+    write_bytes(output_file, text_format.MessageToString(pb).encode())
 
 
 def WriteCheckpointFile(net: Any, t_op: Any, best: bool = False) -> None:
@@ -78,10 +79,16 @@ def WriteCheckpointFile(net: Any, t_op: Any, best: bool = False) -> None:
     tags = ["BEST"] if best else [str(int(time.time())), "LAST"]
     print(f"Writing {'current best model' if best else 'checkpoint'} {stem}_{tags[0]}")
     # Weights hardly compress, so the quickest level loses little.
-    model, operation = (gzip.compress(x.SerializeToString(), 1, mtime=0) for x in (net, t_op))
-    for tag, data in [*((tag, model) for tag in tags), (f"train_op_{tags[-1]}", operation)]:
-        with replacing(f"{stem}_{tag}") as stream:
+    model, operation = (gzip.compress(x, 1, mtime=0) for x in _halves.marked(net, t_op))
+    # All are written before any takes its place, so that a full disk leaves the last pair whole.
+    with contextlib.ExitStack() as drafts:
+        for tag, data in [
+            (f"train_op_{tags[-1]}", operation),
+            *((tag, model) for tag in tags[::-1]),
+        ]:
+            stream = drafts.enter_context(replacing(f"{stem}_{tag}"))
             stream.write(data)
+            stream.flush()
 
 
 def _copy(message: Any) -> Any:

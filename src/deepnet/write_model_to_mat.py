@@ -2,12 +2,13 @@
 
 import scipy.io
 
-from deepnet import _command, util
+from deepnet import _command, _files, util
 from regrad.io.files import replacing
 
 
 def Convert(model_file: str, output_file: str) -> None:
     """The variables are called LAYER_PARAMETER and NODE1_NODE2_PARAMETER."""
+    _files.keep_apart(output_file, model_file)
     model = util.ReadModel(model_file)
     parts = [(x.name, x) for x in model.layer] + [(f"{x.node1}_{x.node2}", x) for x in model.edge]
     arrays = {f"{name}_{p.name}": util.ParameterAsNumpy(p) for name, x in parts for p in x.param}

@@ -27,6 +27,21 @@ CALLS = {
         lambda x: cm.log_1_plus_exp(x.mult(99), exact=True),
         np.logaddexp(0, 99 * X),
     ),
+    "rounding": (lambda x: cm.ceil(x.copy()).add(cm.floor(x)), np.ceil(X) + np.floor(X)),
+    "gamma": (cm.gamma, scipy.special.gamma(X)),
+    "sqrt": (lambda x: cm.sqrt(cm.abs(x)).reciprocal(), abs(X) ** -0.5),
+    "waves": (lambda x: cm.tanh(x.apply_sin().apply_cos()), np.tanh(np.cos(np.sin(X)))),
+    "apply_tanh": (lambda x: x.apply_tanh().apply_soft_threshold(0), np.tanh(X)),
+    "extremes": (lambda x: x.minimum(0.5).maximum(m(Y)), np.maximum(X.clip(None, 0.5), Y)),
+    "less_than_eq": (lambda x: x.less_than_eq(X[0, 0]), X[0, 0] >= X),
+    "greater_than_eq": (lambda x: x.greater_than_eq(X[0, 0]), X[0, 0] <= X),
+    "equals": (lambda x: x.equals(X[0, 0]), X[0, 0] == X),
+    "add_col_mult": (lambda x: x.add_col_mult(m(Y[:, :1]), 2), X + 2 * Y[:, :1]),
+    "set_row_slice": (lambda x: x.set_row_slice(0, 1, m(Y[:1])), np.r_[Y[:1], X[1:]]),
+    "set_col_slice": (lambda x: x.set_col_slice(3, 4, m(Y[:, :1])), np.c_[X[:, :3], Y[:, :1]]),
+    "set_shape": (lambda x: x.set_shape((2, 3)), X.ravel("F")[:6].reshape(3, 2).T),
+    "expand": (lambda x: x.expand(m(GROUPS), cm.empty((4, 4))), X[:, GROUPS[0]]),
+    "manhattan_norm": (lambda x: x.assign(x.manhattan_norm()), abs(X).sum()),
     "lgamma": (cm.lgamma, scipy.special.gammaln(X)),
     "pow": (lambda x: cm.pow(cm.abs(x), m(Y)), abs(X) ** Y),
     "where": (lambda x: cm.where(m(Y > 0), x, m(Y), x), np.where(Y > 0, X, Y)),
@@ -89,6 +104,12 @@ def test_samples_have_the_right_moments(call, start, mean, variance):
     cm.CUDAMatrix.init_random(1)
     found = call(cm.empty((200, 200)).assign(start)).asarray()
     np.testing.assert_allclose([found.mean(), found.var()], [mean, variance], rtol=0.04)
+
+
+def test_old_spellings_work_and_name_the_new():
+    with pytest.warns(DeprecationWarning, match="is deprecated: use"):
+        found = m(X).assign_scalar(1).add_scalar(5).div_by_scalar(2)
+    assert (found.asarray() == 3).all()
 
 
 def test_perturbed_maxima_are_draws_from_the_column():

@@ -1,4 +1,5 @@
 import gzip
+import itertools
 import pickle
 from pathlib import Path
 
@@ -8,7 +9,7 @@ import scipy.io
 import scipy.sparse
 
 from deepnet import compute_data_stats, deepnet_pb2, util
-from deepnet.datahandler import DataHandler, DataWriter, Disk
+from deepnet.datahandler import DataHandler, DataWriter, Disk, GetBytes, GetDataHandles
 
 X = np.arange(30.0).reshape(10, 3)
 
@@ -78,6 +79,12 @@ def test_a_sparse_index_outside_the_matrix_is_refused():
             handler(name)
 
 
+def test_an_empty_sparse_matrix_with_damaged_pointers_is_refused():
+    np.savez("x.npz", data=[], indices=np.int32([]), indptr=[0, 99, *[0] * 9], shape=(10, 3))
+    with pytest.raises(ValueError, match="cannot use x"):
+        handler("x.npz")
+
+
 def test_computed_statistics_standardise_the_data():
     np.save("x.npy", X * [1, 2, 0])
     handler("x.npy")
@@ -112,6 +119,53 @@ def test_writer_splits_its_rows_among_numbered_files():
     assert writer.Commit() == [10]
     assert np.array_equal(np.load("written/x-00003-of-00003.npy"), X[8:])
     assert np.array_equal(whole(handler("written/*")), X)
+
+
+def test_writer_leaves_no_files_of_an_earlier_run():
+    first = DataWriter(["x", "x2"], "written", "96", [3, 3], 10)
+    first.Submit([X, X])
+    first.Commit()
+    second = DataWriter(["x"], "written", "48", [3], 10)
+    second.SubmitOne(0, -X[:4])
+    with pytest.raises(ValueError, match="empty"):
+        handler("written/x-*")
+    third = DataWriter(["x"], "written", "1K", [3], 10)
+    third.Submit([-X])
+    third.Commit()
+    assert np.array_equal(whole(handler("written/x-*")), -X)
+    assert np.array_equal(whole(handler("written/x2-*")), X)
+
+
+@pytest.mark.filterwarnings("ignore:.*the last are not used")
+@pytest.mark.parametrize("array", [X, scipy.sparse.csc_matrix(X)], ids=["dense", "sparse"])
+def test_a_damaged_mat_file_is_an_error_and_no_crash(array):
+    scipy.io.savemat("x.mat", {"before": "text", "x": array}, do_compression=True)
+    assert np.array_equal(whole(handler("x.mat", 'key: "x"')), X)
+    with pytest.raises(ValueError, match='"before" is not an array of numbers'):
+        handler("x.mat", 'key: "before"')
+    scipy.io.savemat("x.mat", {"x": array})
+    good, refused = Path("x.mat").read_bytes(), set()
+    for place, byte in itertools.product(range(128, 200, 4), (0, 14, 255)):
+        Path("x.mat").write_bytes(good[:place] + bytes([byte]) + good[place + 1 :])
+        try:
+            whole(handler("x.mat", 'key: "x"'))
+        except ValueError as error:
+            refused.add((place, byte, "cannot use x.mat" in str(error)))
+    assert (176, 0, True) in refused and all(named for *_, named in refused)
+
+
+def test_skip_last_piece_false_keeps_the_short_batch():
+    np.save("x.npy", X)
+    handler("x.npy")
+    op = deepnet_pb2.Operation(data_proto="d.pbtxt", batchsize=4, skip_last_piece=False)
+    source, absent = GetDataHandles(op, [["x"], []], [deepnet_pb2.Hyperparams()])
+    assert absent is None and [len(source.GetCPUBatches()[0]) for _ in range(4)] == [4, 4, 2, 4]
+
+
+def test_helpers_for_sizes_and_single_files():
+    assert [GetBytes(x) for x in ("12", "2K", "1.5M", "1G")] == [12, 2048, 3 * 2**19, 2**30]
+    Disk.SaveSparse("x", scipy.sparse.coo_matrix(X))
+    assert np.array_equal(Disk.LoadSparse("x.npz").toarray(), X)
 
 
 def test_saved_variables_load_again():

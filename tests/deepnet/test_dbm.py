@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from google.protobuf import text_format
-from scipy.special import logsumexp
+from scipy.special import expit, logsumexp
 
 import cudamat as cm
 from deepnet import deepnet_pb2, trainer, util
@@ -42,6 +42,47 @@ def test_checkpoint_of_the_original_resumes():
     assert len(errors) == 6 and errors[5] < errors[4]
     assert util.ReadOperation("out/rbm_train_op_LAST").current_step == 720
     assert len(list(Path("out").iterdir())) == 3
+
+
+def test_reconstructions_and_inference_follow_the_weights():
+    net = trainer.DBM("recorded/rbm_LAST", "train_cd.pbtxt", "eval.pbtxt")
+    net.SetUpTrainer()
+    w, a, b = (util.ParameterAsNumpy(x.param[0]) for x in (*net.net.edge, *net.net.layer))
+    found, (x,) = net.Reconstruct("bits", 2, ["bits"])
+    hidden = expit(x @ w + b.T)
+    assert np.array_equal(x, np.load("data/valid_x.npy"))
+    np.testing.assert_allclose(found, expit(hidden @ w.T + a.T), atol=1e-6)
+    np.testing.assert_allclose(net.GetAllRepresentations(2)["features"], hidden, atol=1e-6)
+    assert net.WriteRepresentationToDisk(["features"], "states", dataset="validation") == [40]
+    np.testing.assert_allclose(np.load("states/features-00001-of-00001.npy"), hidden, atol=1e-6)
+
+    blind = trainer.DBM("recorded/rbm_LAST", "train_cd.pbtxt")
+    blind.UnclampLayer("bits")
+    blind.LoadModelOnGPU()
+    blind.PositivePhase()
+    np.testing.assert_allclose(blind.layer[0].state.asarray()[:, :1], expit(a), atol=1e-6)
+
+
+def test_belief_net_is_split_at_its_undirected_edges():
+    text = """name: "n" layer { name: "x" } layer { name: "a" } layer { name: "b" }
+        edge { node1: "a" node2: "x" up_factor: 2 }
+        edge { node1: "a" node2: "b" directed: false }"""
+    model = text_format.Parse(text, deepnet_pb2.Model())
+    *parts, junction = trainer.DBN.SplitDBN(model)
+    ends = [(x.node1, x.node2) for part in parts for x in part.edge]
+    assert (ends, junction) == ([("a", "b"), ("x", "a"), ("a", "x")], ["a"])
+    assert trainer.DBN.ReverseEdge(model.edge[0]).down_factor == 2
+
+
+def test_tanh_samples_have_the_state_as_their_mean():
+    text = 'name: "units" dimensions: 100 hyperparams { activation: TANH }'
+    proto = text_format.Parse(text, deepnet_pb2.Layer())
+    layer = util.CreateLayer(Layer, proto, deepnet_pb2.Operation(batchsize=100))
+    cm.CUDAMatrix.init_random(0)
+    layer.state.assign(-0.5)
+    layer.Sample()
+    found = layer.sample.asarray()
+    assert set(found.flat) == {-1, 1} and found.mean() == pytest.approx(-0.5, abs=0.03)
 
 
 def test_replicated_softmax_draws_as_many_words_as_the_document_has():

@@ -9,12 +9,13 @@ import numpy as np
 import pytest
 from google.protobuf import text_format
 
-from deepnet import trainer, util
+from deepnet import extract_rbm_representation, trainer, util, write_model_to_mat
 from deepnet.datahandler import Disk
 
 FILES = ["classifier.pbtxt", "train_sgd.pbtxt", "eval.pbtxt"]
 MODEL, TRAIN, DATA = *FILES[:2], "data.pbtxt"
 CONV = "conv: true conv_params { size: 3 stride: 1 num_filters: 2 num_colors: 1 }"
+SELECT = "select_model_using_%s: true select_model_using_%s: true"
 
 MISTAKES = [
     (MODEL, "dimensions: 10", "dimension: 10", 11, ['"first" > dimension:', 'mean "dimensions"']),
@@ -39,6 +40,17 @@ MISTAKES = [
     (MODEL, 'node1: "bits"', 'node1: "first" directed: false', 20, ["> directed:"]),
     (MODEL, '"data/w1.npy"', f'"data/w1.npy" {CONV}', 20, ["conv_params:", "dimensions: 8"]),
     (MODEL, '"data/w3.npy" } }', '"data/w3.npy" }', 25, ['edge "second to class"', '"}"']),
+    (MODEL, "l2_decay: 0.01", "learn_precision: true", 7, ["learn_precision:", "normalize"]),
+    (MODEL, "l2_decay: 0.01", "decay_learning_rate_for_last: 5", 7, ["Use epsilon_decay"]),
+    (MODEL, "l2_decay: 0.01", SELECT % ("acc", "map"), 7, ["using_map: there is one best"]),
+    (MODEL, "base_epsilon: 0.1", "dropout: true", 22, ["dropout: this is a setting of layers"]),
+    (MODEL, "activation: SOFTMAX", "activation: SOFTMAX mf_steps: 2", 16, ["whole model"]),
+    (MODEL, '"train_y"', '"train_y" model: "m"', 17, ["model:", "extract_neural_net"]),
+    (MODEL, "is_input: true", 'is_input: true file_pattern: "x"', 10, ["Use data_field"]),
+    (MODEL, "initialization: PRETRAINED", "", 20, ["add initialization: PRETRAINED"]),
+    (TRAIN, "GRADIENT_DESCENT", "LBFGS", 1, ["optimizer: a feed-forward net"]),
+    (TRAIN, "eval_after: 12", "train: false", 6, ["train:", "Evaluate"]),
+    (DATA, "size: 120", "size: 121", 4, ["size: the files hold only 120"]),
     (TRAIN, "batchsize: 20", "batchsize: 200", 4, ["batchsize:", "only 120 examples"]),
     (TRAIN, "eval_after: 12", "eval_after: 0", 6, ["eval_after: it must be positive"]),
     (TRAIN, "data.pbtxt", "none.pbtxt", 5, ["data_proto: there is no file none.pbtxt"]),
@@ -77,10 +89,19 @@ def test_boltzmann_machine_needs_cd():
         trainer.main(["rbm.pbtxt", *FILES[1:]])
 
 
-def test_setting_without_effect_is_pointed_out(edit):
-    edit(MODEL, "is_output: true", "is_output: true loss_weight: 2")
-    with pytest.warns(UserWarning, match='classifier.pbtxt:14: layer "class" > loss_weight'):
-        trainer.NeuralNet(*FILES).LoadModelOnGPU()
+def test_checkpoint_with_an_idle_setting_still_loads():
+    model = util.ReadModel("recorded/rbm_LAST")
+    model.hyperparams.learn_precision = True
+    with pytest.warns(UserWarning, match="learn_precision: this had no effect on the checkpoint"):
+        trainer.DBM(model).LoadModelOnGPU()
+
+
+def test_figure_that_a_layer_lacks_is_not_printed_as_zero(edit):
+    edit("rbm.pbtxt", "compute_error", "compute_MAP: true compute_error")
+    net = trainer.DBM("rbm.pbtxt", "train_cd.pbtxt", "eval.pbtxt")
+    with pytest.warns(UserWarning, match="compute_MAP: this layer has no such figure"):
+        net.SetUpTrainer()
+    assert util.GetPerformanceStats(net.layer[0].proto.performance_stats, "V") == " V_E: 0.0000000"
 
 
 def test_damaged_checkpoint_is_named():
@@ -119,6 +140,12 @@ def test_paths_keep_their_backslashes(path):
 def test_a_file_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr("deepnet._files.MOST_BYTES", 1000)
     Path("packed_LAST").write_bytes(gzip.compress(bytes(5000)))
-    for name in (MODEL, "packed_LAST"):
-        with pytest.raises(ValueError, match=f"{name} holds more than 2 GB"):
-            util.ReadModel(name)
+    with pytest.raises(ValueError, match="packed_LAST holds more than 2 GB"):
+        util.ReadModel("packed_LAST")
+
+
+def test_results_do_not_replace_their_sources():
+    with pytest.raises(ValueError, match="would replace"):
+        write_model_to_mat.Convert("recorded/rbm_LAST", "recorded/../recorded/rbm_LAST")
+    with pytest.raises(ValueError, match=r"data.pbtxt would replace"):
+        extract_rbm_representation.main(["recorded/rbm_LAST", "train_cd.pbtxt", "features", "."])

@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import scipy.io
 
+import cudamat as cm
 import regrad_cli
-from deepnet import export, util, write_model_to_mat
+from cudamat import gpu_lock
+from deepnet import export, trainer, util, write_model_to_mat
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "deepnet" / "digits.py"
 
@@ -20,6 +22,14 @@ def test_checkpoint_converts_to_matlab():
     write_model_to_mat.main(["recorded/rbm_LAST", "rbm.mat"])
     weight = util.ParameterAsNumpy(util.ReadModel("recorded/rbm_LAST").edge[0].param[0])
     assert np.array_equal(scipy.io.loadmat("rbm.mat")["bits_features_weight"], weight)
+
+
+def test_the_one_board_is_always_free():
+    board = trainer.LockGPU()
+    assert cm.CUDAMatrix.ones.shape == (cm.MAX_ONES, 1) and gpu_lock.board_ids()[0] == board
+    assert gpu_lock.owner_of_lock(board) == "" and gpu_lock.obtain_lock_id_to_hog() == board
+    trainer.FreeGPU(board)
+    assert cm.CUDAMatrix.ones == 0
 
 
 def test_checkpoint_of_the_first_release_opens():

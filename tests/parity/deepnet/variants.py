@@ -125,6 +125,7 @@ def train(kind, optimizer, settings, parts, operation="", saved="net_LAST"):
         % (getattr(part, "name", "") or part.node1 + part.node2, p.name): util.ParameterAsNumpy(p)
         for part in (*model.layer, *model.edge)
         for p in part.param
+        if not p.name.startswith("data_")
     }
     for split in ("train_stats", "validation_stats"):
         found[split] = [
