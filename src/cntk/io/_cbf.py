@@ -23,12 +23,12 @@ MAX_CHUNK_BYTES = 1 << 30
 def CBFDeserializer(filename: Any, streams: Mapping[str, Any] = {}) -> Deserializer:
     """Read a file in CNTK's binary format. `streams` picks and renames; by default all are read."""
     if streams:
-        check_stream_options("CBFDeserializer", streams)
+        check_stream_options("CBFDeserializer", streams, ("stream_alias", "is_sparse"))
     return Deserializer(
-        lambda _: _Reader(filename, streams),
+        lambda *_: _Reader(filename, streams),
+        streams,
         type="CNTKBinaryFormatDeserializer",
         file=filename,
-        input=dict(streams),
     )
 
 
@@ -70,6 +70,8 @@ class _Reader:
                 raise ValueError(
                     f"The stream {field!r} of {self._name} has the shape ({size},), not {shape}."
                 )
+            if given.get("is_sparse") and not is_sparse:
+                raise ValueError(f"The stream {field!r} of {self._name} is dense, not sparse.")
             kind = "sparse" if is_sparse else "dense"
             self.streams.append(
                 StreamInformation(
@@ -78,7 +80,9 @@ class _Reader:
             )
 
     def _damaged(self, cause: Exception) -> RuntimeError:
-        return RuntimeError(f"{self._name} is damaged, or is not in CNTK's binary format: {cause}.")
+        return RuntimeError(
+            f"{self._name} is cut short, damaged, or not in CNTK's binary format: {cause}."
+        )
 
     def _read_header(self) -> None:
         with open(self._path, "rb") as stream:
@@ -86,6 +90,8 @@ class _Reader:
                 raise ValueError("it does not begin like version 1 of that format")
             stream.seek(-8, os.SEEK_END)
             (start,) = struct.unpack("<q", stream.read())
+            if not 0 < start < stream.tell():
+                raise ValueError("it does not end with the place of its header")
             if stream.tell() - start > MAX_HEADER_BYTES:
                 raise ValueError(f"the header is over {MAX_HEADER_BYTES >> 20} MB long")
             stream.seek(start)

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -12,10 +14,15 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cntk.core import csr_rows
-from cntk.io._streams import StreamInformation
+from cntk.io._streams import DEFAULT_MAX_SEQUENCE_LENGTH, StreamInformation
 
 Indices = NDArray[Any]
 CHUNK_BYTES = 32 << 20
+_THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the interpreter
+
+
+class BadSequence(RuntimeError):
+    """A fault that shows only when a column's sequence is taken."""
 
 
 class Column(Protocol):
@@ -82,10 +89,14 @@ class Picked:
 
 
 class Chunk(NamedTuple):
-    """`keys` names the sequences, by which those of several deserializers are matched."""
+    """`keys` names the sequences, by which those of several deserializers are matched.
+
+    `faults` says by key why a sequence is left out, which matters only if that one is needed.
+    """
 
     columns: dict[str, Column]
     keys: Callable[[], Sequence[str]] | None = None
+    faults: Mapping[str, str] = {}
 
     @property
     def size(self) -> int:
@@ -99,7 +110,14 @@ class Settings:
     max_errors: int = 0
     frame_mode: bool = False
     quiet: bool = False
+    threads: bool = True
     _errors: set[str] = field(default_factory=set)
+
+    def map(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        if not self.threads or len(items) < 2:
+            return list(map(function, items))
+        with ThreadPoolExecutor(_THREADS, "regrad-parser") as pool:
+            return list(pool.map(function, items))
 
     def warn(self, message: str) -> None:
         if not self.quiet:
@@ -125,18 +143,55 @@ class Reader(Protocol):
     def load(self, index: int) -> Chunk: ...
 
 
-class Deserializer(dict[str, Any]):
-    """The settings of a built-in deserializer. No file is opened until a source is made."""
+class Options(dict[str, Any]):
+    """Settings under CNTK's names. Programs may assign the `switches`, which are True or False."""
 
-    def __init__(self, opener: Callable[[Settings], Reader], **settings: Any) -> None:
+    def __init__(self, switches: Sequence[str], **settings: Any) -> None:
         super().__init__(settings)
-        self.open = opener
+        self._switches = switches
+
+    def __setitem__(self, key: str, value: Any) -> None:
+        if key not in self._switches:
+            raise ValueError(
+                f"{key!r} cannot be assigned here. Pass it as an argument, if there is one. "
+                f"The settings that can be assigned are {list(self._switches)}."
+            )
+        text = str(getattr(value, "value", value)).lower()  # it may be a DictionaryValue
+        if text not in ("true", "1", "false", "0"):
+            raise ValueError(f"{key!r} is True or False, not {value!r}.")
+        super().__setitem__(key, text in ("true", "1"))
+
+
+class Deserializer(Options):
+    """A built-in deserializer. No file is opened until a source is made."""
+
+    def __init__(
+        self,
+        opener: Callable[[Deserializer, Settings], Reader],
+        streams: Mapping[str, Any],
+        switches: Sequence[str] = (),
+        **settings: Any,
+    ) -> None:
+        # No index takes long enough to be worth the cache that this asks for.
+        super().__init__((*switches, "cacheIndex"), **{"input": dict(streams), **settings})
+        self._opener, self._streams = opener, streams
+
+    def open(self, settings: Settings) -> Reader:
+        return self._opener(self, settings)
+
+    def length_limits(self) -> Iterator[tuple[str, int]]:
+        """The streams that were given a `max_sequence_length`."""
+        for name, stream in self._streams.items():
+            if stream.max_sequence_length != DEFAULT_MAX_SEQUENCE_LENGTH:
+                yield name, stream.max_sequence_length
 
 
 def check_stream_options(kind: str, streams: Any, allowed: Sequence[str] = ()) -> None:
     if not streams:
         raise ValueError(f"{kind} needs streams. Describe them with StreamDefs and StreamDef.")
+    options = {"stream_alias", "is_sparse", "transforms", "context", "scp", "mlf", "broadcast"}
     for name, stream in streams.items():
-        for option in {"transforms", "context", "scp", "mlf", "broadcast"} - set(allowed):
+        for option in options - set(allowed):
             if stream.get(option):
-                raise ValueError(f"The stream {name!r} has {option}, which {kind} cannot use.")
+                given = option.replace("stream_alias", "a field")
+                raise ValueError(f"The stream {name!r} has {given}, which {kind} cannot use.")

@@ -7,12 +7,9 @@ numbers, sparse ones are `index:value` pairs, and `|#` starts a comment.
 
 from __future__ import annotations
 
-import functools
 import math
-import os
 import re
 from collections.abc import Mapping
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,22 +31,27 @@ from cntk.io._text import TextFile
 
 MAX_SEQUENCE_BYTES = 64 << 20
 _BLOCK_BYTES = 1 << 20  # parsed at once: enough that the threads seldom wait for each other
-_THREADS = min(os.cpu_count() or 1, 4)  # more would wait for the interpreter
 _ID = re.compile(rb"\n[ \t]*+(?=\d)0*+(\d*+)[ \t|]")
-_IDLE = re.compile(r"\s*+(?:\|\s*+(?:#[^|]*+)?)*+")  # a line of blanks and comments
+_OPEN_FIELD = re.compile(rb"\|[ \t]*+[^\s|#]*+[ \t]*+\Z")  # a bar or a name, and no more
+_IDLE = re.compile(rb"\s*+(?:\|\s*+(?:#[^|]*+)?)*+")  # a line of blanks and comments
 
 
 def CTFDeserializer(filename: Any, streams: Mapping[str, Any]) -> Deserializer:
-    """Read a file in CNTK's text format. Each stream needs a `shape`."""
-    check_stream_options("CTFDeserializer", streams)
+    """Read a file in CNTK's text format. Each stream needs a `shape`.
+
+    Setting `["padShortRows"] = True` on the result fills short dense rows with zeros, and
+    `["skipSequenceIds"] = True` makes each line a sequence.
+    """
+    check_stream_options("CTFDeserializer", streams, ("stream_alias", "is_sparse"))
     for name, stream in streams.items():
         if "dim" not in stream:
             raise ValueError(f"The stream {name!r} has no shape. Pass one to its StreamDef.")
     return Deserializer(
-        lambda settings: _Reader(filename, streams, settings),
+        _Reader,
+        streams,
+        ("padShortRows", "skipSequenceIds"),
         type="CNTKTextFormatDeserializer",
         file=filename,
-        input=dict(streams),
     )
 
 
@@ -60,8 +62,10 @@ class _Span(NamedTuple):
 
 
 class _Reader:
-    def __init__(self, filename: Any, streams: Mapping[str, Any], settings: Settings) -> None:
-        self._file, self._settings = TextFile(filename), settings
+    def __init__(self, options: Deserializer, settings: Settings) -> None:
+        self._file, self._settings, streams = TextFile(options["file"]), settings, options["input"]
+        self._pads = options.get("padShortRows", False)
+        self._idle_lines: Indices | None = None
         self.streams = [
             StreamInformation(
                 name,
@@ -74,11 +78,15 @@ class _Reader:
             for name, x in streams.items()
         ]
         self._fields = [
-            Field((x.stream_alias or name).encode(), math.prod(as_shape(x.dim)), bool(x.is_sparse))
+            Field(
+                (x.stream_alias or name).encode(self._file.encoding, "replace"),
+                math.prod(as_shape(x.dim)),
+                bool(x.is_sparse),
+            )
             for name, x in streams.items()
         ]
-        first = next((line for _, line in self._file.stream() if not _IDLE.fullmatch(line)), "")
-        self._has_ids = bool(first.partition("|")[0].strip())
+        first = next((line for _, line in self._file.lines() if not _IDLE.fullmatch(line)), b"")
+        self._has_ids = not options.get("skipSequenceIds") and bool(first.split(b"|")[0].strip())
         self._index()
 
     def _index(self) -> None:
@@ -120,11 +128,12 @@ class _Reader:
         # Once glibc has freed so large a piece, it stops handing each block's arrays back to the
         # system, which would double the time.
         np.empty(30 << 20, np.uint8)
-        mender = Mender(self._file.name, self._fields, self._has_ids, self._settings)
+        mender = Mender(self._file.name, self._fields, self._has_ids, self._pads, self._settings)
         spans = self._chunks[index] or [_Span(0, 0, 1)]
-        with ThreadPoolExecutor(_THREADS, "regrad-parser") as pool:
-            sound = pool.map(self._parsed, spans)
-            blocks = [block or self._mended(span, mender) for span, block in zip(spans, sound)]
+        sound = self._settings.map(self._parsed, spans)
+        blocks = [block or self._mended(span, mender) for span, block in zip(spans, sound)]
+        if index == self.chunk_count - 1:
+            self._check_end(spans[-1], blocks[-1])
         columns: dict[str, Any] = {}
         for place, stream in enumerate(self.streams):
             steps, shape = joined([block.steps[place] for block in blocks]), stream.sample_shape
@@ -136,6 +145,21 @@ class _Reader:
                 columns[stream.name] = Stored(steps, lengths, math.prod(shape[:-1]))
         keys = np.concatenate([block.keys for block in blocks])
         return Chunk(columns, lambda: self._names(keys))
+
+    def _check_end(self, span: _Span, block: Block) -> None:
+        """A last line without its line break passes, unless it shows that more was to come."""
+        before, _, last = self._file.read(span.start, span.end).rpartition(b"\n")
+        if last.endswith(b"\r") or not last.strip() or not block.keys.size:
+            return
+        lengths = np.array(block.lengths)
+        even = (lengths == lengths[0]).all(0)
+        lacks_field = even[:-1].all() and not even[-1] and (lengths[0, :-1] > 1).any()
+        if lacks_field or _OPEN_FIELD.search(last):
+            line = span.line + before.count(b"\n") + bool(before)
+            raise RuntimeError(
+                f"{self._file.name}, line {line}: the file seems to be cut short in this line. "
+                "If the line is whole, end it with a line break."
+            )
 
     def _text(self, span: _Span) -> bytes:
         data = self._file.read(span.start, span.end)
@@ -154,13 +178,12 @@ class _Reader:
     def _names(self, keys: Indices) -> list[str]:
         """Without ids, sequences count from 0, however many blank lines lie between them."""
         if not self._has_ids:
+            if self._idle_lines is None:
+                idle = (n for n, line in self._file.lines() if _IDLE.fullmatch(line))
+                self._idle_lines = np.fromiter(idle, int)
             lines = keys.astype(np.int64)
             keys = lines - 1 - np.searchsorted(self._idle_lines, lines)
         return list(map(str, keys.tolist()))
-
-    @functools.cached_property
-    def _idle_lines(self) -> Indices:
-        return np.fromiter((n for n, line in self._file.stream() if _IDLE.fullmatch(line)), int)
 
 
 def _is_tensor(data: Any) -> bool:

@@ -115,9 +115,11 @@ def _sparse(text: Text, places: Indices, firsts: Indices, counts: Indices, size:
 class Mender:
     """Reports each fault of a chunk with its line, and rewrites the text for `parse`."""
 
-    def __init__(self, file: str, fields: Sequence[Field], has_ids: bool, settings: Settings):
+    def __init__(
+        self, file: str, fields: Sequence[Field], has_ids: bool, pads: bool, settings: Settings
+    ):
         self._file, self._fields, self._has_ids, self._settings = file, fields, has_ids, settings
-        self._padding = 0
+        self._pads, self._padding = pads, 0
 
     def mended(self, data: bytes, first_line: int) -> bytes:
         """Sequences that may be skipped become blank lines."""
@@ -128,7 +130,7 @@ class Mender:
             try:
                 mended = []
                 for place in members:
-                    mended.append(self._checked(lines[place], first_line + place))
+                    mended.append(self._checked(lines[place]))
                 place = members[0]
                 present = {name for member in members for name, _ in _samples(lines[member])}
                 for field in (x for x in self._fields if present and x.name not in present):
@@ -156,7 +158,7 @@ class Mender:
                 current = key or current
         return sequences
 
-    def _checked(self, line: bytes, number: int) -> bytes:
+    def _checked(self, line: bytes) -> bytes:
         key, samples = line.partition(b"|")[0].strip(), _samples(line)
         if key and not (b"|" in line and key.isdigit() and len(key) < 20):
             raise ValueError(f"expected a sequence id or '|', and found {_quoted(key)}")
@@ -174,23 +176,22 @@ class Mender:
                 raise ValueError(
                     f"the field {name} has {len(tokens)} values, and its shape takes {field.size}"
                 )
-            zeros = b"" if field.is_sparse else self._zeros(field, len(tokens), number)
+            zeros = b"" if field.is_sparse else self._zeros(field, len(tokens))
             if not any(part.startswith(b"|%s " % field.name) for part in parts):
                 parts.append(b"|%s %s%s" % (field.name, b" ".join(tokens), zeros))
         return b" ".join(parts)
 
-    def _zeros(self, field: Field, count: int, number: int) -> bytes:
-        if count == field.size:
-            return b""
-        fact = (
-            f"{self._file}, line {number}: {_quoted(field.name)} has {count} of {field.size} values"
-        )
-        if not self._padding:
-            self._settings.warn(f"{fact}. Zeros are added, here and in later short rows.")
+    def _zeros(self, field: Field, count: int) -> bytes:
+        fact = f"the field {_quoted(field.name)} has {count} of {field.size} values"
+        if count < field.size and not self._pads:
+            raise ValueError(
+                f"{fact}. The row is cut short, or the stream has another shape. If the rest is "
+                "meant to be zeros, set deserializer['padShortRows'] = True"
+            )
         self._padding += field.size - count
         if self._padding > MAX_PADDING:
             raise RuntimeError(
-                f"{fact}, and the short rows so far lack over {MAX_PADDING:,}. "
+                f"{self._file}: {fact}, and the short rows so far lack over {MAX_PADDING:,}. "
                 "Check the stream's shape, or write the field as sparse."
             )
         return b" 0" * (field.size - count)

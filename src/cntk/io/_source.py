@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import copy
+import os
+import threading
 import time
+import weakref
 from collections.abc import Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
@@ -13,7 +16,7 @@ from scipy import sparse
 
 from cntk._format.codec import Size
 from cntk.core import Value
-from cntk.io._chunks import Deserializer, Settings, joined
+from cntk.io._chunks import BadSequence, Deserializer, Settings, joined
 from cntk.io._config import MinibatchSourceConfig
 from cntk.io._join import Joined
 from cntk.io._streams import (
@@ -24,13 +27,33 @@ from cntk.io._streams import (
     MinibatchData,
     StreamInformation,
 )
-from cntk.io._timeline import Cursor, Timeline, gather
+from cntk.io._timeline import Cursor, Piece, Timeline, gather
 from cntk.io._truncation import Lanes, Stretch
 from cntk.io._user import UserDeserializer, UserReader
 from cntk.logging._writer import TraceLevel, get_trace_level
 
 Data = dict[StreamInformation, MinibatchData]
 _WORTH_A_THREAD = 1e-3  # seconds; quicker minibatches are made when they are asked for
+_WAIT_TO_FORK = 10  # seconds
+_WORKER = "regrad-reader"
+_reading_ahead: weakref.WeakSet[MinibatchSource] = weakref.WeakSet()
+
+
+def _before_fork() -> None:
+    """A thread in mid-read holds locks, which nobody would release in the child."""
+    if not threading.current_thread().name.startswith(_WORKER):
+        wait([x._ahead[1] for x in list(_reading_ahead) if x._ahead], _WAIT_TO_FORK)
+
+
+def _after_fork() -> None:
+    for source in _reading_ahead:
+        source._worker = None
+        source._forked_in_mid_read |= source._busy
+        source._ahead = None
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_child=_after_fork)
 
 
 class MinibatchSource(HasStreams):
@@ -39,7 +62,8 @@ class MinibatchSource(HasStreams):
     It ends after `max_samples` or `max_sweeps`. Each sweep is shuffled within a window of chunks
     (of about 32 MB each) or of samples. `frame_mode` delivers the frames of utterances singly.
     `truncation_length` cuts sequences into pieces, over which recurrences go on. Up to
-    `max_errors` faulty sequences are skipped with a warning.
+    `max_errors` faulty sequences are skipped with a warning. With
+    `multithreaded_deserializer=False` all reading happens in the caller's thread.
     """
 
     def __init__(
@@ -68,14 +92,15 @@ class MinibatchSource(HasStreams):
                 config.randomization_window_in_chunks = randomization_window_in_chunks
             config.randomization_window_in_samples = randomization_window_in_samples
         config.check()
-        settings = Settings(
-            max_errors, frame_mode, TraceLevel.Error in (trace_level, get_trace_level())
-        )
+        quiet = TraceLevel.Error in (trace_level, get_trace_level())
+        threads = multithreaded_deserializer is None or bool(multithreaded_deserializer)
+        settings = self._settings = Settings(max_errors, frame_mode, quiet, threads)
         readers = [
             UserReader(x) if isinstance(x, UserDeserializer) else x.open(settings)
             for x in config.deserializers
         ]
-        reader = Joined(readers, settings)
+        built_in = (x for x in config.deserializers if isinstance(x, Deserializer))
+        reader = Joined(readers, {k: n for x in built_in for k, n in x.length_limits()}, settings)
         self._streams = [copy.copy(stream) for stream in reader.streams]
         for index, stream in enumerate(self._streams):
             stream.m_id = index
@@ -87,6 +112,7 @@ class MinibatchSource(HasStreams):
         self._lanes = Lanes()  # with truncation, the rest of each sequence
         self._worker: ThreadPoolExecutor | None = None
         self._ahead: tuple[Any, Future[tuple[Data, Cursor, float]]] | None = None
+        self._busy = self._forked_in_mid_read = False
 
     def stream_infos(self) -> list[StreamInformation]:
         return list(self._streams)
@@ -108,6 +134,11 @@ class MinibatchSource(HasStreams):
         A sequence that is longer than the minibatch comes alone. With partitions, only every
         so-manyth sequence of the minibatch is returned.
         """
+        if self._forked_in_mid_read:
+            raise RuntimeError(
+                "This process was forked while the source was reading. Make a new source here, or "
+                "make this one with multithreaded_deserializer=False."
+            )
         size, part = (
             int(minibatch_size_in_samples),
             (num_data_partitions or 1, partition_index or 0),
@@ -147,14 +178,47 @@ class MinibatchSource(HasStreams):
         prepared = self._ahead[1] if self._ahead and self._ahead[0] == request else None
         self._settle()
         data, self._cursor, seconds = prepared.result() if prepared else self._read(*request)
-        if data and seconds > _WORTH_A_THREAD:
-            self._worker = self._worker or ThreadPoolExecutor(1, "regrad-reader")
+        if data and seconds > _WORTH_A_THREAD and self._settings.threads:
+            _reading_ahead.add(self)
+            self._worker = self._worker or ThreadPoolExecutor(1, _WORKER)
             request = self._cursor, size, part
             self._ahead = request, self._worker.submit(self._read, *request)
         return data
 
     def _read(self, cursor: Cursor, size: int, part: tuple[int, int]) -> tuple[Data, Cursor, float]:
-        started = time.perf_counter()
+        started, sweep, self._busy = time.perf_counter(), cursor.sweep, True
+        try:
+            columns, cursor = self._columns(cursor, size, part)
+        finally:
+            self._busy = False
+        data = {x: _packed(x, *y, cursor.sweep > sweep) for x, y in zip(self._streams, columns)}
+        return data, cursor, time.perf_counter() - started
+
+    def _columns(self, cursor: Cursor, size: int, part: tuple[int, int]) -> tuple[Any, Cursor]:
+        """Each stream's steps and lengths, without the sequences that turn out to be faulty."""
+        first_sweep = cursor.sweep
+        while cursor.sweep < first_sweep + 2:
+            pieces, cursor = self._pieces(cursor, size, part)
+            try:
+                return [gather(pieces, x) for x in self._streams if pieces], cursor
+            except BadSequence:
+                pieces = [p._replace(rows=p.rows[self._sound(p)]) for p in pieces]
+            if pieces := [piece for piece in pieces if len(piece.rows)]:
+                return [gather(pieces, x) for x in self._streams], cursor
+        raise RuntimeError("The deserializers hold no usable sequence.")
+
+    def _sound(self, piece: Piece) -> Any:
+        sound = np.ones(len(piece.rows), bool)
+        for place, rows in enumerate(piece.rows[:, None]):
+            try:
+                for column in piece.chunk.columns.values():
+                    column.take(rows, piece.seed)
+            except BadSequence as error:
+                self._settings.bad_data(str(error))
+                sound[place] = False
+        return sound
+
+    def _pieces(self, cursor: Cursor, size: int, part: tuple[int, int]) -> tuple[Any, Cursor]:
         room = min(size, self._config.max_samples - cursor.samples)
         pieces, after = self._timeline.read(cursor, room, self._config.max_sweeps)
         if part[0] > 1:
@@ -164,9 +228,7 @@ class MinibatchSource(HasStreams):
                 for p, n in zip(pieces, firsts)
             ]
             pieces = [piece for piece in pieces if len(piece.rows)]
-        ended = after.sweep > cursor.sweep
-        data = {x: _packed(x, *gather(pieces, x), ended) for x in self._streams} if pieces else {}
-        return data, after, time.perf_counter() - started
+        return pieces, after
 
     def _next_truncated(self, size: int, part: tuple[int, int]) -> Data:
         length, sweep = self._config.truncation_length, self._cursor.sweep
@@ -187,12 +249,10 @@ class MinibatchSource(HasStreams):
         }
 
     def _next_sequence(self) -> Stretch | None:
-        if self._cursor.samples >= self._config.max_samples:
+        columns, self._cursor = self._columns(self._cursor, 1, (1, 0))
+        if not columns:
             return None
-        pieces, self._cursor = self._timeline.read(self._cursor, 1, self._config.max_sweeps)
-        if not pieces:
-            return None
-        steps, lengths = zip(*(gather(pieces, x) for x in self._streams))
+        steps, lengths = zip(*columns)
         if len({int(x[0]) for x in lengths}) > 1:
             raise RuntimeError("Truncation needs streams whose sequences are equally long.")
         return Stretch(int(lengths[0][0]), steps)

@@ -9,7 +9,7 @@ import posixpath
 import re
 import struct
 from array import array
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,9 +26,10 @@ from cntk.io._chunks import (
     ranges,
 )
 from cntk.io._streams import StreamInformation
-from cntk.io._text import TextFile, existing
+from cntk.io._text import beside, existing, listed
 
 _COMPRESSED = 0o2000
+_INTEGER_KINDS = {0: "a waveform", 5: "IREFC coefficients", 10: "discrete data"}
 _FRAME = 100_000  # 10 ms, in HTK's unit of time
 MAX_LABELLED_FRAMES = 1 << 22  # in one utterance: over 11 hours
 
@@ -45,8 +46,8 @@ def HTKFeatureDeserializer(streams: Mapping[str, Any]) -> list[Deserializer]:
     return [
         Deserializer(
             functools.partial(_Features, name, stream),
+            {name: stream},
             type="HTKFeatureDeserializer",
-            input={name: stream},
         )
         for name, stream in streams.items()
     ]
@@ -59,17 +60,14 @@ def HTKMLFDeserializer(
 
     With `phoneBoundaries` the first frame of each segment holds 2, as `forward_backward` wants.
     """
-    check_stream_options("HTKMLFDeserializer", streams, ("mlf",))
+    check_stream_options("HTKMLFDeserializer", streams, ("mlf", "is_sparse"))
     if len(streams) != 1 or not all("mlf" in x and "dim" in x for x in streams.values()):
         raise ValueError(
             "HTKMLFDeserializer takes one stream, with mlf and shape in its StreamDef."
         )
     ((name, stream),) = streams.items()
-    return Deserializer(
-        lambda settings: _Labels(name, stream, label_mapping_file, phoneBoundaries),
-        type="HTKMLFDeserializer",
-        input=dict(streams),
-    )
+    opener = functools.partial(_Labels, name, stream, label_mapping_file, phoneBoundaries)
+    return Deserializer(opener, streams, type="HTKMLFDeserializer")
 
 
 def HTKMLFBinaryDeserializer(streams: Mapping[str, Any]) -> Deserializer:
@@ -99,17 +97,41 @@ def _header(path: str) -> tuple[str, int, int, bool]:
     """The byte order, the number of frames, their width, and whether they are compressed."""
     with open(existing(path), "rb") as stream:
         head = stream.read(12).ljust(12, b"\0")
-    for order in "><":
+    # The time between frames is a small number in the right byte order.
+    for order in sorted("><", key=lambda x: struct.unpack_from(f"{x}I", head, 4)):
         frames, _, width, kind = struct.unpack(f"{order}iihh", head)
         packed = bool(kind & _COMPRESSED)
-        if (
-            frames > 4 * packed
-            and width > 0
-            and width % (2 if packed else 4) == 0
-            and 0 <= os.path.getsize(path) - 12 - frames * width <= 2
-        ):
-            return order, frames - 4 * packed, width // (2 if packed else 4), packed
+        if frames > 4 * packed and width > 0 and os.path.getsize(path) >= 12 + frames * width:
+            if held := _INTEGER_KINDS.get(kind & 0o77):
+                raise RuntimeError(f"{path} holds {held}. Convert it to features such as MFCC.")
+            if width % (2 if packed else 4) == 0:
+                return order, frames - 4 * packed, width // (2 if packed else 4), packed
     raise RuntimeError(f"{path} is cut short, or is not an HTK feature file.")
+
+
+def _script(path: Any, settings: Settings) -> list[_Utterance]:
+    folder, lines = os.path.dirname(os.path.abspath(path)), list(listed(path))
+    utterances: list[_Utterance] = []
+    by_key: dict[str, _Utterance] = {}
+    if lines[1:] and all(x.endswith("]") != (i == len(lines)) for i, (_, x) in enumerate(lines, 1)):
+        settings.bad_data(f"{lines.pop()[0]}: only this line lacks [first,last]. Is it cut short?")
+    for where, line in lines:
+        found = re.fullmatch(r"(?:([^=]+)=)?(.+?)(?:\[ *(\d{1,18}) *, *(\d{1,18}) *\])?", line)
+        try:
+            if not found or int(found[3] or 0) > int(found[4] or 0):
+                raise RuntimeError("expected name=path[first,last].")
+            file, start = beside(folder, found[2].strip()), int(found[3] or 0)
+            frames = int(found[4]) + 1 - start if found[4] else _header(file)[1]
+            utterance = _Utterance(_key((found[1] or found[2]).strip()), file, start, frames)
+            if by_key.setdefault(utterance.key, utterance) != utterance:
+                raise RuntimeError(
+                    f"an earlier utterance is called {utterance.key!r} too. What follows a "
+                    "name's last dot does not count."
+                )
+            utterances.append(utterance)
+        except RuntimeError as error:
+            settings.bad_data(f"{where}: {error}")
+    return utterances
 
 
 def _frames(utterance: _Utterance, expected: int) -> Any:
@@ -159,8 +181,8 @@ class _WithContext:
 class _Features:
     splits_frames = True
 
-    def __init__(self, name: str, stream: Any, settings: Settings) -> None:
-        script, context = TextFile(stream.scp), stream.get("context") or (0, 0)
+    def __init__(self, name: str, stream: Any, _: Deserializer, settings: Settings) -> None:
+        context = stream.get("context") or (0, 0)
         self._shape = as_shape(stream.dim)
         if any(context):
             self._shape = (math.prod(self._shape) * (1 + sum(context)),)
@@ -168,15 +190,15 @@ class _Features:
             StreamInformation(name, 0, "dense", np.float32, self._shape, stream.defines_mb_size)
         ]
         self.broadcasts = bool(stream.get("broadcast"))
-        listed = [self._utterance(script, *line) for line in script.lines()]
-        kept = [x for x in listed if x.frames <= stream.max_sequence_length]
-        if len(kept) < len(listed):
+        utterances = _script(stream.scp, settings)
+        kept = [x for x in utterances if x.frames <= stream.max_sequence_length]
+        if len(kept) < len(utterances):
             settings.warn(
-                f"{script.name}: {len(listed) - len(kept)} utterances are over "
+                f"{stream.scp}: {len(utterances) - len(kept)} utterances are over "
                 "max_sequence_length, and are skipped."
             )
         if not kept:
-            raise RuntimeError(f"{script.name} lists no usable utterance.")
+            raise RuntimeError(f"{stream.scp} lists no usable utterance.")
         width, size = _header(kept[0].path)[2], math.prod(self._shape)
         self._width = width
         self._context = tuple(context) if any(context) else (size // width // 2,) * 2
@@ -191,23 +213,18 @@ class _Features:
         ]
         self.chunk_count = len(self._chunks)
 
-    @staticmethod
-    def _utterance(script: TextFile, number: int, line: str) -> _Utterance:
-        found = re.fullmatch(r"(?:([^=]+)=)?(.+?)(?:\[ *(\d{1,18}) *, *(\d{1,18}) *\])?", line)
-        if not found or int(found[3] or 0) > int(found[4] or 0):
-            raise RuntimeError(f"{script.name}, line {number}: expected name=path[first,last].")
-        path, start = script.beside(found[2].strip()), int(found[3] or 0)
-        frames = int(found[4]) + 1 - start if found[4] else _header(path)[1]
-        return _Utterance(_key((found[1] or found[2]).strip()), path, start, frames)
-
     def load(self, index: int) -> Chunk:
-        utterances = self._chunks[index]
-        frames, lengths = (
-            np.concatenate([_frames(x, self._width) for x in utterances]),
-            np.array([x.frames for x in utterances]),
-        )
+        keys, parts, faults = [], [], {}
+        for utterance in self._chunks[index]:
+            try:
+                parts.append(_frames(utterance, self._width))
+                keys.append(utterance.key)
+            except RuntimeError as error:
+                faults[utterance.key] = str(error)
+        frames = np.concatenate([np.empty((0, self._width), np.float32), *parts])
+        lengths = np.array([len(x) for x in parts], np.int64)
         column = _WithContext(frames, lengths, self._context, self._shape)
-        return Chunk({self.streams[0].name: column}, lambda: [x.key for x in utterances])
+        return Chunk({self.streams[0].name: column}, lambda: keys, faults)
 
 
 class _Segments:
@@ -227,64 +244,101 @@ class _Segments:
         return csr_rows(values, labels.repeat(counts), np.arange(len(values) + 1), self._size)
 
 
+Lines = list[tuple[str, str]]  # each after its place
+
+
 class _Labels:
     chunk_count = 1
 
-    def __init__(self, name: str, stream: Any, mapping_file: Any, boundaries: bool) -> None:
-        (self._size,), self._boundaries = as_shape(stream.dim), boundaries
+    def __init__(
+        self,
+        name: str,
+        stream: Any,
+        mapping_file: Any,
+        boundaries: bool,
+        _: Deserializer,
+        settings: Settings,
+    ) -> None:
+        (self._size,), self._boundaries, self._settings = as_shape(stream.dim), boundaries, settings
         self.streams = [
             StreamInformation(name, 0, "sparse", np.float32, self._size, stream.defines_mb_size)
         ]
-        lines = TextFile(mapping_file).lines() if mapping_file else []
-        self._ids = {label: index for index, (_, label) in enumerate(lines)}
-        self._files = [
-            TextFile(x)
-            for x in (stream.mlf if isinstance(stream.mlf, list | tuple) else [stream.mlf])
-        ]
+        self._ids: dict[str, int] = {}
+        for where, label in listed(mapping_file) if mapping_file else ():
+            if label in self._ids:
+                raise RuntimeError(f"{where}: the label {label!r} is listed twice.")
+            self._ids[label] = len(self._ids)
+        self._files = stream.mlf if isinstance(stream.mlf, list | tuple) else [stream.mlf]
 
-    def _segment(self, line: str, reached: int) -> tuple[int, int]:
-        """A segment's label and its number of frames."""
-        words = line.split()
-        if len(words) < 3 or not all(x.isdecimal() and len(x) < 19 for x in words[:2]):
-            raise ValueError("expected a start, an end and a label")
-        start, end = map(int, words[:2])
-        if (
-            end - start >= _FRAME / 2 or end == start == reached * _FRAME
-        ):  # times, and not frame numbers
-            start, end = round(start / _FRAME), round(end / _FRAME)
-        label = self._ids.get(words[2]) if self._ids else int(words[-1])
-        if label is None or not 0 <= label < self._size:
-            raise ValueError(
-                f"{words[2]!r} is not among the first {self._size} labels of the mapping file"
+    def _entries(self, file: Any) -> Iterator[tuple[str, Lines]]:
+        """Each utterance's key, and the lines of its segments."""
+        key, lines = None, Lines()
+        for where, line in listed(file):
+            if line == "." or line.startswith('"'):
+                if key is not None:
+                    yield key, lines
+                key, lines = None if line == "." else _key(line), []
+            elif key is not None:
+                lines.append((where, line))
+            elif line != "#!MLF!#":
+                raise RuntimeError(f"{where}: expected an utterance's name in quotes.")
+        if key is not None:
+            self._settings.bad_data(
+                f"{file} is cut short: {key!r} lacks the line with a dot that ends an utterance."
             )
-        if start != reached or end < start:
-            raise ValueError(
-                f"the segment spans frames {start} to {end}, and the one before ends at {reached}"
-            )
-        if end > MAX_LABELLED_FRAMES:
-            raise ValueError(
-                f"the utterance has over {MAX_LABELLED_FRAMES:,} frames; cut it into several"
-            )
-        return label, end - start
+
+    def _segments(self, lines: Lines) -> list[int]:
+        """A label and its number of frames, for each line."""
+        spans, result, reached = [], [], 0
+        for where, line in lines:
+            words = line.split()
+            try:
+                start, end, name = float(words[0]), float(words[1]), words[2]
+                label = self._ids.get(name, -1) if self._ids else int(words[-1])
+            except (ValueError, IndexError):
+                start = end = math.nan
+            if not 0 <= start <= end < math.inf:
+                raise ValueError(f"{where}: expected a start, an end and a label.")
+            if not 0 <= label < self._size:
+                raise ValueError(
+                    f"{where}: {name!r} is not among the first {self._size} labels of the "
+                    "mapping file."
+                )
+            spans.append((where, start, end, label))
+        # The numbers are times if they would make too long a segment as frames.
+        timed = any(end - start > _FRAME / 2 for _, start, end, _ in spans)
+        for where, start, end, label in spans:
+            first, last = (int(x / _FRAME + 0.5 if timed else x) for x in (start, end))
+            if first != reached:
+                raise ValueError(
+                    f"{where}: the segment spans frames {first} to {last}, and the one before "
+                    f"ends at {reached}."
+                )
+            if last > MAX_LABELLED_FRAMES:
+                raise ValueError(
+                    f"{where}: the utterance has over {MAX_LABELLED_FRAMES:,} frames. "
+                    "Cut it into several."
+                )
+            result += label, last - first
+            reached = last
+        return result
 
     def load(self, index: int) -> Chunk:
-        keys: list[str] = []
-        lengths: list[int] = []
-        firsts, segments = [], array("i")
-        for file in self._files:
-            for number, line in file.lines():
-                if line.startswith('"'):
-                    keys.append(_key(line))
-                    lengths.append(0)
-                    firsts.append(len(segments) // 2)
-                elif line not in ("#!MLF!#", "."):
-                    try:
-                        if not keys:
-                            raise ValueError("expected an utterance's name in quotes")
-                        segments.extend(self._segment(line, lengths[-1]))
-                    except ValueError as error:
-                        raise RuntimeError(f"{file.name}, line {number}: {error}.") from None
-                    lengths[-1] += segments[-1]
-        table = np.array(segments).reshape(-1, 2)
-        column = _Segments(table, [*firsts, len(table)], lengths, self._size, self._boundaries)
-        return Chunk({self.streams[0].name: column}, lambda: keys)
+        lengths: dict[str, int] = {}
+        faults: dict[str, str] = {}
+        firsts, table = [0], array("i")
+        for key, lines in (x for file in self._files for x in self._entries(file)):
+            if key in lengths or key in faults:
+                continue
+            try:
+                segments = self._segments(lines)
+            except ValueError as error:
+                faults[key] = str(error)
+                continue
+            if frames := sum(segments[1::2]):
+                lengths[key] = frames
+                table.extend(segments)
+                firsts.append(len(table) // 2)
+        rows, counts = np.array(table).reshape(-1, 2), list(lengths.values())
+        column = _Segments(rows, firsts, counts, self._size, self._boundaries)
+        return Chunk({self.streams[0].name: column}, lambda: list(lengths), faults)

@@ -12,6 +12,7 @@ from cntk.variables import Record, Variable
 INFINITELY_REPEAT = 2**64 - 1
 FULL_DATA_SWEEP = 2**64 - 2
 DEFAULT_RANDOMIZATION_WINDOW_IN_CHUNKS = 128
+DEFAULT_MAX_SEQUENCE_LENGTH = 65535
 
 StreamDefs = Record
 
@@ -26,13 +27,14 @@ def StreamDef(
     mlf: Any = None,
     broadcast: bool | None = None,
     defines_mb_size: bool = False,
-    max_sequence_length: int = 65535,
+    max_sequence_length: int = DEFAULT_MAX_SEQUENCE_LENGTH,
 ) -> Record:
     """Describe a stream to a deserializer.
 
     `field` is its name in the file. If it `defines_mb_size`, only its samples count towards the
-    size of a minibatch. `transforms` is for images, and `context`, `scp`, `mlf`, `broadcast` and
-    `max_sequence_length` are for speech files.
+    size of a minibatch. `transforms` is for images, and `context`, `scp`, `mlf` and `broadcast`
+    are for speech files. Sequences over `max_sequence_length` are skipped, though its default
+    holds for HTK features alone.
     """
     optional = {
         "dim": shape,

@@ -1,16 +1,20 @@
-"""Text files, however an editor has saved them."""
+"""Lists that are read by the line, and data files that are read by the byte."""
 
-import codecs
+import contextlib
+import io
 import os
+import shutil
 import tempfile
 import weakref
 from collections.abc import Iterator
 from typing import Any
 
 from cntk._format.files import label
+from regrad.io.text import NotText, open_text, read_text
 
 MAX_DATA_LINE = 64 << 20
 MAX_LIST_LINE = 64 << 10
+_READ_AT_ONCE = 64 << 20
 
 
 def existing(path: Any) -> str:
@@ -19,76 +23,90 @@ def existing(path: Any) -> str:
     return os.path.abspath(path)
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return {(False, True): "utf-16-le", (True, False): "utf-16-be"}.get(
-        (head[:1] == b"\0", head[1:2] == b"\0")
-    )
+@contextlib.contextmanager
+def _decoding(path: Any) -> Iterator[None]:
+    """CNTK's readers raise RuntimeError for whatever is wrong with a file."""
+    existing(path)
+    try:
+        yield
+    except NotText as error:
+        raise RuntimeError(str(error)) from None
+    except UnicodeError as error:
+        raise RuntimeError(f"{path} is not text throughout: {error}. Save it as UTF-8.") from None
+
+
+def _numbered(stream: Any, path: Any, limit: int) -> Iterator[tuple[int, Any]]:
+    number = 0
+    while line := stream.readline(limit + 1):
+        number += 1
+        if len(line) > limit:
+            raise RuntimeError(
+                f"{path}, line {number}: the line is over {limit:,} characters long. "
+                "Check that this is the right file."
+            )
+        yield number, line
+
+
+def whole(path: Any) -> str:
+    with _decoding(path):
+        return read_text(path)
+
+
+def listed(path: Any) -> Iterator[tuple[str, str]]:
+    """The lines of a list that are not blank, each after its place for messages."""
+    with _decoding(path):
+        # Read at once, a name far down the list has a say in the encoding too.
+        small = os.path.getsize(path) < _READ_AT_ONCE
+        with io.StringIO(read_text(path)) if small else open_text(path) as stream:
+            for number, line in _numbered(stream, path, MAX_LIST_LINE):
+                if text := line.strip():
+                    yield f"{path}, line {number}", text
+
+
+def beside(folder: str, path: str) -> str:
+    """A path from a list, where a leading ... stands for the list's own folder."""
+    if path.startswith("..."):
+        path = folder + path[3:]
+    return path if os.sep == "\\" or os.path.exists(path) else path.replace("\\", "/")
+
+
+def _remove(path: str, owner: int) -> None:
+    if os.getpid() == owner:  # and not a forked child, whose parent still reads the file
+        os.remove(path)
 
 
 class TextFile:
-    """Random access to a file as UTF-8, with lines that end in a line feed.
+    """Random access to the bytes of a text, with ASCII as itself and a line feed after each line.
 
     One in UTF-16, or with bare carriage returns, is first converted to a temporary file.
     """
 
     def __init__(self, path: Any) -> None:
         self.name, self.path = os.fspath(path), existing(path)
-        with open(self.path, "rb") as stream:
-            head = stream.read(1 << 20)
-        self.start = 3 if head.startswith(codecs.BOM_UTF8) else 0
-        if encoding := _wide_encoding(head):
-            self._convert(encoding, "utf-8")
-        elif b"\r" in head[:-1] and b"\n" not in head:
-            self._convert("latin-1", "latin-1")
+        with _decoding(path), open_text(path, errors="replace") as source:
+            source.readline(MAX_DATA_LINE)
+            endings = source.newlines if isinstance(source.newlines, tuple) else [source.newlines]
+            self.encoding = source.encoding.removesuffix("-sig")
+            self.start = 3 * source.encoding.endswith("-sig")
+            if self.encoding.startswith("utf-16") or "\r" in endings:
+                handle, self.path = tempfile.mkstemp(suffix=".txt")
+                weakref.finalize(self, _remove, self.path, os.getpid())
+                self.encoding, self.start = "utf-8", 0
+                source.seek(0)
+                with open(handle, "w", encoding="utf-8", newline="") as target:
+                    shutil.copyfileobj(source, target)
         self.size = os.path.getsize(self.path)
-
-    def _convert(self, old: str, new: str) -> None:
-        handle, converted = tempfile.mkstemp(suffix=".txt")
-        weakref.finalize(self, os.remove, converted)
-        try:
-            with open(handle, "wb") as target, open(self.path, encoding=old) as source:
-                while text := source.read(1 << 20):
-                    target.write(text.encode(new))
-        except UnicodeError as error:
-            raise RuntimeError(f"{self.name} is not a text file: {error}.") from None
-        self.path = converted
 
     def read(self, start: int, end: int) -> bytes:
         with open(self.path, "rb") as stream:
             stream.seek(start)
-            return stream.read(end - start)
+            data = stream.read(end - start)
+        if len(data) < min(end, self.size) - start:
+            raise RuntimeError(f"{self.name} has become shorter since the source was made.")
+        return data
 
-    def raw_lines(self, limit: int) -> Iterator[tuple[int, bytes]]:
-        """Every line with its number and its ending. One of over `limit` bytes is refused."""
+    def lines(self) -> Iterator[tuple[int, bytes]]:
+        """Every line with its number and its ending."""
         with open(self.path, "rb") as stream:
             stream.seek(self.start)
-            for number, line in enumerate(iter(lambda: stream.readline(limit + 1), b""), 1):
-                if len(line) > limit:
-                    raise RuntimeError(
-                        f"{self.name}, line {number}: the line is over {limit:,} bytes long. "
-                        "Check that this is the right file."
-                    )
-                yield number, line
-
-    def stream(self) -> Iterator[tuple[int, str]]:
-        """Every line with its number, for files whose words are ASCII."""
-        for number, line in self.raw_lines(MAX_DATA_LINE):
-            yield number, line.rstrip(b"\r\n").decode(errors="replace")
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """The lines of a list that are not blank, with their numbers."""
-        for number, line in self.raw_lines(MAX_LIST_LINE):
-            try:
-                text = line.decode().strip()
-            except UnicodeDecodeError:
-                text = line.decode("cp1252", "replace").strip()
-            if text:
-                yield number, text
-
-    def beside(self, path: str) -> str:
-        """A path from the file, where a leading ... stands for the file's own folder."""
-        if path.startswith("..."):
-            path = os.path.dirname(os.path.abspath(self.name)) + path[3:]
-        return path if os.sep == "\\" or os.path.exists(path) else path.replace("\\", "/")
+            yield from _numbered(stream, self.name, MAX_DATA_LINE)

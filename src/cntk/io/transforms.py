@@ -4,26 +4,31 @@ from __future__ import annotations
 
 import functools
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-from numpy.typing import NDArray
 
-from cntk.io._text import existing
-from regrad.extras import require_extra
+from cntk.io._chunks import Options
+from cntk.io._text import whole
+from regrad.io.images import INTERPOLATIONS, Pixels, resize
 
-Pixels = NDArray[Any]  # (height, width, channels), in the order blue, green, red
 Step = Callable[[Pixels, np.random.Generator, int], Pixels]
+_CROP_ATTEMPTS = 10
 
 
-class Transform(dict[str, Any]):
+class Transform(Options):
     """A step's settings. `apply(pixels, random, view)` carries it out."""
 
-    def __init__(self, apply: Step, **settings: Any) -> None:
-        super().__init__(settings)
+    def __init__(self, apply: Step, *switches: str, **settings: Any) -> None:
+        super().__init__(switches, **settings)
         self.apply = apply
+
+
+def _rounded(value: float) -> int:
+    return max(1, math.floor(value + 0.5))
 
 
 def _pair(value: Any, what: str) -> tuple[Any, Any]:
@@ -50,8 +55,10 @@ def crop(
     """Cut out a piece: `crop_size` (width, height), or a share of the shorter side or of the area.
 
     "center" takes the middle. "randomside" and "randomarea" take any place, and mirror half of
-    the images. "multiview10" gives the four corners and the middle, and their mirror images. A
-    ratio may be a range, from which `jitter_type="uniratio"` draws.
+    the images unless `["hflip"] = False` is set on the result. "multiview10" takes the top left
+    corner, and the other nine views if the deserializer has `["multiViewCrop"] = True`. A ratio
+    may be a range, from which `jitter_type="uniratio"` draws. `aspect_ratio` makes the piece wide
+    or tall with equal chances. If a share does not fit, the whole image is kept.
     """
     kind = _choice(crop_type, "crop_type", ("center", "randomside", "randomarea", "multiview10"))
     jitter = _choice(jitter_type, "jitter_type", ("none", "uniratio")) == "uniratio"
@@ -61,62 +68,58 @@ def crop(
         "areaRatio": area_ratio,
         "aspectRatio": aspect_ratio,
     }
-    size, side, area, aspect = pairs = [_pair(value, key) for key, value in given.items()]
-    if not (
-        0 <= side[0] <= side[1] <= 1 and 0 <= area[0] <= area[1] <= 1 and 0 < aspect[0] <= aspect[1]
-    ):
-        raise ValueError("Ratios are positive, shares are at most 1, and a range is (low, high).")
+    size, *ratios = pairs = [_pair(value, key) for key, value in given.items()]
+    # Their precision in CNTK decides how some sizes are rounded.
+    side, area, aspect = ratios = [tuple(float(np.float32(f"{x:g}")) for x in y) for y in ratios]
+    shares_fit = all(x == (0, 0) or 0 < x[0] <= x[1] <= 1 for x in (side, area))
+    if not (shares_fit and 0 < aspect[0] <= aspect[1] and min(size) >= 0):
+        raise ValueError(
+            "Sizes and ratios are positive, shares are at most 1, and a range is (low, high)."
+        )
+    if side[0] and area[0]:
+        raise ValueError("Pass side_ratio or area_ratio, but not both.")
+    if all(size) and ratios != [(0, 0), (0, 0), (1, 1)]:
+        warnings.warn("crop_size is given, so the ratios have no effect.", stacklevel=2)
+    elif not jitter and any(low != high for low, high in ratios):
+        warnings.warn("Without jitter_type='uniratio', a range means its low end.", stacklevel=2)
 
-    def apply(pixels: Pixels, random: np.random.Generator, view: int) -> Pixels:
-        def drawn(bounds: tuple[float, float]) -> float:
+    def extent(columns: int, rows: int, random: np.random.Generator) -> tuple[int, int]:
+        def drawn(bounds: tuple[float, ...]) -> float:
             return random.uniform(*bounds) if jitter else bounds[0]
 
+        if all(size):
+            return min(int(size[0]), columns), min(int(size[1]), rows)
+        width, height = columns, rows
+        for _ in range(_CROP_ATTEMPTS):
+            if side[0]:
+                width = height = _rounded(min(columns, rows) * drawn(side))
+            elif area[0]:
+                width = height = _rounded(math.sqrt(columns * rows * drawn(area)))
+            if (ratio := drawn(aspect)) != 1:
+                squares = width * height * ratio, width * height / ratio
+                width, height = (max(1, int(math.sqrt(x))) for x in random.permutation(squares))
+            if width <= columns and height <= rows:
+                return width, height
+        return columns, rows
+
+    def apply(pixels: Pixels, random: np.random.Generator, view: int) -> Pixels:
         rows, columns = pixels.shape[:2]
-        width, height = size
-        if not (width and height):
-            edge = (
-                math.sqrt(rows * columns * drawn(area))
-                if area[0] and not side[0]
-                else min(rows, columns) * (drawn(side) or 1)
-            )
-            stretch = math.sqrt(drawn(aspect))
-            width, height = (max(1, round(edge * factor)) for factor in (stretch, 1 / stretch))
-        spare = max(columns - width, 0), max(rows - height, 0)
-        left, top, mirrored = spare[0] // 2, spare[1] // 2, view >= 5
+        width, height = extent(columns, rows, random)
+        spare = columns - width, rows - height
+        left, top = spare[0] // 2, spare[1] // 2
         if kind.startswith("random"):
             left, top = (int(random.integers(n + 1)) for n in spare)
-            mirrored = bool(random.integers(2))
         elif kind == "multiview10" and view % 5 < 4:
             left, top = spare[0] * (view % 5 % 2), spare[1] * (view % 5 // 2)
+        flips = result.get("hflip", kind.startswith("random")) and random.integers(2)
         piece = pixels[top : top + height, left : left + width]
-        return piece[:, ::-1] if mirrored else piece
+        return piece[:, ::-1] if flips or (kind == "multiview10" and view >= 5) else piece
 
     ranges = {key: f"{low:g}:{high:g}" for key, (low, high) in zip(given, pairs)}
-    return Transform(apply, type="Crop", cropType=crop_type, jitterType=jitter_type, **ranges)
-
-
-def _resized(pixels: Pixels, width: int, height: int, method: str) -> Pixels:
-    if pixels.shape[:2] == (height, width):
-        return pixels
-    image = require_extra("PIL.Image", "images")
-    steps = pixels.shape[1] / width, pixels.shape[0] / height
-
-    def plane(values: Pixels) -> Pixels:
-        source = image.fromarray(np.ascontiguousarray(values, np.float32))
-        if method == "lanczos":
-            return np.asarray(source.resize((width, height), image.Resampling.LANCZOS))
-        # Unlike resize, this samples without first smoothing, as CNTK's OpenCV does.
-        how = image.Resampling[
-            {"nearest": "NEAREST", "linear": "BILINEAR", "cubic": "BICUBIC"}[method]
-        ]
-        return np.asarray(
-            source.transform(
-                (width, height), image.Transform.AFFINE, (steps[0], 0, 0, 0, steps[1], 0), how
-            )
-        )
-
-    result = np.stack([plane(pixels[..., i]) for i in range(pixels.shape[2])], -1)
-    return np.clip(result.round(), 0, 255).astype(np.uint8) if pixels.dtype == np.uint8 else result
+    result = Transform(
+        apply, "hflip", type="Crop", cropType=crop_type, jitterType=jitter_type, **ranges
+    )
+    return result
 
 
 def scale(
@@ -132,24 +135,29 @@ def scale(
     "fill" stretches it. "crop" and "pad" keep its proportions, and cut off or add a margin. The
     margin holds `pad_value`, or repeats the edge for -1.
     """
-    method = _choice(interpolations, "interpolations", ("nearest", "linear", "cubic", "lanczos"))
+    method = _choice(interpolations, "interpolations", tuple(INTERPOLATIONS))
     mode = _choice(scale_mode, "scale_mode", ("fill", "crop", "pad"))
     if channels not in (1, 3) or min(width, height) < 1:
         raise ValueError("An image has a positive size, and 1 or 3 channels.")
+    if pad_value < -1:
+        raise ValueError(f"pad_value is {pad_value}. Pass a grey from 0 to 255, or -1.")
 
     def apply(pixels: Pixels, random: np.random.Generator, view: int) -> Pixels:
         if mode == "fill":
-            return _resized(pixels, width, height, method)
-        factor = (max if mode == "crop" else min)(height / pixels.shape[0], width / pixels.shape[1])
-        rows, columns = (max(1, round(size * factor)) for size in pixels.shape[:2])
-        pixels = _resized(pixels, columns, rows, method)
+            return resize(pixels, width, height, method)
+        rows, columns = pixels.shape[:2]
+        if (width * rows > height * columns) == (mode == "crop"):
+            rows, columns = _rounded(rows * width / columns), width
+        else:
+            rows, columns = height, _rounded(columns * height / rows)
+        pixels = resize(pixels, columns, rows, method)
         if mode == "crop":
             return pixels[(rows - height) // 2 :, (columns - width) // 2 :][:height, :width]
         margins = [(n // 2, n - n // 2) for n in (height - rows, width - columns, 0)]
         return (
             np.pad(pixels, margins, "edge")
             if pad_value < 0
-            else np.pad(pixels, margins, constant_values=pad_value)
+            else np.pad(pixels, margins, constant_values=min(pad_value, 255))
         )
 
     settings = {"interpolations": interpolations, "scaleMode": scale_mode, "padValue": pad_value}
@@ -162,7 +170,7 @@ def mean(filename: Any) -> Transform:
     @functools.cache
     def image() -> Pixels:
         try:
-            root = ElementTree.parse(existing(filename)).getroot()
+            root = ElementTree.fromstring(whole(filename).lstrip())
             shape = [int(root.findtext(key, "")) for key in ("Row", "Col", "Channel")]
             return np.array(root.findtext("MeanImg/data", "").split(), np.float32).reshape(shape)
         except (ElementTree.ParseError, ValueError) as error:
@@ -172,7 +180,8 @@ def mean(filename: Any) -> Transform:
         if image().shape != pixels.shape:
             raise RuntimeError(
                 f"The mean in {filename} has the shape {image().shape}, and the image "
-                f"{pixels.shape}. Put scale() before mean()."
+                f"{pixels.shape}. Put a scale() to that size before mean(). CNTK subtracted "
+                "nothing in such a case, so leave mean() out for a model that it trained this way."
             )
         return pixels - image()
 
@@ -188,9 +197,10 @@ def color(
         raise ValueError("Each radius is between 0 and 1.")
 
     def apply(pixels: Pixels, random: np.random.Generator, view: int) -> Pixels:
-        brightness, contrast, saturation = random.uniform(-radii, radii)
+        brightness, contrast, saturation = random.uniform(-radii, radii).tolist()
         if brightness or contrast:
-            pixels = np.clip(pixels * (1 + contrast) + brightness * pixels.mean(), 0, 255)
+            shift = brightness * float(pixels.mean())
+            pixels = np.clip(pixels * np.float32(1 + contrast) + shift, 0, 255)
         if saturation and pixels.shape[2] == 3:
             # Scaling the saturation moves each channel relative to the brightest one.
             top = pixels.max(2, keepdims=True).astype(np.float32)

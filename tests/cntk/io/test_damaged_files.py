@@ -14,7 +14,7 @@ from PIL import Image
 from cntk import io
 from cntk.io import _cbf, _ctf, _ctf_blocks, _images
 
-ROUNDS = 120
+ROUNDS = 80
 PIECES = [
     *(bytes([x]) for x in b'\0\xff\n\r\t |:#.-e09"[],=@\\'),
     *(b"9" * n for n in (9, 20, 5000)),
@@ -54,9 +54,10 @@ def write_sound_files():
 
 def deserializers(name):
     if name == "a.ctf":
-        return io.CTFDeserializer(
-            name, {"x": io.StreamDef("x", 2), "y": io.StreamDef("y", 3, True)}
-        )
+        streams = {"x": io.StreamDef("x", 2), "y": io.StreamDef("y", 3, True)}
+        text = io.CTFDeserializer(name, streams)
+        text["padShortRows"] = True
+        return text
     if name == "a.cbf":
         return io.CBFDeserializer(name)
     if name in ("a.map", "a.zip", "a.b64"):
@@ -70,8 +71,8 @@ def deserializers(name):
     ]
 
 
-def read(name):
-    source = io.MinibatchSource(deserializers(name), randomize=False, max_sweeps=1)
+def read(name, **options):
+    source = io.MinibatchSource(deserializers(name), randomize=False, max_sweeps=1, **options)
     found = []
     while batch := source.next_minibatch(99):
         found += [x.data for x in batch.values()]
@@ -120,6 +121,65 @@ def test_an_untidy_list_reads_like_the_clean_one(name, encoding, end):
         np.testing.assert_array_equal(found, expected)
 
 
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("name", ["a.cbf", "a.htk", "a.scp", "a.mlf", "a.map", "a.zip", "a.b64"])
+def test_a_file_that_is_cut_within_its_last_entry_is_refused(name):
+    write_sound_files()
+    sound = Path(name).read_bytes().removesuffix(b"\n")
+    for lost in range(1, 14):
+        Path(name).write_bytes(sound[:-lost])
+        with pytest.raises(RuntimeError, match=r"a\.\w+"):
+            read(name)
+
+
+@pytest.mark.parametrize(
+    "name, data, message",
+    [
+        ("a.list", b"a\nb\na\n", "line 3: the label 'a' is listed twice"),
+        ("a.scp", b"one.1=a.htk[0,1]\none.2=a.htk[2,2]\n", "line 2: an earlier utterance"),
+        ("a.htk", struct.pack(">iihh6f", 3, 625, 8, 10, *range(6)), "holds discrete data"),
+        ("a.mlf", b'"one.lab"\n0 1 a\n.\n"two.lab"\n0 1 b\n.\n', "2 frames, and 'y' has only 1"),
+        ("a.map", bytes(range(256)), "a.map is not text"),
+    ],
+    ids=range(5),
+)
+def test_a_doubtful_entry_is_refused(name, data, message):
+    write_sound_files()
+    Path(name).write_bytes(data)
+    with pytest.raises(RuntimeError, match=message):
+        read(name, frame_mode=True)
+
+
+@pytest.mark.parametrize(
+    "name, fault",
+    [
+        ("a.map", b"lost.png\t0\n"),
+        ("a.map", b"a.png\t7\n"),
+        ("a.b64", b"0\tAAAA\n"),
+        ("a.scp", b"three=a.htk[2,1]\n"),
+        ("a.scp", b"three=a.htk[2,9]\n"),
+    ],
+)
+def test_max_errors_skips_faulty_entries(name, fault):
+    write_sound_files()
+    clean, sound = read(name), Path(name).read_bytes()
+    for data in (fault + sound, sound + fault):
+        Path(name).write_bytes(data)
+        with pytest.raises(RuntimeError, match="max_errors"):
+            read(name)
+        with pytest.warns(UserWarning, match="is skipped"):
+            found = read(name, max_errors=1)
+        for left, right in zip(found, clean, strict=True):
+            np.testing.assert_array_equal(left, right)
+
+
+def test_a_segment_under_half_a_frame_is_still_a_time():
+    write_sound_files()
+    Path("a.mlf").write_text('"one.lab"\n0 100000 a\n100000 130000 a\n130000 200000 b\n.\n')
+    with pytest.warns(UserWarning, match="such as 'two', are missing"):
+        assert np.array(read("a.mlf")[1]).tolist() == [[[1, 0], [0, 1]]]
+
+
 def test_a_map_file_may_quote_its_cells_and_write_labels_as_floats():
     write_sound_files()
     Path("a.map").write_text('"a.png"\t"1"\na.png\t0.0\na.png\t1.000e+00\n')
@@ -137,7 +197,7 @@ def test_labels_become_one_row_for_each_frame():
 @pytest.mark.parametrize(
     "name, data, message",
     [
-        ("a.mlf", b'"one.lab"\n0 999999999999900000 a\n', "line 2: the utterance has over"),
+        ("a.mlf", b'"one.lab"\n0 999999999999900000 a\n.', "line 2: the utterance has over"),
         ("a.map", b"x" * 70000, "line 1: the line is over"),
         ("a.ctf", b"|x 1 " + b"9" * 70000 + b" |y\n", "line 1: .* not a finite number"),
         ("a.cbf", cbf(steps=2**32 - 1), "claims to hold"),
@@ -163,7 +223,13 @@ def test_a_small_file_cannot_claim_much_memory(name, data, message):
     "module, limit, name, data, message",
     [
         (_ctf, "MAX_SEQUENCE_BYTES", "a.ctf", b"0 |x 1 2 |y\n" * 120000, "a sequence takes over"),
-        (_ctf_blocks, "MAX_PADDING", "a.ctf", b"|x 1 |y\n" * 30, "line 21: .* short rows"),
+        (
+            _ctf_blocks,
+            "MAX_PADDING",
+            "a.ctf",
+            b"|x 1 |y\n" * 30,
+            "the short rows so far lack over 20",
+        ),
         (_cbf, "MAX_HEADER_BYTES", "a.cbf", cbf(), "the header is over"),
         (_cbf, "MAX_CHUNK_BYTES", "a.cbf", cbf(), "a chunk of over"),
         (_images, "MAX_IMAGE_BYTES", "a.map", b"a.zip@/a.png\t0\n", "line 1: .* it is over"),

@@ -93,10 +93,35 @@ def test_numbers_are_read_as_python_reads_them(words):
     assert [x[0][0] for x, _ in found] == [y[0][2] for _, y in found] == expected
 
 
-def test_short_rows_are_padded_with_one_warning():
-    with pytest.warns(UserWarning, match="line 1: 'x' has 1 of 2") as caught:
-        found = sequences(source("|x 1 |y\n|x 2 |y\n"))
-    assert [x for x, _ in found] == [[[1, 0]], [[2, 0]]] and len(caught) == 1
+@pytest.mark.parametrize("text", ["|x 1 2 |y\n|y |x 3", "|x 1 2 |y\n|x 3 |y\n|x 4 5 |y\n"])
+def test_a_short_row_is_refused(text):
+    with pytest.raises(RuntimeError, match="line 2: the field 'x' has 1 of 2 values"):
+        sequences(source(text))
+
+
+@pytest.mark.parametrize("lost", range(1, len("|x 7 8 |y 0:1") + 2))
+def test_a_file_that_is_cut_in_its_last_row_is_refused(lost):
+    with pytest.raises(RuntimeError, match=r"data\.ctf, line 4"):
+        sequences(source(f"{CLEAN}1 |x 7 8 |y 0:1"[:-lost]))
+
+
+def test_a_last_line_may_lack_a_field_that_others_lack_too():
+    text = "0 |x 1 2 |y 1:1\n0 |x 3 4\n1 |x 5 6 |y 2:1\n1 |x 7 8"
+    assert sequences(source(text))[1] == ([[5, 6], [7, 8]], [[0, 0, 1]])
+
+
+def test_a_file_that_shrinks_under_its_source_is_refused():
+    reader = source(CLEAN)
+    Path("data.ctf").write_text(CLEAN[:16])
+    with pytest.raises(RuntimeError, match="has become shorter"):
+        sequences(reader)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_a_field_may_have_an_accent(encoding):
+    Path("a.ctf").write_text("|durée 3\n", encoding)
+    reader = io.MinibatchSource(io.CTFDeserializer("a.ctf", {"x": io.StreamDef("durée", 1)}))
+    assert reader.next_minibatch(1)[reader["x"]].asarray().item() == 3
 
 
 def test_blank_and_skipped_lines_do_not_shift_one_file_against_another():
