@@ -194,11 +194,12 @@ class _Images:
     ) -> list[Entry]:
         entries = []
         for position, (where, line) in enumerate(lines, before):
-            cells = [x.strip().strip('"') for x in line.split("\t")]
+            cells = [x for cell in line.split("\t") if (x := cell.strip().strip('"'))]
             text = cells.pop(label_at) if len(cells) in (2, 3) else ""
             if not (_LABEL.fullmatch(text) and float(text).is_integer()):
                 self.settings.bad_data(
-                    f"{where}: expected {form}, with a whole number as the label."
+                    f"{where}: expected {form}, with a whole number as the label, and found "
+                    f"{line[:60]!r}."
                 )
             elif (label := int(float(text))) >= self._classes > 0:
                 self.settings.bad_data(

@@ -268,6 +268,8 @@ class _Labels:
             if label in self._ids:
                 raise RuntimeError(f"{where}: the label {label!r} is listed twice.")
             self._ids[label] = len(self._ids)
+        if mapping_file and not self._ids:
+            raise RuntimeError(f"{mapping_file} lists no labels.")
         self._files = stream.mlf if isinstance(stream.mlf, list | tuple) else [stream.mlf]
 
     def _entries(self, file: Any) -> Iterator[tuple[str, Lines]]:

@@ -140,8 +140,9 @@ def test_a_file_that_is_cut_within_its_last_entry_is_refused(name):
         ("a.htk", struct.pack(">iihh6f", 3, 625, 8, 10, *range(6)), "holds discrete data"),
         ("a.mlf", b'"one.lab"\n0 1 a\n.\n"two.lab"\n0 1 b\n.\n', "2 frames, and 'y' has only 1"),
         ("a.map", bytes(range(256)), "a.map is not text"),
+        ("a.list", b"\n", "a.list lists no labels"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_doubtful_entry_is_refused(name, data, message):
     write_sound_files()
@@ -182,7 +183,7 @@ def test_a_segment_under_half_a_frame_is_still_a_time():
 
 def test_a_map_file_may_quote_its_cells_and_write_labels_as_floats():
     write_sound_files()
-    Path("a.map").write_text('"a.png"\t"1"\na.png\t0.0\na.png\t1.000e+00\n')
+    Path("a.map").write_text('"a.png"\t"1"\na.png\t\t0.0\t\na.png\t1.000e+00\n')
     assert np.array(read("a.map")[1]).argmax(-1).ravel().tolist() == [1, 0, 1]
     Path("a.map").write_text("a.png\t0.5\n")
     with pytest.raises(RuntimeError, match=r"line 1: .* whole number"):
