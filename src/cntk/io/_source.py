@@ -191,7 +191,8 @@ class MinibatchSource(HasStreams):
             columns, cursor = self._columns(cursor, size, part)
         finally:
             self._busy = False
-        data = {x: _packed(x, *y, cursor.sweep > sweep) for x, y in zip(self._streams, columns)}
+        ended = cursor.sweep > sweep
+        data = {x: _packed(x, y, lengths, ended) for x, (y, lengths) in zip(self._streams, columns)}
         return data, cursor, time.perf_counter() - started
 
     def _columns(self, cursor: Cursor, size: int, part: tuple[int, int]) -> tuple[Any, Cursor]:

@@ -291,7 +291,8 @@ class _Labels:
 
     def _segments(self, lines: Lines) -> list[int]:
         """A label and its number of frames, for each line."""
-        spans, result, reached = [], [], 0
+        result: list[int] = []
+        spans, reached = [], 0
         for where, line in lines:
             words = line.split()
             try:

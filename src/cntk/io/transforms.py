@@ -76,8 +76,6 @@ def crop(
         raise ValueError(
             "Sizes and ratios are positive, shares are at most 1, and a range is (low, high)."
         )
-    if side[0] and area[0]:
-        raise ValueError("Pass side_ratio or area_ratio, but not both.")
     if all(size) and ratios != [(0, 0), (0, 0), (1, 1)]:
         warnings.warn("crop_size is given, so the ratios have no effect.", stacklevel=2)
     elif not jitter and any(low != high for low, high in ratios):
@@ -85,8 +83,10 @@ def crop(
 
     def extent(columns: int, rows: int, random: np.random.Generator) -> tuple[int, int]:
         def drawn(bounds: tuple[float, ...]) -> float:
-            return random.uniform(*bounds) if jitter else bounds[0]
+            return random.uniform(bounds[0], bounds[1]) if jitter else bounds[0]
 
+        if side[0] and area[0]:  # CNTK lets such a step be described, and refuses only its use
+            raise ValueError("Pass crop a side_ratio or an area_ratio, but not both.")
         if all(size):
             return min(int(size[0]), columns), min(int(size[1]), rows)
         width, height = columns, rows

@@ -84,7 +84,7 @@ def test_settings_without_an_effect_do_not_pass_in_silence():
     with pytest.warns(UserWarning, match="multiViewCrop"):
         read([transforms.crop("multiview10", crop_size=4)])
     with pytest.raises(ValueError, match="not both"):
-        transforms.crop(side_ratio=0.5, area_ratio=0.5)
+        read([transforms.crop(side_ratio=0.5, area_ratio=0.5)])
     with pytest.raises(ValueError, match="'greyscale' cannot be assigned"):
         read(greyscale=True)
 
