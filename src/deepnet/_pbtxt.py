@@ -80,6 +80,8 @@ def _advice(place: Place, descriptor: Any) -> str:
 
 def parse(text: str, message: Any, file: str) -> None:
     """Fill a message from protobuf text. Of two values for one field, the later holds."""
+    if not text.strip():
+        raise ValueError(f"{file} is empty. Copy it again.")
     text = _with_plain_paths(text)
     try:
         protobuf.merge_text(text, message)

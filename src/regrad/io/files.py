@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -13,7 +14,7 @@ from typing import IO, Any
 from regrad.io import _drafts
 
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-_DESCRIPTORS = ("/dev/stdout", "/dev/stderr", "/dev/fd/", "/proc/self/fd/")
+_STANDARD = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
 @contextlib.contextmanager
@@ -68,9 +69,14 @@ def move(source: str, path: str) -> None:
 
 def is_stream(path: Any) -> bool:
     """Whether it is a pipe, a device or an open descriptor, and so no file in a folder."""
-    if os.path.abspath(os.fsdecode(path)).startswith(_DESCRIPTORS):
+    if _descriptor(os.fsdecode(path)) is not None:
         return True
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+
+
+def _descriptor(name: str) -> int | None:
+    numbered = re.fullmatch(r"/(?:dev|proc/self)/fd/(\d{1,9})", name)
+    return int(numbered[1]) if numbered else _STANDARD.get(name)
 
 
 @contextlib.contextmanager
@@ -78,8 +84,9 @@ def _into_stream(name: str) -> Iterator[IO[bytes]]:
     with tempfile.TemporaryFile(buffering=0) as spool:
         with open(spool.fileno(), "w+b", closefd=False) as stream:
             yield stream
-        # Appending spares what a shell's >> already holds.
-        with open(name, "ab" if os.path.isfile(name) else "wb") as target:
+        # Opening a descriptor anew would write over what else goes to the same file.
+        number = _descriptor(name)
+        with open(name if number is None else os.dup(number), "wb") as target:
             spool.seek(0)
             shutil.copyfileobj(spool, target)
 

@@ -107,3 +107,13 @@ def test_an_array_that_is_elsewhere_or_gone_fails_the_whole_load(link):
     with pytest.raises(storage.InvalidFormat):
         storage.load(model, "file")
     assert total(model) == 0
+
+
+def test_without_validation_stored_layers_need_no_names():
+    data, target = storage.save_dict(network(weight=1)), network()
+    for layer in data["layers"]:
+        del layer["name"]
+    with pytest.raises(storage.InvalidFormat, match="'name'"):
+        storage.load_dict(target, data, skip_validation=False)
+    storage.load_dict(target, data, skip_validation=True)
+    assert total(target) == 10

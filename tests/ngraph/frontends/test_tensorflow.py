@@ -99,9 +99,10 @@ def test_a_bad_graph_is_refused_with_its_cause(data, cause):
 
 def test_a_text_graph_with_parts_that_are_not_needed(run):
     def graph(key, seed=0):
-        shape = "dtype: DT_INT32 tensor_shape { dim { size: 1 } } int_val: 5"
+        size = "dtype: DT_INT32 tensor_shape { dim { size: 1 } } int_val: 5"
         Path("graph").write_text(f"""
-            node {{ name: "n" op: "Const" attr {{ key: "value" value {{ tensor {{ {shape} }} }} }} }}
+            node {{ name: "n" op: "Const"
+                attr {{ key: "value" value {{ tensor {{ {size} }} }} }} }}
             node {{ name: "a" op: "RandomStandardNormal" input: "n" device: "/cpu:0"
                 attr {{ key: "{key}" value {{ i: {seed} }} }}
                 attr {{ key: "_class" value {{ list {{ s: "loc:@n" }} }} }} }}

@@ -134,10 +134,12 @@ def test_a_pipe_stays_a_pipe_and_its_writer_may_seek(tmp_path):
     assert heard == [b"new"] and pipe.is_fifo()
 
 
-def test_a_descriptor_keeps_what_it_holds(old):
-    with open(old, "ab") as stream:
-        write_bytes(f"/dev/fd/{stream.fileno()}", b", and more")
-    assert old.read_bytes() == b"old contents, and more"
+def test_a_descriptor_keeps_what_else_is_written_to_it(old):
+    with open(old, "wb", buffering=0) as stream:
+        stream.write(b"before, ")
+        write_bytes(f"/dev/fd/{stream.fileno()}", b"new")
+        stream.write(b", after")
+    assert old.read_bytes() == b"before, new, after"
 
 
 def test_a_read_only_file_is_refused(old, ordinary_user, monkeypatch):

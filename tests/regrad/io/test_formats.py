@@ -95,3 +95,8 @@ def test_mistakes_in_protobuf_text_have_a_line(source, line, problem):
     with pytest.raises(protobuf.TextError, match=problem) as caught:
         protobuf.merge_text(source, DescriptorProto())
     assert caught.value.line in (line, line + 1)
+
+
+def test_a_pickle_cannot_ask_for_an_array_of_any_size():
+    with pytest.raises(ValueError, match="not a whole pickle"):
+        pickles.load(io.BytesIO(b"cnumpy\nndarray\n(I1000000000\ntR."), "x")

@@ -12,7 +12,7 @@ import pytest
 
 from ngraph.frontends import neon
 from ngraph.frontends.neon.logging import PBStreamHandler, ProgressBar
-from ngraph.util.persist import fetch_file
+from ngraph.util.persist import fetch_file, pickle_load
 
 
 def pack(name, files):
@@ -34,6 +34,12 @@ def test_a_data_file_cannot_run_code():
     Path("imdb.pkl").write_bytes(pickle.dumps(print))
     with pytest.raises(ValueError, match=r"imdb.pkl: it names builtins.print"):
         neon.IMDB().load_data()
+
+
+def test_pickle_load_reads_arrays_and_nothing_that_runs():
+    assert pickle_load(io.BytesIO(pickle.dumps({"x": np.arange(2)}, 2)))["x"].tolist() == [0, 1]
+    with pytest.raises(ValueError, match=r"names builtins\.print"):
+        pickle_load(io.BytesIO(pickle.dumps(print)))
 
 
 def test_cifar_from_its_archive_or_its_folder():
