@@ -16,7 +16,7 @@ from cntk.axis import SEQUENCE, Axis
 from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable
 from regrad import ops
-from regrad.export import Blueprint, Names, Port
+from regrad.export import Blueprint, Names, Port, with_checks
 from regrad.graph import Cell, Node, blame
 from regrad.runtime import Check
 
@@ -155,7 +155,11 @@ class Export:
         training: bool = False,
         new_stream: Callable[[], Node] | None = None,
     ) -> Built:
-        """`training` turns on dropout and batch statistics. Each random op calls `new_stream`."""
+        """`training` turns on dropout and batch statistics.
+
+        A caller that runs the graph itself gives `new_stream`, which each random op calls. It also
+        tests the `checks`, which otherwise go into the outputs.
+        """
         context = _Exporting(self._graph, training, differentiating=False, exporting=True)
         context.labels, context.new_stream = self._labels, new_stream
         self._declare(context, arguments)
@@ -172,7 +176,8 @@ class Export:
                 outputs[name] = node if self._single else swap_first(node)
                 if x.layout.group is None and x.layout.mask and not self._single:
                     lengths[f"{name}_lengths"] = x.layout.lengths
-        built = Built(outputs | {k: v for k, v in lengths.items() if k not in outputs})
+        outputs |= {k: v for k, v in lengths.items() if k not in outputs}
+        built = Built(outputs if new_stream else with_checks(outputs, context.checks))
         built.stored = {x._cell: x for x in self._graph.users if isinstance(x, Stored)}
         built.statistics, built.checks = context.statistics, context.checks
         return built

@@ -206,3 +206,19 @@ def _draw(lowering: Lowering, op: Any, x: Arranged) -> Arranged:
     """The numbers are drawn on the host, so a seeded program gets those it always got."""
     draw = functools.partial(getattr(np.random, op.distribution), size=x.shape, **op.params)
     return plain(lowering.supplied(x.shape, op.dtype, draw))
+
+
+@rule(each.StreamOp)
+def _stream(lowering: Lowering, op: Any) -> Node:
+    return lowering.stream()
+
+
+@rule(each.DropoutOp)
+def _dropout(lowering: Lowering, op: Any, x: Arranged, rate: Arranged, stream: Node) -> Arranged:
+    order, chance = x.order, rate.real().aligned(x.order)
+    if rate.literal is not None:
+        chance = lowering.supplied((), np.float32, lambda: rate.literal)
+    # The mask follows the op's own order of axes, however this operand happens to be laid out.
+    own = tuple(map(order.index, range(len(order))))
+    node = ops.dropout(x.real().dense(order), stream, chance, order=own, rescale=False)
+    return Arranged(node, order, x.shape)

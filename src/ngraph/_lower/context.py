@@ -16,7 +16,7 @@ from ngraph.op_graph._state import AssignableTensorOp, AssignOp, TensorValueOp
 from ngraph.op_graph._views import TensorSliceOp
 from ngraph.op_graph.axes import Axis
 from regrad import ops
-from regrad.graph import Cell, Node, argument, blame, constant
+from regrad.graph import Cell, Node, argument, blame, constant, explain
 from regrad.runtime import Check
 
 _RULES: dict[type, Callable[..., Any]] = {}
@@ -180,7 +180,7 @@ class Lowering:
         shape = self.shape(tensor)
         if tensor in self._feeds:
             return plain(self._feeds[tensor])
-        if tensor.is_placeholder or not tensor.is_persistent:
+        if tensor.initial_value is None and (tensor.is_placeholder or not tensor.is_persistent):
             return number(0, tensor.dtype, shape)
         if tensor.is_constant and not shape:
             return number(tensor.initial_value, tensor.dtype)
@@ -207,9 +207,10 @@ class Lowering:
         """`x` as places on an axis. Negative ones count from its end. A stray one fails."""
         whole = ops.cast(x, dtype=np.dtype(np.int32)) if x.dtype != np.int32 else x
         holds = ops.logical_and(ops.greater_equal(whole, -size), ops.less(whole, size))
-        message = (
-            f"An index given to the {type(op).__name__} made at {op.source} is outside its axis of "
-            f"length {size}. Count from zero, or lengthen the axis. No state was changed."
+        message = explain(
+            f"An index given to a {type(op).__name__} is outside its axis of length {size}.",
+            op.source,
+            fix="Count from zero, or lengthen the axis. No state was changed.",
         )
         self.conditions[message].append(ops.reshape(holds, shape=(-1,)))
         return ops.where(ops.less(whole, 0), ops.add(whole, size), whole)

@@ -29,9 +29,9 @@ class ComputationOp(ParallelOp):
         self.parameters = as_ops(used if everything else args)
         self.require({x.tensor for x in self.parameters}, used)
 
-    def require(self, supplied: Collection[Op], used: Iterable[Op]) -> None:
+    def require(self, supplied: Collection[Op], used: Iterable[Any]) -> None:
         """Refuse to go without a placeholder, unless only a derivative's unused half reads it."""
-        if missing := [x for x in used if x not in supplied]:
+        if missing := [x for x in used if x not in supplied and x.initial_value is None]:
             needed = tensors_needed(self.values)
             if missing := [x for x in missing if x in needed]:
                 fix = "Supply every placeholder that the results depend on."

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ngraph._errors import refuse
-from ngraph.op_graph._base import TensorOp
+from ngraph.op_graph._base import Op, TensorOp
 from ngraph.op_graph._state import as_op, as_ops
 from ngraph.op_graph._views import broadcast, check_lengths
 from ngraph.op_graph.axes import Axis
@@ -244,6 +244,18 @@ class RngOp(TensorOp):
             )
         self.distribution, self.params = distribution, params
         super().__init__(args=(x,), axes=x.axes, **kwargs)
+
+
+class StreamOp(Op):
+    """A new random stream on each call."""
+
+
+class DropoutOp(BinaryElementWiseOp):
+    """x, with each element zeroed at the rate y. Ops that share a stream drop the same places."""
+
+    def __init__(self, x: Any, rate: Any, stream: StreamOp) -> None:
+        super().__init__(x, rate, dtype=x.dtype if x.dtype.kind == "f" else None)
+        self.args += (stream,)
 
 
 def uniform(x: Any, low: float = 0.0, high: float = 1.0) -> TensorOp:

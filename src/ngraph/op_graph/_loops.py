@@ -5,7 +5,7 @@ from typing import Any
 
 from ngraph.op_graph._base import Op, TensorOp, run_order
 from ngraph.op_graph._deriv import DerivOp
-from ngraph.op_graph._elementwise import RngOp
+from ngraph.op_graph._elementwise import RngOp, StreamOp
 from ngraph.op_graph._reduce import dot
 from ngraph.op_graph._state import as_ops
 from ngraph.op_graph._views import broadcast, cast_role, slice_along_axis, stack
@@ -93,7 +93,9 @@ def recur(
         results = as_ops(cell(inputs[0], inputs[1:]))
         # A cell that draws numbers, assigns or prints must do so anew in each step.
         made = run_order(results, _Older(inputs[0]))
-        if not any(op.has_side_effects or isinstance(op, RngOp | DerivOp) for op in made):
+        if not any(
+            op.has_side_effects or isinstance(op, RngOp | StreamOp | DerivOp) for op in made
+        ):
             results = tuple(broadcast(new, old.axes) for new, old in zip(results, initial))
             sequence = broadcast(driven, bias.axes + time + batch)
             loop = RecurrenceOp([weights, *initial, sequence, bias], inputs, results, backward)

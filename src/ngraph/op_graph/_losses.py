@@ -58,6 +58,9 @@ def cross_entropy_multi(
         out_axes = y.axes - y.axes.feature_axes()
     if not (enable_softmax_opt and isinstance(y, _reduce.SoftmaxOp)):
         return _in_units(-_reduce.sum(safelog(y) * t, out_axes=out_axes), usebits)
+    if not y.normalization_axes.is_equal_set((y.axes | t.axes) - out_axes):
+        # The fused form is for one distribution in each sum. This logarithm does not underflow.
+        return _in_units(-_reduce.sum(log(y) * t, out_axes=out_axes), usebits)
     scores = y.args[0] - _reduce.max(y.args[0], y.normalization_axes)
     total = _reduce.sum(exp(scores), y.normalization_axes)
     loss = -_reduce.sum(scores * t, out_axes=out_axes) + log(total)

@@ -1,6 +1,5 @@
 """Ops that combine the elements along some axes."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -10,7 +9,6 @@ from ngraph.op_graph._elementwise import absolute, sqrt, square
 from ngraph.op_graph._state import as_ops
 from ngraph.op_graph._views import check_lengths
 from ngraph.op_graph.axes import Axes, IncompatibleAxesError, default_int_dtype
-from regrad.graph import user_line
 
 
 def split_axes(x: Any, reduction_axes: Any, out_axes: Any) -> tuple[Axes, Axes]:
@@ -35,12 +33,9 @@ class ReductionOp(TensorOp):
         **kwargs: Any,
     ) -> None:
         self.reduction_axes, axes = split_axes(x, reduction_axes, out_axes)
-        # The original drops unknown keywords, and its own programs misspell out_axes.
-        for key in kwargs.keys() - {"name", "metadata", "docstring"}:
-            del kwargs[key]
-            at = user_line()
-            message = f"A reduction has no argument {key}. Use out_axes or reduction_axes."
-            warnings.warn_explicit(message, UserWarning, *(at or ("", 0)))
+        if unknown := kwargs.keys() - {"name", "metadata", "docstring", "scope", "scale"}:
+            fix = "Use out_axes or reduction_axes. To compute what the original did, leave it out."
+            raise refuse(f"A reduction has no argument {unknown.pop()}.", [x], fix, TypeError)
         super().__init__(dtype, axes, args=(x,), **kwargs)
 
 
@@ -114,10 +109,9 @@ def batch_size(x: Any) -> TensorOp:
 
 
 def mean(x: Any, reduction_axes: Any = None, out_axes: Any = None) -> TensorOp:
-    """`sum` over `tensor_size`. Without axes, time is kept and yet counts towards the divisor."""
+    """The mean over the axes that `sum` would take."""
     total = Sum(x, reduction_axes, out_axes)
-    named = reduction_axes is not None or out_axes is not None
-    return total / tensor_size(x, total.reduction_axes if named else None)
+    return total / tensor_size(x, total.reduction_axes)
 
 
 def variance(x: Any, out_axes: Any = None, reduction_axes: Any = None) -> TensorOp:

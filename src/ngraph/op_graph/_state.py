@@ -155,7 +155,7 @@ def _stored(label: str, axes: Any, dtype: Any, value: Any, **kwargs: Any) -> Ass
 def placeholder(
     axes: Any, dtype: Any = None, initial_value: Any = None, **kwargs: Any
 ) -> AssignableTensorOp:
-    """A tensor whose value comes with each call."""
+    """A tensor whose value comes with each call, or else is `initial_value`."""
     return _stored("placeholder", axes, dtype, initial_value, is_placeholder=True, **kwargs)
 
 

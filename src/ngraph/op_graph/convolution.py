@@ -75,6 +75,7 @@ class bprop_conv(DerivOp):
     """The derivative of the convolution `fprop` for its input, given that of its result."""
 
     def __init__(self, delta: Any, inputs: Any, filters: Any, fprop: Any, **kwargs: Any) -> None:
+        fprop = type(fprop)(fprop.conv_params, inputs, filters, axes=fprop.axes)
         super().__init__(fprop, inputs, cast_axes(delta, fprop.axes), **kwargs)
 
 
@@ -86,4 +87,5 @@ class update_conv(DerivOp):
     ) -> None:
         if dbias is not None:
             raise refuse("update_conv has no bias.", fix="Use ng.deriv for the bias.")
+        fprop = type(fprop)(fprop.conv_params, inputs, filters, axes=fprop.axes)
         super().__init__(fprop, filters, cast_axes(delta, fprop.axes), **kwargs)

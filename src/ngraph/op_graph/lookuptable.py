@@ -48,4 +48,5 @@ def lookuptable(
 
 def lookuptable_update(delta: Any, lut: Any, idx: Any, fprop_op: Any) -> TensorOp:
     """The derivative of the lookup `fprop_op` for its table, given that of its result."""
-    return DerivOp(fprop_op, lut, cast_axes(delta, fprop_op.axes))
+    rows = lookuptable(lut, idx, fprop_op.axes, fprop_op.update, fprop_op.pad_idx)
+    return DerivOp(rows, lut, cast_axes(delta, rows.axes))

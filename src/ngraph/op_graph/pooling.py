@@ -38,4 +38,5 @@ class BpropPoolOp(DerivOp):
     """The derivative of the pooling `fprop` for its input, given that of its result."""
 
     def __init__(self, delta: Any, inputs: Any, fprop: Any, **kwargs: Any) -> None:
+        fprop = pooling(fprop.pool_params, inputs, fprop.axes)
         super().__init__(fprop, inputs, cast_axes(delta, fprop.axes), **kwargs)

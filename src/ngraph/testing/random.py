@@ -40,6 +40,6 @@ class RandomTensorGenerator:
     def randn_abs_clip(
         self, axes: Any, clip_min: float = 0, clip_max: float = 0, dtype: Any = None
     ) -> np.ndarray:
-        """Sizes of normal numbers, from the global generator. A `clip_max` of 0 is no limit."""
-        sizes = np.abs(np.random.standard_normal(Axes(axes).lengths))
+        """Sizes of normal numbers. A `clip_max` of 0 is no limit."""
+        sizes = np.abs(self.rng.standard_normal(Axes(axes).lengths))
         return self._typed(np.clip(sizes, clip_min, clip_max or np.inf), dtype)

@@ -12,7 +12,7 @@ from ngraph._lower.context import fitted, lengths
 from ngraph.op_graph._base import Op
 from ngraph.op_graph._computation import ComputationOp
 from ngraph.util._ordered import OrderedSet
-from regrad.export.interface import Blueprint, Names, Port
+from regrad.export.interface import Blueprint, Names, Port, with_checks
 from regrad.graph import Node, argument
 from regrad.runtime import Program
 
@@ -46,7 +46,9 @@ class Computation:
                 raise refuse("feed_dict lacks a parameter.", kept, "Give it a value.")
             self.computation_op.require((), missing)
             self._can_omit.update(missing)
-        return [given.get(x, 0) for x in self._tensors]
+        return [
+            given.get(x, 0 if x.initial_value is None else x.initial_value) for x in self._tensors
+        ]
 
     def __call__(self, *args: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
         if feed_dict is not None and args:
@@ -98,7 +100,8 @@ class Computation:
             if lowering.draws or any(x.is_input for x in lowering.written):
                 fix = "Export a computation built under `with Layer.inference_mode_on():`."
                 raise refuse("This computation assigns or draws random numbers.", fix=fix)
-            return {k: x for k, x in zip(results, lowering.outputs) if x is not None}
+            found = {k: x for k, x in zip(results, lowering.outputs) if x is not None}
+            return with_checks(found, lowering.checks())
 
         free = False
         if len(batches) == 1:

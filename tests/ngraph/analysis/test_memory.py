@@ -29,3 +29,11 @@ def test_a_derivative_keeps_the_forward_values():
     flow, total = assign_buffers(None, [ng.deriv(ng.sum(steps[-1]), x)])
     assert total == 6 * 400 + 4
     assert flow._graphviz().source.count("->") == len(flow.instructions) - 1
+
+
+def test_the_order_of_ops_and_what_leads_to_one():
+    first = ng.tanh(ng.placeholder({"A": 2}))
+    last = ng.exp(first)
+    flow = DataFlowGraph(None, last)
+    assert flow.topsort()[-2:] == [first, last]
+    assert flow.can_reach([first], flow.topsort()) == flow.topsort()[:-1]

@@ -33,6 +33,21 @@ def test_a_cntk_recurrence(run):
     assert_allclose(run(y, {x: data.T}).T, model.eval(list(data)), atol=1e-6)
 
 
+def test_an_imported_model_refuses_what_cntk_refuses(run):
+    model = C.gather(C.constant(np.eye(2, dtype=np.float32)), C.input_variable(()))
+    y, (x,) = importer.CNTKImporter(batch_size=2).import_model(model)
+    assert run(y, {x: [1, 1]}).tolist() == [[0, 0], [1, 1]]
+    with pytest.raises(Exception) as own:
+        model.eval(np.float32([1, 5]))
+    with pytest.raises(own.type, match="index"):
+        run(y, {x: [1, 5]})
+
+
+def test_the_mean_loss_of_scores(run):
+    scores, labels = ng.constant(0, {"Y": 4, "N": 2}), ng.constant(0.25, {"N": 2, "Y": 4})
+    assert_allclose(run(importer.cross_entropy_with_softmax(scores, labels)), np.log(4), 1e-6)
+
+
 def save(kind):
     helper, real = onnx.helper, onnx.TensorProto.FLOAT
     graph = helper.make_graph(
@@ -66,6 +81,8 @@ def test_onnx_errors_name_the_op_or_the_size():
         import_onnx_file(save("Sparkle"), sizes={"x": (1, 2)})
     with pytest.raises(ValueError, match="'batch': length"):
         import_onnx_file(save("MatMul"))
+    with pytest.raises(ValueError, match="'btach'"):
+        import_onnx_file(save("MatMul"), sizes={"batch": 1, "btach": 2})
 
 
 def test_the_backend_runs_a_node_of_the_earliest_onnx():

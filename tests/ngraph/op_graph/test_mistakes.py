@@ -57,10 +57,10 @@ def test_a_layer_refuses_other_features_than_its_first():
         layer(tensor(G=3, N=1))
 
 
-def test_a_misspelt_keyword_of_a_reduction_warns_at_its_line():
-    with pytest.warns(UserWarning, match="no argument out_axis") as caught:
-        assert ng.sum(tensor(A=3, N=2), out_axis=()).axes.names == ("N",)
-    assert caught[0].filename == __file__
+@pytest.mark.parametrize("name", "sum prod max min argmax argmin mean variance softmax".split())
+def test_a_misspelt_keyword_is_refused(name):
+    with pytest.raises(TypeError, match="out_axis"):
+        getattr(ng, name)(tensor(A=3, N=2), out_axis=())
 
 
 def test_an_op_is_not_taken_for_an_array():

@@ -7,6 +7,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 import ngraph as ng
+from ngraph import testing
+from ngraph.op_graph.convolution import bprop_conv, update_conv
+from ngraph.op_graph.lookuptable import lookuptable_update
 
 A, B, C = ng.make_axes({"A": 2, "B": 3, "C": 4})
 
@@ -113,3 +116,67 @@ def test_dilated_convolution_and_its_derivatives_match_the_reference(run):
         run([y, ng.deriv(y, x, error), ng.deriv(y, filters, error)], feed), wanted
     ):
         assert_allclose(got, want, atol=1e-4)
+
+
+def test_mean_and_variance_keep_time_and_do_not_count_it(run):
+    value = np.random.default_rng(0).normal(size=(3, 4, 2))
+    x = ng.constant(value, {"F": 3, "REC": 4, "N": 2})
+    got = run([ng.mean(x), x.mean(), ng.variance(x)])
+    assert_allclose(got, [value.mean(0), value.mean(0), value.var(0)], 1e-5)
+
+
+def test_norms_and_the_place_of_the_least(run):
+    x = ng.constant([3, -4], {"F": 2})
+    assert run([ng.L1_norm(x), ng.L2_norm(x, eps=0), ng.argmin(x)]) == (7, 5, 1)
+
+
+def test_the_cross_entropy_of_a_softmax_sums_over_the_axes_that_are_asked_for(run):
+    scores = np.random.default_rng(0).normal(size=(3, 2))
+    x, t = (ng.constant(each, {"F": 3, "N": 2}) for each in (scores, np.eye(3, 2)))
+    terms = np.eye(3, 2) * (np.log(np.exp(scores).sum(0)) - scores)
+    total, by_class = run(
+        [ng.cross_entropy_multi(ng.softmax(x), t, out_axes=axes) for axes in ((), x.axes[0])]
+    )
+    assert total.shape == ()
+    assert_allclose([total, *by_class], [terms.sum(), *terms.sum(1)], 1e-5)
+
+
+def test_a_placeholder_that_is_not_fed_has_its_initial_value(run):
+    x = ng.placeholder({"A": 2}, initial_value=[1, 2])
+    doubled = ng.transformers.make_transformer().computation(x * 2, x)
+    assert run(x * 2).tolist() == doubled(feed_dict={}).tolist() == [2, 4]
+    assert doubled([5, 6]).tolist() == [10, 12]
+
+
+def test_derivative_ops_use_the_operands_that_they_are_given(run):
+    shapes, rng = testing.ConvParams(C=2, H=3, R=2), testing.RandomTensorGenerator()
+    axes = shapes.ax_i, shapes.ax_f, shapes.ax_o
+    values = [rng.discrete_uniform(-1, 1, 0.25, each) for each in axes]
+    x, w, error = map(ng.constant, values, axes)
+    other = ng.convolution(shapes.conv_params, x * 2, w * 3, shapes.ax_o)
+    wanted = testing.reference_conv(*(a.lengths for a in axes), shapes.conv_params, *values)
+    got = run([kind(error, x, w, other) for kind in (bprop_conv, update_conv)])
+    assert [each.tolist() for each in got] == [each.tolist() for each in wanted[1:]]
+
+    table, first, second = (
+        ng.constant(1, {"V": 2, "F": 1}),
+        *(ng.constant([i], {"N": 1}) for i in (0, 1)),
+    )
+    rows = ng.lookuptable(table, first, {"N": 1, "F": 1})
+    assert run(lookuptable_update(rows, table, second, rows)).tolist() == [[0], [1]]
+
+
+def test_a_deconvolution_agrees_with_the_reference(run):
+    shapes = testing.ConvParams(C=2, H=3, R=2, str_h=2, deconv=True)
+    rng, axes = testing.RandomTensorGenerator(), (shapes.ax_i, shapes.ax_f, shapes.ax_o)
+    values = [rng.randn_abs_clip(each, 0.1) for each in axes]
+    x, w, error = map(ng.constant, values, axes)
+    y = ng.deconvolution(shapes.conv_params, x, w, shapes.ax_o)
+    wanted = (
+        testing.reference_deconv_fprop(shapes.conv_params, *values[:2]),
+        *testing.reference_deconv_bprop(shapes.conv_params, values[2], *values[:2]),
+    )
+    for found, right in zip(run([y, ng.deriv(y, x, error), ng.deriv(y, w, error)]), wanted):
+        assert_allclose(found, right, 1e-5)
+    rng.reset()
+    assert (rng.randn_abs_clip(axes[0], 0.1) == values[0]).all()

@@ -18,7 +18,7 @@ def test_an_index_outside_its_axis_fails_and_changes_nothing():
     )
     count(-1)
     with pytest.raises(
-        IndexError, match=r"test_computations.py:\d+ is outside its axis of length 3"
+        IndexError, match=r"outside its axis of length 3.\s+test_computations.py:\d+"
     ):
         count(3)
     assert transformer.get_tensor_view_value(counts).tolist() == [1, 1, 2]
@@ -101,3 +101,20 @@ def test_a_training_computation_does_not_export():
     x = ng.placeholder({"F": 2, "N": 3})
     with pytest.raises(ValueError, match="inference_mode_on"):
         regrad.to_jax(ng.transformers.make_transformer().computation(neon.BatchNorm()(x), x))
+
+
+def test_an_export_refuses_a_bad_index_as_the_model_does():
+    x = ng.placeholder({"N": 2})
+    hot = ng.transformers.make_transformer().computation(ng.one_hot(x, ng.make_axis(3)), x)
+    apply, parameters = regrad.to_jax(hot)
+    for call in (hot, lambda value: apply(parameters, value)):
+        with pytest.raises(IndexError, match="length 3"):
+            call(np.float32([0, 3]))
+
+
+def test_transformers_are_chosen_by_name():
+    transformers = ng.transformers
+    with pytest.raises(ng.UnsupportedTransformerException, match="no GPU 99"):
+        transformers.allocate_transformer("gpu", device_id=99)
+    with pytest.raises(NotImplementedError, match="no graph passes"):
+        transformers.allocate_transformer("cpu").register_graph_pass(None)

@@ -64,13 +64,15 @@ def case_rmsprop():
 
 @training
 def case_adam_and_adagrad():
-    """Adam accepts gradient_clip_value and does not use it."""
-    return {
+    """The original's Adam ignores gradient_clip_value, so that run is left out."""
+    result = {
         "adam": variants(
             Adam, {"learning_rate": 0.05}, betas={"beta_1": 0.5, "beta_2": 0.9, "epsilon": 0.1}
         ),
         "adagrad": variants(Adagrad, {"learning_rate": 0.2}, epsilon={"epsilon": 1.0}),
     }
+    del result["adam"]["value"]
+    return result
 
 
 @training

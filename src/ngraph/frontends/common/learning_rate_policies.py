@@ -82,13 +82,14 @@ class lr_policy_inv(_FromDict):
 
 
 class lr_policy_poly(_FromDict):
-    """Fall to zero at `max_iter`."""
+    """Fall to zero at `max_iter`, and stay there."""
 
     req_args = (*lr_policy.req_args, "max_iter", "power")
     max_iter: Any
 
     def __call__(self, iteration: Any) -> Any:
-        return self.base_lr * ng.power(1 - ng.divide(iteration, self.max_iter), self.power)
+        left = ng.maximum(1 - ng.divide(iteration, self.max_iter), 0)
+        return self.base_lr * ng.power(left, self.power)
 
 
 class lr_policy_sigmoid(_FromDict):
@@ -142,4 +143,7 @@ def get_learning_rate_policy_callback(lr_params: Any) -> Any:
         )
     if missing := [key for key in policy["args"] if key not in lr_params]:
         raise refuse(f"The policy {lr_params['name']} lacks {', '.join(missing)}.", fix="Add them.")
+    if unknown := [key for key in lr_params if key not in policy["args"]]:
+        fix = f"It takes {', '.join(policy['args'])}."
+        raise refuse(f"The policy {lr_params['name']} has no use for {unknown[0]!r}.", fix=fix)
     return policy["obj"](lr_params)

@@ -16,6 +16,7 @@ from ngraph.frontends.neon.graph import SubGraph
 from ngraph.frontends.neon.initializer import ConstantInit
 from ngraph.frontends.neon.utils import get_function_or_class_name
 from ngraph.op_graph._batch_norm import batch_norm, normalize
+from ngraph.op_graph._elementwise import DropoutOp, StreamOp
 from ngraph.op_graph.axes import IncompatibleAxesError
 
 LABELS = {"weight": "weight", "bias": "bias"}
@@ -26,10 +27,7 @@ def parameter(name: str, axes: Any, init: Any, kind: str = "weight") -> Any:
 
 
 class Layer(SubGraph):
-    """A function from op to op. It makes its weights on the first call, and reuses them after.
-
-    `Sequential` hands the keywords of a call to each layer, which takes those that it knows.
-    """
+    """A function from op to op. It makes its weights on the first call, and reuses them after."""
 
     inference_mode = False
     metadata: ClassVar[dict[str, Any]] = {}
@@ -37,7 +35,7 @@ class Layer(SubGraph):
     def __init__(self, name: str | None = None, **kwargs: Any) -> None:
         super().__init__(name=name, **kwargs)
 
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __call__(in_obj).")
 
     @property
@@ -64,7 +62,7 @@ class Preprocess(Layer):
         self.functor = functor
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         return self.functor(in_obj)
 
 
@@ -74,7 +72,7 @@ class Activation(Layer):
         self.transform = transform
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         return in_obj if self.transform is None else self.transform(in_obj)
 
 
@@ -112,7 +110,7 @@ class Linear(Layer):
         return axes.feature_axes() if self.keep_axes is None else axes - self.keep_axes
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, reuse: bool = True, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any, reuse: bool = True) -> Any:
         outputs = ng.make_axes(list(self.axes_map))
         if self.W is None or not reuse:
             self.W = parameter("W", outputs + self._inputs(in_obj.axes), self.init)
@@ -131,7 +129,7 @@ class Bias(Layer):
         self.init, self.shared, self.W = ConstantInit(0) if init is None else init, shared, None
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         if self.W is None:
             axes = (self.shared and in_obj.axes.channel_axis()) or in_obj.axes.feature_axes()
             self.W = parameter("bias", axes, self.init, "bias")
@@ -163,7 +161,7 @@ class BatchNorm(Layer):
         return self.rho
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         axes = ng.make_axes(in_obj.axes.channel_axis() or in_obj.axes.feature_axes())
         if self.gamma is None:
             self.gvar = ng.persistent_tensor(axes, initial_value=1).named("gvar")
@@ -221,26 +219,30 @@ class Affine(Layer):
         self.activation_layer = Activation(activation)
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         return self.activation_layer((self.batch_norm_layer or self.bias)(self.linear(in_obj)))
 
 
 class Dropout(Layer):
-    """Keeps each feature with the chance `keep`, alike for the whole batch.
+    """Keeps each element with the chance `keep`. `mask` is one at those that are kept.
 
     Training does not rescale. Inference multiplies by `keep`.
     """
 
     def __init__(self, keep: Any = 0.5, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.keep, self.mask = keep, None
+        if not isinstance(keep, ng.Op) and not 0 <= keep <= 1:
+            raise refuse(f"Dropout cannot keep a share of {keep}.", fix="Give one from 0 to 1.")
+        self.keep = keep
+        self.mask: Any = None
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         if Layer.inference_mode:
             return in_obj * self.keep
-        self.mask = ng.uniform(ng.constant(0, in_obj.axes.sample_axes())) <= self.keep
-        return self.mask * in_obj
+        rate, stream = 1 - self.keep, StreamOp()
+        self.mask = DropoutOp(ng.constant(1, in_obj.axes), rate, stream)
+        return DropoutOp(in_obj, rate, stream)
 
 
 class LookupTable(Layer):
@@ -273,7 +275,7 @@ class LookupTable(Layer):
         return table
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any) -> Any:
         if self.W is None:
             start = self.lut_init(self.w_axes, self.lut_v_axis, self.pad_idx)
             self.W = parameter("LutW", self.w_axes, start)

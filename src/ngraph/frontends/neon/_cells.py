@@ -1,6 +1,5 @@
 """Recurrences that a program writes as one step, and `unroll`, which runs them."""
 
-import warnings
 from typing import Any
 
 import ngraph as ng
@@ -23,7 +22,7 @@ class BaseRNNCell(Layer):
         super().__init__(**kwargs)
         self.cell_type = cell_type
 
-    def __call__(self, inputs: Any, states: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, states: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
         raise NotImplementedError(f"{type(self).__name__} must define __call__(inputs, states).")
 
     @property
@@ -72,9 +71,11 @@ class RNNCell(BaseRNNCell):
         return self.h2h.axes
 
     @SubGraph.scope_op_creation
-    def __call__(self, inputs: Any, states: Any, reset_cells: bool = True, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, states: Any, reset_cells: bool = True) -> Any:
         if states is None:
-            states = self.initialize_states(inputs.axes.batch_axis(), reset_cells)
+            states = self.initialize_states(
+                inputs.axes.batch_axis(), reset_cells and self.reset_cells
+            )
         driven = ng.cast_role(self.i2h(inputs), states["h"].axes)
         h = states["h"] = self.activation(driven + self.h2h(states["h"]))
         return h, states
@@ -101,16 +102,12 @@ def unroll(
     """Run a cell over the first `num_steps` steps, or with `reverse_mode` back from the last.
 
     An `RNNCell` without batch norm becomes one loop. Others are called once for each step.
+    The state is kept from call to call if `reset_cells` is off here or in an `RNNCell`.
     """
     time, batch = time_axis_of(inputs), inputs.axes.batch_axis()
     if not 0 < num_steps <= time.length:
         raise refuse(f"Cannot take {num_steps} steps.", [inputs], f"Take 1 to {time.length}.")
-    if reset_cells and isinstance(cell, RNNCell) and not cell.reset_cells:
-        warnings.warn(
-            "As in the original, an RNNCell's own reset_cells has no effect. "
-            "To keep the state, pass reset_cells=False to unroll.",
-            stacklevel=2,
-        )
+    reset_cells = reset_cells and (not isinstance(cell, RNNCell) or cell.reset_cells)
     part = slice(-num_steps, None) if reverse_mode else slice(num_steps)
     inputs = inputs[tuple(part if axis == time else slice(None) for axis in inputs.axes)]
     time, pos = inputs.axes.recurrent_axis(), len(cell.feature_axes)

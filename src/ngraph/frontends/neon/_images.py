@@ -48,16 +48,16 @@ def _spatial_names(given: Any) -> list[Any]:
     return [name or usual for name, usual in zip(given, _SPACE)]
 
 
-def _padded(x: Any, windows: dict[str, ConvParameters], padding: dict[str, Any]) -> tuple[Any, Any]:
-    """The ops pad both ends alike, so what one end has in excess is added first, as zeros."""
-    margins = {key: windows[key].get_padding_size(padding[key]) for key in windows}
-    even = {key: min(pair) for key, pair in margins.items()}
-    excess = {key: [width - even[key] for width in pair] for key, pair in margins.items()}
-    for key, pair in excess.items():
-        windows[key].input_size += sum(pair)
-    if any(map(any, excess.values())):
-        x = ng.pad(x, [excess.get(key, 0) for key in "CDHWN"])
-    return x, even
+def _before(windows: dict[str, ConvParameters], padding: dict[str, Any]) -> dict[str, int]:
+    """The ops take the padding at the start. That at the end follows from the result's length."""
+    return {key: windows[key].get_padding_size(padding[key])[0] for key in windows}
+
+
+def _with_far_zeros(x: Any, windows: dict[str, ConvParameters], padding: dict[str, Any]) -> Any:
+    """The op lets windows lie in the padding alone only as far as the start is padded too."""
+    margins = (windows[key].get_padding_size(padding[key]) for key in _SPACE)
+    excess = [(0, max(after - before, 0)) for before, after in margins]
+    return ng.pad(x, [0, *excess, 0]) if any(map(any, excess)) else x
 
 
 def _restored(y: Any, original: ng.Axes) -> Any:
@@ -83,9 +83,7 @@ class ConvBase(Layer):
         self.W: Any = None
 
     @SubGraph.scope_op_creation
-    def __call__(
-        self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE, **kwargs: Any
-    ) -> Any:
+    def __call__(self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE) -> Any:
         x = reorder_spatial_axes(in_obj, channel_axes, _spatial_names(spatial_axes))
         channels, *space, batch = x.axes
         ends = [channels, make_shadow_axis(ng.make_axis(self.nout, "K"))]
@@ -101,14 +99,16 @@ class ConvBase(Layer):
             k: ConvParameters(axis.length, self.filter_shape[k], self.strides[k], self.dilation[k])
             for k, axis in zip(_SPACE, space)
         }
-        x, even = _padded(x, windows, self.padding)
+        before = _before(windows, self.padding)
         size = (
             ConvParameters.get_transpose_size
             if self._transposed
             else ConvParameters.get_output_size
         )
-        out = [axis.resized(size(windows[k], even[k])) for k, axis in zip(_SPACE, space)]
-        params = make_convparams(self.nout, self.filter_shape, self.strides, even, self.dilation)
+        out = [axis.resized(size(windows[k], self.padding[k])) for k, axis in zip(_SPACE, space)]
+        if not self._transposed:
+            x = _with_far_zeros(x, windows, self.padding)
+        params = make_convparams(self.nout, self.filter_shape, self.strides, before, self.dilation)
         slide = ng.deconvolution if self._transposed else ng.convolution
         y = slide(params, x, self.W, [channels.resized(self.nout), *out, batch])
         return _restored(y, in_obj.axes)
@@ -163,9 +163,7 @@ class Convolution(SubGraph):
         self.activation = Activation(activation)
 
     @SubGraph.scope_op_creation
-    def __call__(
-        self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE, **kwargs: Any
-    ) -> Any:
+    def __call__(self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE) -> Any:
         y, shift = self.conv(in_obj, channel_axes, spatial_axes), self.batch_norm or self.bias
         return self.activation(shift(y) if shift else y)
 
@@ -192,12 +190,12 @@ class Deconvolution(Convolution):
         super().__init__(filter_shape, filter_init, *settings, **kwargs)
         self.deconv_out_shape = deconv_out_shape
 
-    def __call__(
-        self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE, **kwargs: Any
-    ) -> Any:
-        y = super().__call__(in_obj, channel_axes, spatial_axes)
-        if self.deconv_out_shape is None:
-            return y
+    def __call__(self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE) -> Any:
+        with self._as_layer():
+            y = super().__call__(in_obj, channel_axes, spatial_axes)
+            return y if self.deconv_out_shape is None else self._cropped(y, spatial_axes)
+
+    def _cropped(self, y: Any, spatial_axes: Any) -> Any:
         names = [getattr(axis, "name", axis) for axis in _spatial_names(spatial_axes)]
         wanted = dict(zip(names, self.deconv_out_shape))
         if any(name in y.axes.names for name in names[len(wanted) :]):
@@ -225,18 +223,18 @@ class PoolBase(Layer):
         self.padding = _table("padding", padding, "CDHW", 0)
 
     @SubGraph.scope_op_creation
-    def __call__(
-        self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE, **kwargs: Any
-    ) -> Any:
+    def __call__(self, in_obj: Any, channel_axes: Any = "C", spatial_axes: Any = _SPACE) -> Any:
         x = reorder_spatial_axes(in_obj, channel_axes, _spatial_names(spatial_axes))
         axes = dict(zip("CDHW", x.axes))
         windows = {
             k: ConvParameters(axis.length, self.pool_shape[k], self.strides[k], pooling=True)
             for k, axis in axes.items()
         }
-        x, even = _padded(x, windows, self.padding)
-        out = [axis.resized(windows[k].get_output_size(even[k])) for k, axis in axes.items()]
-        params = make_poolparams(self.pool_type, self.pool_shape, self.strides, even)
+        before = _before(windows, self.padding)
+        out = [
+            axis.resized(windows[k].get_output_size(self.padding[k])) for k, axis in axes.items()
+        ]
+        params = make_poolparams(self.pool_type, self.pool_shape, self.strides, before)
         return _restored(ng.pooling(params, x, [*out, x.axes[4]]), in_obj.axes)
 
 

@@ -114,7 +114,7 @@ class Recurrent(Layer):
         return self.activation(self._renamed(ng.dot(self.W_recur, states) + h_ff) + self.b)
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, init_state: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any, init_state: Any = None) -> Any:
         initial = self._start(in_obj, None if init_state is None else [init_state.named("h_init")])
         if self.W_input is None:
             self.W_input = parameter("W_in", self.w_in_axes, self.init)
@@ -138,7 +138,7 @@ class LSTM(Recurrent):
         init_inner: Any = None,
         activation: Any = None,
         gate_activation: Any = None,
-        batch_norm: bool = False,
+        batch_norm: Any = False,
         reset_cells: bool = True,
         return_sequence: bool = True,
         backward: bool = False,
@@ -146,7 +146,10 @@ class LSTM(Recurrent):
     ) -> None:
         options = reset_cells, return_sequence, backward
         super().__init__(nout, init, init_inner, activation, False, *options, **kwargs)
-        self.batch_norm = {gate: BatchNorm() for gate in "ifog"} if batch_norm else None
+        settings: tuple[Any, ...] = ()
+        if isinstance(like := batch_norm, BatchNorm):
+            settings = like.init_rho, like.eps, like.init_gamma, like.init_beta
+        self.batch_norm = {gate: BatchNorm(*settings) for gate in "ifog"} if batch_norm else None
         self.gate_activation = gate_activation or self.activation
 
     def _joined(self, parts: dict[str, Any]) -> Any:
@@ -164,9 +167,7 @@ class LSTM(Recurrent):
         return [self.gate_activation(o) * self.activation(cell), cell]
 
     @SubGraph.scope_op_creation
-    def __call__(
-        self, in_obj: Any, init_state: Any = None, return_cell_state: bool = False, **kwargs: Any
-    ) -> Any:
+    def __call__(self, in_obj: Any, init_state: Any = None, return_cell_state: bool = False) -> Any:
         if init_state is not None and not (
             isinstance(init_state, Sequence) and len(init_state) == 2
         ):
@@ -229,7 +230,7 @@ class BiRNN(Layer):
         )
 
     @SubGraph.scope_op_creation
-    def __call__(self, in_obj: Any, init_state: Any = None, **kwargs: Any) -> Any:
+    def __call__(self, in_obj: Any, init_state: Any = None) -> Any:
         inputs, states = (
             _for_each_direction("input", in_obj),
             _for_each_direction("state", init_state),

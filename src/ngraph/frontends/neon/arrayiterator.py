@@ -160,7 +160,7 @@ class SequentialArrayIterator:
         rows, steps = np.ogrid[: self.batch_size, : self.seq_len]
         while (done := self.current_iter) < self.total_iterations:
             if self.shuffle:
-                first = done * self.stride + rows * self.nbatches * self.seq_len
+                first = (done + rows * self.nbatches) * self.stride
             else:
                 first = (done * self.batch_size + rows) * self.stride
             places = (self.start + first + steps) % self.ndata

@@ -3,13 +3,14 @@
 import time
 from collections.abc import Iterable, Iterator
 from enum import Enum
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
+from ngraph.frontends.neon.model import BoundComputation
 from regrad.extras import require_extra
+from regrad.io.files import replacing
 
 CallbackPhase = Enum(
     "CallbackPhase",
@@ -48,7 +49,8 @@ class CallbackContainer:
             self.callback_data = h5py.File(f"log{id(self)}", "w", "core", backing_store=False)
         else:
             # An earlier container may still hold the file open, and HDF5 would not truncate it.
-            Path(output_file).unlink(missing_ok=True)
+            with replacing(output_file):
+                pass
             self.callback_data = h5py.File(output_file, "w")
         self.callback_data.create_group("config").attrs["total_iterations"] = total_iterations
 
@@ -170,11 +172,22 @@ def make_default_callbacks(
 
 
 def loop_train(dataset: Iterable[Any], computation: Any, callbacks: Any) -> None:
-    """Take the callbacks through the batches. It is `TrainCostCallback` that runs the step."""
+    """Take the callbacks through the batches.
+
+    `TrainCostCallback` runs the step, or else one of the program's own callbacks may. If there is
+    neither, the loop does.
+    """
+    chosen = list(callbacks) if isinstance(callbacks, CallbackContainer) else [callbacks]
+    steps = [x.computation for x in chosen if isinstance(x, TrainCostCallback)]
+    if steps and computation is not None and computation not in steps:
+        raise ValueError("The callbacks train another computation. Give loop_train the same one.")
+    unaided = not steps and all(type(x).__module__ == __name__ for x in chosen)
     callbacks(CallbackPhase.train_pre_)
     for index, batch in enumerate(dataset):
-        for phase in (CallbackPhase.minibatch_pre_, CallbackPhase.minibatch_post):
-            callbacks(phase, batch, index)
+        callbacks(CallbackPhase.minibatch_pre_, batch, index)
+        if unaided:
+            computation(batch)
+        callbacks(CallbackPhase.minibatch_post, batch, index)
     callbacks(CallbackPhase.train_post)
 
 
@@ -182,7 +195,8 @@ def loop_eval(dataset: Any, computation: Any) -> dict[str, Any]:
     """The mean of each result over the data set, without the rows that wrapped round."""
     dataset.reset()
     found: dict[str, list[Any]] = {}
+    places = computation.batch_places if isinstance(computation, BoundComputation) else {}
     for batch in dataset:
         for name, rows in computation(batch).items():
-            found.setdefault(name, []).append(np.atleast_1d(rows))
+            found.setdefault(name, []).append(np.atleast_1d(rows).swapaxes(0, places.get(name, 0)))
     return {name: np.concatenate(parts)[: dataset.ndata].mean() for name, parts in found.items()}

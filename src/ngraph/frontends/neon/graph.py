@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 from xml.sax.saxutils import quoteattr
 
@@ -13,6 +15,16 @@ import ngraph as ng
 from ngraph.op_graph._base import watchers
 from ngraph.util.names import NameScope, name_scope
 from regrad.extras import require_extra
+from regrad.graph import inside
+
+_running: ContextVar[SubGraph | None] = ContextVar("running", default=None)
+# The keywords that the Sequentials being called hand to their layers.
+handed: ContextVar[frozenset[str]] = ContextVar("handed", default=frozenset())
+
+
+def takes(function: Callable[..., Any], keyword: str) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return any(x.name == keyword or x.kind is x.VAR_KEYWORD for x in parameters)
 
 
 class ScopedDict(OrderedDict[str, Any]):
@@ -118,9 +130,20 @@ class SubGraph(ComputationalGraph):
 
     def __init__(self, ops: Any = None, name: str | None = None, reuse_scope: bool = False) -> None:
         super().__init__([] if ops is None else ops)
+        self._layer = type(self).__name__, name or ""
         name = type(self).__name__ if name is None else name
         scope: Any = NameScope.get_or_create_scope(name) if reuse_scope else NameScope(name)
         self.scope, self.name = scope, scope.name
+
+    @contextmanager
+    def _as_layer(self) -> Iterator[None]:
+        """Enter the engine's scope, once however many of its methods call each other."""
+        with nullcontext() if _running.get() is self else inside(*self._layer):
+            token = _running.set(self)
+            try:
+                yield
+            finally:
+                _running.reset(token)
 
     @staticmethod
     def scope_op_creation(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -128,7 +151,10 @@ class SubGraph(ComputationalGraph):
 
         @functools.wraps(method)
         def scoped(self: SubGraph, *args: Any, **kwargs: Any) -> Any:
-            with scope_ops(self.name, subgraph=self, metadata=getattr(self, "metadata", None)):
+            # A subclass may pass on all that a Sequential handed to it, some of it for others.
+            kwargs = {k: x for k, x in kwargs.items() if k not in handed.get() or takes(method, k)}
+            tags = getattr(self, "metadata", None)
+            with self._as_layer(), scope_ops(self.name, subgraph=self, metadata=tags):
                 return method(self, *args, **kwargs)
 
         return scoped

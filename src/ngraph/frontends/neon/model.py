@@ -6,9 +6,10 @@ from typing import Any
 
 import ngraph as ng
 from ngraph._errors import refuse
-from ngraph.frontends.neon.graph import SubGraph
+from ngraph.frontends.neon.graph import SubGraph, handed, takes
 from ngraph.op_graph.axes import IncompatibleAxesError
 from regrad.export.interface import Blueprint
+from regrad.graph import inside
 
 
 class Sequential(SubGraph):
@@ -18,10 +19,24 @@ class Sequential(SubGraph):
 
     @SubGraph.scope_op_creation
     def __call__(self, in_obj: Any, **kwargs: Any) -> Any:
-        result = in_obj
-        for layer in self.layers:
-            result = layer(result, **kwargs)
-        return result
+        """Each layer gets the keywords that it knows."""
+        fresh = kwargs.keys() - handed.get()
+        if unknown := [k for k in fresh if not any(_knows(x, k) for x in self.layers)]:
+            problem = f"No layer of {self.name} takes the keyword {min(unknown)}."
+            raise refuse(problem, fix="Correct its spelling, or leave it out.", kind=TypeError)
+        token = handed.set(handed.get().union(kwargs))
+        try:
+            for layer in self.layers:
+                in_obj = layer(in_obj, **{k: x for k, x in kwargs.items() if _knows(layer, k)})
+        finally:
+            handed.reset(token)
+        return in_obj
+
+
+def _knows(layer: Any, keyword: str) -> bool:
+    if type(layer).__call__ is Sequential.__call__:
+        return any(_knows(inner, keyword) for inner in layer.layers)
+    return takes(layer, keyword)
 
 
 class Parallel(SubGraph):
@@ -43,6 +58,8 @@ class Parallel(SubGraph):
     @SubGraph.scope_op_creation
     def __call__(self, in_obj: Any, merge_axis: Any = None) -> Any:
         """`merge_axis` is an axis or its name, and by default the channels."""
+        if merge_axis and not self.mode:
+            raise refuse("With mode=None nothing is merged.", fix="Leave out merge_axis.")
         results = [branch(in_obj) for branch in self.branches]
         axis = merge_axis or "C"
         axis = ng.make_axis(name=axis) if isinstance(axis, str) else axis
@@ -56,11 +73,12 @@ class ResidualModule:
         self.main_path, self.side_path = main_path, side_path
 
     def __call__(self, in_obj: Any) -> Any:
-        paths = self.main_path(in_obj), self.side_path(in_obj) if self.side_path else in_obj
-        if set(paths[0].axes) != set(paths[1].axes):
-            fix = "Give the module a side path that ends with the axes of the main one."
-            raise refuse("The two paths do not match.", paths, fix, IncompatibleAxesError)
-        return paths[0] + paths[1]
+        with inside(type(self).__name__):
+            paths = self.main_path(in_obj), self.side_path(in_obj) if self.side_path else in_obj
+            if set(paths[0].axes) != set(paths[1].axes):
+                fix = "Give the module a side path that ends with the axes of the main one."
+                raise refuse("The two paths do not match.", paths, fix, IncompatibleAxesError)
+            return paths[0] + paths[1]
 
 
 class Container:
@@ -95,6 +113,12 @@ class BoundComputation:
             tuple(sorted(named_outputs)),
         )
         self.num_outputs = len(self.output_keys)
+        self.batch_places = {
+            key: at
+            for key, op in named_outputs.items()
+            for at, axis in enumerate(getattr(op, "axes", ()))
+            if axis.is_batch
+        }
         self.comp_func = transformer.computation(
             [named_outputs[key] for key in self.output_keys],
             *(named_inputs[key] for key in self.input_keys),

@@ -1,7 +1,6 @@
 """Optimizers: functions from a loss to an op that takes one step."""
 
 import logging
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -54,6 +53,7 @@ class LearningRateOptimizer(Optimizer):
     """A subclass defines `variable_update(variable, grad, scale_factor)`.
 
     `learning_rate` is a number, an op, or the dict of a policy that reads the op `iteration`.
+    If that is a number, the optimizer counts its steps from there.
     """
 
     def __init__(
@@ -66,7 +66,14 @@ class LearningRateOptimizer(Optimizer):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.lrate = get_learning_rate_policy_callback(learning_rate)(iteration)
+        policy = get_learning_rate_policy_callback(learning_rate)
+        self._tick: list[Any] = []
+        if not isinstance(iteration, ng.Op) and policy.name not in ("fixed", "provided"):
+            iteration = ng.persistent_tensor((), initial_value=iteration).named(
+                f"{self.name}/iteration"
+            )
+            self._tick = [ng.assign(iteration, iteration + 1)]
+        self.lrate = policy(iteration)
         self.gradient_clip_norm, self.gradient_clip_value = gradient_clip_norm, gradient_clip_value
         self.weight_clip_value = weight_clip_value
 
@@ -92,7 +99,7 @@ class LearningRateOptimizer(Optimizer):
         steps = [ng.doall(grads), *(self.variable_update(*x, scale) for x in zip(variables, grads))]
         if self.weight_clip_value is not None:
             steps += [ng.assign(x, clip_weight_value(x, self.weight_clip_value)) for x in variables]
-        return ng.sequential([*steps, 0])
+        return ng.sequential([*steps, *self._tick, 0])
 
 
 class GradientDescentMomentum(LearningRateOptimizer):
@@ -170,12 +177,6 @@ class Adam(LearningRateOptimizer):
         weight_clip_value: Any = None,
         **kwargs: Any,
     ) -> None:
-        if gradient_clip_value is not None:
-            warnings.warn(
-                "As in the original, Adam does not apply gradient_clip_value. "
-                "Use gradient_clip_norm.",
-                stacklevel=2,
-            )
         clips = gradient_clip_norm, gradient_clip_value, weight_clip_value
         super().__init__(learning_rate, kwargs.pop("iteration", 0), *clips, **kwargs)
         self.beta_1, self.beta_2, self.epsilon = beta_1, beta_2, epsilon
@@ -185,14 +186,17 @@ class Adam(LearningRateOptimizer):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self.t is None:
             self.beta_1, self.beta_2 = ng.as_ops((self.beta_1, self.beta_2))
-            self.t = ng.persistent_tensor((), initial_value=0)
-        self.t = ng.sequential([ng.assign(self.t, self.t + 1), self.t])
+        # Each step has moments of its own, and so needs its own count to correct them.
+        count: Any = ng.persistent_tensor((), initial_value=0)
+        count.counts_steps = True
+        self.t = ng.sequential([ng.assign(count, count + 1), count])
         first, second = (1 - ng.power(beta, self.t) for beta in (self.beta_1, self.beta_2))
         self.ell = self.lrate * ng.sqrt(second) / first
         return super().__call__(*args, **kwargs)
 
     def variable_update(self, variable: Any, grad: Any, scale_factor: Any) -> Any:
         mean, squares = _state(variable), _state(variable)
+        grad = clip_gradient_value(grad, self.gradient_clip_value)
         m = mean * self.beta_1 + grad * (1 - self.beta_1)
         v = squares * self.beta_2 + grad * (1 - self.beta_2) * grad
         move = m * (self.ell * scale_factor) / (ng.sqrt(v) + self.epsilon)

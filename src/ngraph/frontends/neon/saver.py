@@ -56,6 +56,8 @@ def _keys(tensors: list[Any], arrays: Mapping[str, np.ndarray]) -> dict[Any, str
         offered = [key for _, key in sorted(offers[group])]
         if len(offered) == len(members):
             keys.update(zip(members, offered))
+        elif len(offered) == 1 and all(hasattr(x, "counts_steps") for x in members):
+            keys.update(dict.fromkeys(members, offered[0]))  # The original's Adam has one count.
         elif len(offered) > len(members) and any(x.name not in offered for x in members):
             problem = f"The file has {len(offered)} arrays that could be these {len(members)}."
             fix = (

@@ -3,6 +3,7 @@
 import gzip
 import io
 import logging
+import os
 import pickle
 import tarfile
 from pathlib import Path
@@ -10,7 +11,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import ngraph as ng
 from ngraph.frontends import neon
+from ngraph.frontends.neon.data.imdb import pad_sentences, preprocess_text
 from ngraph.frontends.neon.logging import PBStreamHandler, ProgressBar
 from ngraph.util.persist import fetch_file, pickle_load
 
@@ -75,6 +78,7 @@ def test_text_files_however_they_were_saved(encoding, end):
     Path("tsp.txt").write_text("0 0 1 0\t.5 1 output 1 3 2 1 \n\n", encoding, newline=end)
     tours = neon.TSP("tsp.txt", "tsp.txt").load_data()["train"]
     assert (tours["inp_txt"].shape, tours["tgt_txt"].tolist()) == ((1, 3, 2), [[0, 2, 1]])
+    assert tours["teacher_tgt"].tolist() == [[[0, 0], [0.5, 1], [1, 0]]]
 
 
 @pytest.mark.parametrize(
@@ -83,7 +87,7 @@ def test_text_files_however_they_were_saved(encoding, end):
         (b"0 0 1 1 output 1 1 1", "it is not a tour of 2 cities"),
         (b"0 0 1 1 1 2 1", "it lacks the word output"),
         (b"0 0 1 nan output 1 2 1", "a coordinate is not a finite number"),
-        (b"caf\xe9 ", "this is not UTF-8"),
+        (b"caf\xe9 ", "it lacks the word output"),
     ],
 )
 def test_a_bad_tour_names_its_line(line, cause):
@@ -130,3 +134,80 @@ def test_log_lines_pass_a_progress_bar(capsys):
     for item in ProgressBar(total=1)(["one"]):
         PBStreamHandler().emit(logging.makeLogRecord({"msg": item}))
     assert capsys.readouterr().out == "one\n"
+
+
+def test_texts_are_cut_to_the_vocabulary_and_padded():
+    assert preprocess_text([[0, 9]], 5) == [[1, 3, 2]]
+    assert preprocess_text([[0, 9]], 5, oov=None) == [[1, 3]]
+    assert pad_sentences([[7]], 0, 2, "right").tolist() == [[7, 0]]
+    with pytest.raises(ValueError, match="lefft"):
+        pad_sentences([[7]], 0, 2, "lefft")
+
+
+def test_overlapping_windows_each_come_once_in_a_pass():
+    batches = neon.SequentialArrayIterator({"x": np.arange(12)}, 4, 4, stride=1)
+    assert sorted(start for batch in batches for start in batch["x"][:, 0]) == list(range(12))
+
+
+def parse(*words, **options):
+    return neon.NgraphArgparser(default_config_files=[], **options).parse_args(words)
+
+
+def test_the_seed_option_seeds_numpy():
+    wanted = np.random.RandomState(0).rand()
+    for options in ({}, {"default_overrides": {"rng_seed": 0}}):
+        parse(*([] if options else ["--rng_seed", "0"]), **options)
+        assert np.random.rand() == wanted
+    parse()
+    assert np.random.rand() != wanted
+    with pytest.raises(SystemExit):
+        parse("-r", "-1")
+    with pytest.raises(ValueError, match="'seed'"):
+        parse(default_overrides={"seed": 1})
+
+
+def test_the_log_options_set_up_logging(monkeypatch, capsys):
+    root = logging.RootLogger(logging.WARNING)
+    monkeypatch.setattr(logging, "root", root)
+    parse()
+    assert not root.handlers
+    for _ in range(2):
+        parse("-l", "logs/run.txt", "-vv")
+    root.info("said")
+    root.debug("whispered")
+    for handler in root.handlers:
+        handler.close()
+    assert Path("logs/run.txt").read_text() == "said\n"
+    assert capsys.readouterr().out == "said\nwhispered\n"
+
+
+def test_the_loop_runs_the_step_once_for_each_batch():
+    for chosen in (lambda step: [], lambda step: [neon.TrainCostCallback(step)]):
+        seen = []
+
+        def step(batch, seen=seen):
+            seen.append(batch["iteration"])
+            return {"batch_cost": 0}
+
+        callbacks = neon.CallbackContainer(None, None, 2, chosen(step))
+        neon.loop_train(neon.ArrayIterator(np.arange(2), 1), step, callbacks)
+        assert seen == [1, 2]
+    with pytest.raises(ValueError, match="another computation"):
+        neon.loop_train([], print, callbacks)
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no modes")
+def test_the_cost_log_stays_private_and_can_be_written_again():
+    Path("log.h5").touch(0o600)
+    containers = [neon.CallbackContainer(None, "log.h5", count) for count in (1, 2)]
+    assert [x.callback_data["config"].attrs["total_iterations"] for x in containers] == [1, 2]
+    assert Path("log.h5").stat().st_mode & 0o777 == 0o600
+
+
+def test_evaluation_drops_wrapped_examples_wherever_the_batch_axis_is():
+    values = np.arange(12.0).reshape(3, 4)
+    data = neon.ArrayIterator({"x": {"data": values, "axes": ("N", "F")}}, 2)
+    inputs = data.make_placeholders()
+    outputs = {"turned": ng.Transpose(inputs["x"])}
+    bound = neon.make_bound_computation(ng.transformers.make_transformer(), outputs, inputs)
+    assert neon.loop_eval(data, bound) == {"turned": 5.5}

@@ -19,7 +19,9 @@ class FunctionOp(ng.Op):
         self.build: Any = blueprint.build
         self.ports = [port for port in blueprint.inputs if not port.lengths_of]
         pairs = zip(self.ports, inputs)
-        built = self.build({port.name: argument(x.axes.lengths, port.dtype) for port, x in pairs})
+        built: Any = self.build(
+            {port.name: argument(x.axes.lengths, port.dtype) for port, x in pairs}
+        )
         outputs = list(built.values())[: len(function.outputs)]
         self.shapes = [x.shape for x in outputs]
         read = {x.attributes["cell"] for x in ancestors(outputs) if x.op == "read"}

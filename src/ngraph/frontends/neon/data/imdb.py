@@ -15,11 +15,15 @@ def preprocess_text(
     start: int | None = 1,
     index_from: int = 3,
 ) -> list[list[int]]:
-    """Make room for special indices, begin each text with `start`, and turn rare words `oov`."""
-    limit = np.inf if vocab_size is None or oov is None else vocab_size
+    """Make room for special indices, begin each text with `start`, and turn rare words `oov`.
+
+    Without `oov`, they are left out.
+    """
+    limit = np.inf if vocab_size is None else vocab_size
     opening = [] if start is None else [start]
     shifted = ([word + index_from for word in text] for text in X)
-    return [opening + [word if word < limit else oov or 0 for word in text] for text in shifted]
+    marked = ([word if word < limit else oov for word in text] for text in shifted)
+    return [opening + [word for word in text if word is not None] for text in marked]
 
 
 def pad_sentences(
@@ -29,6 +33,8 @@ def pad_sentences(
     pad_from: str = "left",
 ) -> np.ndarray:
     """Rows of one length. A sentence that is too long loses its beginning."""
+    if pad_from not in ("left", "right"):
+        raise ValueError(f'pad_from is {pad_from!r}. Use "left" or "right".')
     width = pad_to_len or max(map(len, sentences))
     rows = np.full((len(sentences), width), pad_idx, np.int32)
     for row, sentence in zip(rows, sentences):

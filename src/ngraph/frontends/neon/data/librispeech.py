@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from ngraph.frontends.neon.data._files import located, reading
-from ngraph.util._text import text_of
 from regrad.io.files import replacing
+from regrad.io.text import read_text
 
 _PARTS = "train-clean-100 train-clean-360 train-other-500 dev-clean dev-other test-clean test-other"
 VERSION_URLS = {name: f"{name}.tar.gz" for name in _PARTS.split()}
@@ -23,7 +23,7 @@ def ingest_librispeech(
     # On Windows the pattern also matches the data set's README.TXT and its kin.
     for transcript in sorted(x for x in root.rglob("*.txt") if x.suffix == ".txt"):
         folder = transcript.parent if absolute_paths else transcript.parent.relative_to(root)
-        entries = filter(None, map(str.split, text_of(transcript).split("\n")))
+        entries = filter(None, map(str.split, read_text(transcript).split("\n")))
         lines += [f"{folder / name}.flac\t{' '.join(words)}" for name, *words in entries]
     if len(lines) == 1:
         raise OSError(

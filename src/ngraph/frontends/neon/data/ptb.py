@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ngraph.frontends.neon.data._files import located
-from ngraph.util._text import text_of
+from regrad.io.text import read_text
 
 
 class PTB:
@@ -19,7 +19,7 @@ class PTB:
     def load_data(self) -> dict[str, Any]:
         """For train, test and valid, "inp_txt" and "tgt_txt" as indices into `vocab`."""
         paths = {k: located(self.path, x["filename"], self.url) for k, x in self.filemap.items()}
-        texts = {k: text_of(path) for k, path in paths.items()}
+        texts = {k: read_text(path) for k, path in paths.items()}
         tokens = {k: text.split() if self.use_words else text for k, text in texts.items()}
         self.vocab = sorted(set(tokens["train"]))
         self.index_to_token = dict(enumerate(self.vocab))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ngraph.frontends.neon.data._files import located
-from ngraph.util._text import text_of
+from regrad.io.text import read_text
 
 
 class Shakespeare:
@@ -23,7 +23,7 @@ class Shakespeare:
         self.train, self.test = map(self.digitize, self.load_data())
 
     def load_data(self) -> tuple[str, str]:
-        text = text_of(located(self.path, self.filename, self.url))
+        text = read_text(located(self.path, self.filename, self.url))
         cut = int(len(text) * self.train_split)
         return text[:cut], text[cut:]
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ngraph.util._text import text_of
+from regrad.io.text import read_text
 
 _FORM = "x1 y1 ... xn yn output, and then the tour as n + 1 city numbers from 1"
 
@@ -25,7 +25,7 @@ def _tour(line: str, count: int | None) -> tuple[np.ndarray, np.ndarray]:
 
 def _tours(path: str) -> tuple[np.ndarray, np.ndarray]:
     rows: list[tuple[np.ndarray, np.ndarray]] = []
-    for number, line in enumerate(text_of(path).split("\n"), 1):
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if line.strip():
             try:
                 rows.append(_tour(line, len(rows[0][1]) if rows else None))
@@ -44,7 +44,7 @@ class TSP:
         self.filemap = {"train": {"filename": train_filename}, "test": {"filename": test_filename}}
 
     def load_data(self) -> dict[str, Any]:
-        """For train and test: the cities "inp_txt", the tour "tgt_txt", and "teacher_tgt"."""
+        """For train and test: cities "inp_txt", the tour "tgt_txt", its cities "teacher_tgt"."""
         self.data_dict = {}
         for part, entry in self.filemap.items():
             path = os.path.join(os.path.expanduser(self.path), entry["filename"])
@@ -54,7 +54,6 @@ class TSP:
                     f"downloaded from a script. Each line holds {_FORM}."
                 )
             points, tours = _tours(path)
-            # The original's teacher is the city numbered one lower, and models were trained so.
-            teacher = points[np.arange(len(tours))[:, None], tours - 1]
+            teacher = points[np.arange(len(tours))[:, None], tours]
             self.data_dict[part] = {"inp_txt": points, "tgt_txt": tours, "teacher_tgt": teacher}
         return self.data_dict

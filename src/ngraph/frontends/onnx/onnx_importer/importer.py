@@ -1,7 +1,6 @@
 """ONNX models as ops, by way of the reader in regrad's `cntk`."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -18,7 +17,8 @@ onnx = require_extra("onnx", "onnx")
 
 def _dtype(info: Any) -> Any:
     kind = info.type.tensor_type.elem_type or onnx.TensorProto.FLOAT
-    return storage_type(onnx.helper.tensor_dtype_to_np_dtype(kind))
+    dtype = onnx.helper.tensor_dtype_to_np_dtype(kind)
+    return dtype if kind == onnx.TensorProto.DOUBLE else storage_type(dtype)
 
 
 def _placeholder(info: Any, sizes: Mapping[str, Any]) -> Any:
@@ -49,7 +49,9 @@ def import_onnx_model(onnx_protobuf: Any, sizes: Mapping[str, Any] | None = None
         graph.output.extend(map(onnx.helper.make_empty_tensor_value_info, names))
     free = (dim.dim_param for info in graph.input for dim in info.type.tensor_type.shape.dim)
     if unused := set(sizes or ()).difference(free, (info.name for info in graph.input)):
-        warnings.warn(f"The model has no input or free size called {min(unused)!r}.", stacklevel=2)
+        raise ValueError(
+            f"The model has no input or free size called {min(unused)!r}. Correct it in sizes=."
+        )
     weights = {tensor.name for tensor in graph.initializer}
     inputs = {}
     for info in (info for info in graph.input if info.name not in weights):
