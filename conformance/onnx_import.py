@@ -8,6 +8,7 @@ settings, such as shapes and axes, become initializers, as they are in real mode
 """
 
 import collections
+import re
 import sys
 import warnings
 
@@ -29,17 +30,18 @@ REFUSED = collections.Counter()
 
 
 def usable(array):
-    """CNTK has no strings, no empty tensors, and no integers that wrap around."""
+    """CNTK has no strings, no empty tensors, and no types narrower than NumPy's."""
     plain = isinstance(array, np.ndarray | np.generic) and array.size > 0
-    return plain and array.dtype.name in ("float16", "float32", "float64", "int32", "int64", "bool")
+    return plain and array.dtype.kind in "biuf" and array.dtype.isbuiltin != 2
 
 
-def outcome(case):
+def outcome(case, plain):
     model = onnx.ModelProto()
     model.CopyFrom(case.model)
     inputs, expected = case.data_sets[0]
     feeds = dict(zip((x.name for x in model.graph.input), inputs))
-    for node in model.graph.node:
+    # An expanded case has the name and the inputs of the operator that it spells out.
+    for node in (plain or case).model.graph.node:
         first = 1 if node.op_type.startswith("Reduce") else SETTINGS.get(node.op_type, 99)
         for name in node.input[first:]:
             if name in feeds:
@@ -47,8 +49,8 @@ def outcome(case):
                 model.graph.initializer.append(onnx.numpy_helper.from_array(array, name))
     try:
         function = C.load_model(model.SerializeToString(), format=C.ModelFormat.ONNX)
-    except NotImplementedError:
-        REFUSED[model.graph.node[-1].op_type] += 1
+    except NotImplementedError as error:
+        REFUSED["".join(re.findall(r"the (\w+) node", str(error))[:1]) or "a type"] += 1
         return "refused"
     given = {x: np.asarray(feeds[x.name], x.dtype) for x in function.arguments}
     values = function.forward(given)[1]
@@ -56,7 +58,9 @@ def outcome(case):
         tolerance = 1e-2 if want.dtype == np.float16 else max(case.rtol, 1e-4)
         got = values[output]
         assert got.shape == want.shape, (got.shape, want.shape)
-        np.testing.assert_allclose(got, want, tolerance, 1e-5)
+        np.testing.assert_allclose(
+            got, want, *((tolerance, 1e-5) if want.dtype.kind == "f" else (0, 0))
+        )
     return "right"
 
 
@@ -64,14 +68,14 @@ def main(words):
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         cases = collect_testcases(None)
-    counts = collections.Counter()
+    counts, named = collections.Counter(), {case.name: case for case in cases}
     for case in cases:
         inputs, expected = case.data_sets[0]
         random = "training_dropout" in case.name or "bernoulli" in case.name
-        chosen = any(word in case.name for word in words or [""]) and "expanded" not in case.name
+        chosen = any(word in case.name for word in words or [""])
         if chosen and not random and all(map(usable, [*inputs, *expected])):
             try:
-                counts[outcome(case)] += 1
+                counts[outcome(case, named.get(case.name.partition("_expanded")[0]))] += 1
             except Exception as error:
                 counts["wrong"] += 1
                 print(case.name, type(error).__name__, " ".join(str(error).split())[:200])

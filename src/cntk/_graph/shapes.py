@@ -399,7 +399,7 @@ def _cosines(p: Primitive) -> Shape:
 
 @rule("CustomProxyOp")
 def _declared(p: Primitive) -> Shape:
-    return tuple(p.attributes["outputShape"])
+    return p.inputs[0].shape if "onnxRule" in p.attributes else tuple(p.attributes["outputShape"])
 
 
 GATES = {"lstm": 4, "gru": 3, "rnnTanh": 1, "rnnReLU": 1}

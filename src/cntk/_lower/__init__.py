@@ -7,6 +7,7 @@ from cntk._lower import (
     images,
     linear,
     loops,
+    onnx,
     refused,
     sequences,
     shapes,

@@ -92,7 +92,7 @@ class Context:
                 operands = [x.dense() for x in operands]
             if p.op not in _MIXED_TYPES:
                 operands = [self.converted(p, x) for x in operands]
-            results = RULES[p.op](self, p, *operands)
+            results = RULES[p.attributes.get("onnxRule", p.op)](self, p, *operands)
         results = results if isinstance(results, list) else [results]
         return list(map(self._labelled, p.outputs, results)) if self.labels else results
 

@@ -2,26 +2,33 @@
 
 import math
 import operator
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._onnx.node import Node
+from cntk._onnx.node import MOVING, Node, numpy_type
 from cntk._onnx.tensors import Dim
 from regrad.extras import require_extra
 
 _MOST_FLOATS, _MOST_INTEGERS = 64, 1 << 20
-_MOVING = "Identity Gather Slice Concat Squeeze Unsqueeze Reshape Transpose Expand Flatten".split()
+
+
+def _quotient(x: Any, y: Any) -> Any:
+    """Towards zero, as a `Dim` divides."""
+    return x // y if isinstance(x, Dim) or isinstance(y, Dim) else int(Fraction(x, y))
+
+
 _ARITHMETIC = {
     "Add": operator.add,
     "Sub": operator.sub,
     "Mul": operator.mul,
-    "Div": operator.floordiv,
+    "Div": np.frompyfunc(_quotient, 2, 1),
 }
 # These only ever serve to compute shapes and settings, and none makes a value much larger.
 _FOLDED = (
-    *_MOVING,
+    *MOVING,
     *_ARITHMETIC,
     *"Cast Neg Abs Min Max Mod Floor Ceil Sqrt Pow Equal Less Greater Not And Or Where".split(),
     *"ReduceProd ReduceSum Split ConstantOfShape Range".split(),
@@ -51,12 +58,17 @@ def fold(proto: Any, node: Node) -> list[NDArray[Any]] | None:
     if node.kind not in _FOLDED or any(x.array is None for x in items):
         return None
     arrays: list[Any] = [x and x.array for x in node.inputs]
-    if any(x.array is not None and x.array.dtype == object for x in items):
+    dividing = node.kind == "Div" and all(x.whole for x in items)  # onnx's own goes through floats
+    if any(x.array is not None and x.array.dtype == object for x in items) or dividing:
+        if not all(x.whole for x in items) or (dividing and _size("Div", arrays) > _MOST_INTEGERS):
+            return None
         result = _with_dims(proto, node, arrays)
         if result is None:
             return None
         plain = not any(isinstance(n, Dim) for n in result.ravel())
-        return [result.astype(np.int64) if plain and result.dtype == object else result]
+        like = node.item(int(node.kind == "Where")).dtype
+        dtype = numpy_type(node.get("to")) if node.kind == "Cast" else like
+        return [result.astype(dtype) if plain and result.dtype == object else result]
     limit = _MOST_INTEGERS if all(x.whole for x in items) else _MOST_FLOATS
     return _evaluated(proto, node.opset, arrays) if _size(node.kind, arrays) <= limit else None
 
@@ -68,10 +80,10 @@ def _with_dims(proto: Any, node: Node, arrays: list[Any]) -> NDArray[Any] | None
         return arrays[0] if node.get("to") in (6, 7) else None  # int32 and int64
     if node.kind == "Where" and arrays[0].dtype == bool:
         return np.where(*arrays)
-    if node.kind == "Equal" and arrays[1].dtype != object and np.all(arrays[1] < 0):
+    if node.kind == "Equal" and arrays[0].ndim and np.all(arrays[1] == -1):  # PyTorch's `expand`
         return np.array(arrays[0] == arrays[1], bool)
     data = len(arrays) if node.kind == "Concat" else 1
-    if node.kind not in _MOVING or any(x is not None and x.dtype == object for x in arrays[data:]):
+    if node.kind not in MOVING or any(x is not None and x.dtype == object for x in arrays[data:]):
         return None
     # ONNX's own implementation moves the indices of the entries, which are then looked up.
     entries = np.concatenate([x.astype(object).ravel() for x in arrays[:data]])

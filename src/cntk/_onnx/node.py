@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cntk import ops
-from cntk._onnx.tensors import Dim, Size, Tensor, Unsupported, count, reshaped, sizes_of, typed
+from cntk._onnx.arithmetic import LIMIT, Tensor, typed
+from cntk._onnx.tensors import Dim, Size, Unsupported, reshaped, scalar, sizes_of
 from cntk._registry import registrar
 from cntk.variables import Constant, Parameter
 from regrad.extras import require_extra
 
 Rule = Callable[["Node"], Any]
+FLAG, INT64 = np.dtype(bool), np.dtype(np.int64)
+MOVING = "Identity Gather Slice Concat Squeeze Unsqueeze Reshape Transpose Expand Flatten".split()
 RULES: dict[str, Rule] = {}
 
 
@@ -28,7 +31,17 @@ def numpy_type(code: int | str) -> np.dtype[Any]:
     return np.dtype(onnx.helper.tensor_dtype_to_np_dtype(number))
 
 
+def is_plain(dtype: np.dtype[Any]) -> bool:
+    """Whether it is one of NumPy's own real types. bfloat16, float8 and int4 are not."""
+    return dtype.kind in "biuf" and dtype.isbuiltin != 2
+
+
 def storage_type(dtype: np.dtype[Any]) -> Any:
+    """The float that holds this type's values."""
+    if dtype.kind in "cOSU":
+        raise Unsupported("CNTK has neither strings nor complex numbers")
+    if dtype.kind in "iu" and dtype.itemsize > 2:
+        return np.float64
     return dtype.type if dtype in (np.float16, np.float64) else np.float32
 
 
@@ -36,29 +49,47 @@ def storage_type(dtype: np.dtype[Any]) -> Any:
 class Item:
     """An ONNX value: a tensor, an array that is known now and may hold a `Dim`, or both."""
 
-    whole: bool  # ONNX has it as integers or flags
+    dtype: np.dtype[Any]  # as ONNX has it
     tensor: Tensor | None = None
     array: NDArray[Any] | None = None
     name: str = ""
     trainable: bool = False
     hint: Sequence[int | str] | None = None  # its shape, by ONNX's own inference
 
+    @property
+    def whole(self) -> bool:
+        return self.dtype.kind in "iub"
+
+    @property
+    def oversized(self) -> bool:
+        """Whether it has integers past the limit. Exporters use them as bounds, for infinity."""
+        if self.array is None or self.array.dtype.kind not in "iu":
+            return False
+        return bool(np.any(np.abs(self.array.astype(np.float64)) >= LIMIT))
+
     def live(self) -> Tensor:
         if self.tensor is None:
             assert self.array is not None
+            dtype = storage_type(self.dtype)
             if self.array.dtype == object:
-                parts = [ops.reshape(count(n), (1,)) for n in self.array.ravel()]
+                parts = [ops.reshape(scalar(n), (1,)) for n in self.array.ravel()]
                 self.tensor = reshaped(ops.splice(*parts), [len(parts)], self.array.shape)
+            elif not self.array.size:
+                raise Unsupported("CNTK has no empty tensors")
             else:
-                kind = Parameter if self.trainable else Constant
-                values = self.array.astype(storage_type(self.array.dtype))
-                self.tensor = kind._holding(values, self.name)
+                values = self.array.astype(dtype)
+                if self.oversized:
+                    values = np.where(abs(values) < LIMIT, values, np.copysign(np.inf, values))
+                self.tensor = (Parameter if self.trainable else Constant)._holding(
+                    values, self.name
+                )
         return self.tensor
 
 
 @dataclass
 class Node:
     kind: str
+    title: str  # for errors
     inputs: list[Item | None]
     attributes: dict[str, Any]
     opset: int
@@ -69,6 +100,13 @@ class Node:
     def get(self, name: str, default: Any = None) -> Any:
         self.heeded.add(name)
         return self.attributes.get(name, default)
+
+    def choice(self, name: str, *options: Any) -> Any:
+        """A setting with few values. The first is its default."""
+        value = self.get(name, options[0])
+        if value not in options:
+            raise Unsupported(f"its {name} is {value!r}")
+        return value
 
     def item(self, index: int) -> Item:
         found = self.inputs[index] if index < len(self.inputs) else None
@@ -83,13 +121,18 @@ class Node:
         return array is None or array.size > 0
 
     def __getitem__(self, index: int) -> Tensor:
-        return self.item(index).live()
+        """An input to compute with. A narrow type is widened, so only the result is rounded."""
+        item = self.item(index)
+        if self.kind in MOVING or item.dtype == FLAG:
+            return item.live()
+        wide = np.float64 if item.whole else np.promote_types(item.live().dtype, np.float32).type
+        return typed(item.live(), wide)
 
     def operands(self, *indices: int) -> list[Tensor]:
         """Some inputs, or all, in one type, as CNTK's operators want them."""
-        items = [self.item(i) for i in indices or range(len(self.inputs))]
-        types = [x.live().dtype for x in [x for x in items if not x.whole] or items]
-        return [typed(x.live(), np.result_type(*types).type) for x in items]
+        found = [(self[i], self.item(i).whole) for i in indices or range(len(self.inputs))]
+        types = [x.dtype for x, whole in found if not whole] or [x.dtype for x, _ in found]
+        return [typed(x, np.result_type(*types).type) for x, _ in found]
 
     def known(self, index: int, attribute: str = "", default: Any = None) -> Any:
         """A setting, as Python numbers. Older opsets gave it as an attribute."""
@@ -107,7 +150,9 @@ class Node:
         item = self.item(index)
         if item.array is not None:
             return [n if isinstance(n, Dim) else int(n) for n in item.array.ravel()]
-        vector = typed(ops.reshape(item.live(), -1), np.float32)
+        vector = ops.reshape(item.live(), -1)
+        if vector.shape[0] < 0:
+            raise Unsupported(f"the length of its input {index} is computed from the data")
         return [Dim(ops.reshape(vector[i], ())) for i in range(vector.shape[0])]
 
     def sizes(self, index: int = 0) -> list[Size]:

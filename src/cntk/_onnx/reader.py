@@ -14,9 +14,11 @@ from cntk import ops
 from cntk._format import files
 from cntk._graph import edit
 from cntk._graph.types import FreeDimension
+from cntk._onnx.arithmetic import LIMIT, Tensor, require
 from cntk._onnx.folding import fold
-from cntk._onnx.node import RULES, Item, Node, numpy_type, storage_type
-from cntk._onnx.tensors import Tensor, Unsupported
+from cntk._onnx.node import INT64, RULES, Item, Node, numpy_type, storage_type
+from cntk._onnx.results import results_of
+from cntk._onnx.tensors import Unsupported
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 from regrad.export.onnx import FROZEN
@@ -24,9 +26,6 @@ from regrad.extras import require_extra
 
 onnx = require_extra("onnx", "onnx")
 Scope = MutableMapping[str, Item]
-_GIVE_WHOLE = (
-    "Equal Less LessOrEqual Greater GreaterOrEqual Not And Or Xor IsNaN IsInf ArgMax ArgMin"
-).split()
 # These repeat what shapes tell, guide memory or precision, or belong to a mode that is refused.
 _HARMLESS = set(
     "consumed_inputs kernel_shape hidden_size output_sequence num_outputs momentum is_test sorted "
@@ -45,6 +44,10 @@ def load(source: Any) -> Function:
         raise _damaged(source, "it has no outputs")
     try:
         return _Reader(source, model).function()
+    except Unsupported as refusal:
+        raise NotImplementedError(
+            f"{files.label(source)} cannot be loaded, because {refusal}. Run it in onnxruntime."
+        ) from None
     except (KeyError, IndexError, TypeError, onnx.checker.ValidationError) as error:
         raise _damaged(source, f"an entry is missing or malformed ({error!r})") from None
 
@@ -80,9 +83,11 @@ class _Reader:
         # Arguments are listed in the order in which the graph meets them, so it meets them all.
         arguments = edit.side_by_side(inputs).outputs if inputs[1:] else inputs
         for info, x in zip(wanted, arguments):
-            whole = numpy_type(info.type.tensor_type.elem_type).kind in "iub"
-            scope[info.name] = Item(whole, x, hint=_dimensions(info))
+            dtype = numpy_type(info.type.tensor_type.elem_type)
+            scope[info.name] = Item(dtype, _admitted(x, dtype, info.name), hint=_dimensions(info))
         results = self._graph(graph, scope)
+        if any(x.oversized for x in results):
+            raise Unsupported("an output has integers of 2**53 or more")
         values = [x.live() for x in results]
         if inputs and not ops.combine(values).arguments:  # the file's inputs stay arguments
             values[0] = ops.reconcile_dynamic_axes(values[0], arguments[0])
@@ -93,9 +98,15 @@ class _Reader:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             if not isinstance(self._source, str | os.PathLike):
                 raise ValueError("This ONNX model keeps its weights in other files. Pass its path.")
-            # onnx refuses locations outside this folder.
             folder = os.path.dirname(os.path.abspath(self._source))
-            onnx.external_data_helper.load_external_data_for_tensor(tensor, folder)
+            try:  # onnx refuses links, and paths that leave this folder
+                onnx.external_data_helper.load_external_data_for_tensor(tensor, folder)
+            except (onnx.checker.ValidationError, ValueError, OSError) as error:
+                place = {x.key: x.value for x in tensor.external_data}.get("location")
+                raise ValueError(
+                    f"{files.label(self._source)} keeps {tensor.name!r} in {place!r}, which must "
+                    f"be a plain file in its own folder, whole and not a link. {error}"
+                ) from None
             tensor.data_location = onnx.TensorProto.DEFAULT
         try:
             return onnx.numpy_helper.to_array(tensor)
@@ -103,12 +114,14 @@ class _Reader:
             raise _damaged(self._source, f"{tensor.name!r}: {error}") from None
 
     def _initializers(self, graph: Any) -> Scope:
+        if graph.sparse_initializer:
+            raise Unsupported("it has sparse initializers")
         found: Scope = {}
         for tensor in graph.initializer:
             array = self._array(tensor)
-            whole = array.dtype.kind in "iub"
-            trainable = not whole and array.ndim > 0 and tensor.doc_string != FROZEN
-            found[tensor.name] = Item(whole, array=array, name=tensor.name, trainable=trainable)
+            storage_type(array.dtype)  # refuses strings
+            item = found[tensor.name] = Item(array.dtype, array=array, name=tensor.name)
+            item.trainable = not item.whole and array.ndim > 0 and tensor.doc_string != FROZEN
         return found
 
     def _infer_shapes(self, scope: Scope) -> None:
@@ -145,8 +158,11 @@ class _Reader:
         for proto in graph.node:
             inputs = [scope[name] if name else None for name in proto.input]
             attributes = {x.name: self._attribute(x) for x in proto.attribute}
-            node = Node(proto.op_type, inputs, attributes, self._opset, len(proto.output), subgraph)
-            where = f"{files.label(self._source)}: the {proto.op_type} node {proto.name!r}"
+            title = f"the {proto.op_type} node {proto.name or ''.join(proto.output[:1])!r}"
+            node = Node(
+                proto.op_type, title, inputs, attributes, self._opset, len(proto.output), subgraph
+            )
+            where = f"{files.label(self._source)}: {title}"
             try:
                 results = self._apply(proto, node)
             except Unsupported as refusal:
@@ -154,6 +170,8 @@ class _Reader:
                     f"{where} cannot be loaded, because {refusal}. Run the file in onnxruntime, "
                     "or cut it before this node with onnx.utils.extract_model."
                 ) from None
+            except NotImplementedError:  # from a node inside this one
+                raise
             except (ValueError, RuntimeError, ZeroDivisionError) as error:
                 raise ValueError(f"{where} is not valid: {error}") from None
             for name, item in zip(proto.output, results):
@@ -175,15 +193,10 @@ class _Reader:
         arrays = fold(proto, node)
         # Floats are also built as CNTK nodes, because they may be trained.
         if arrays and all(x.whole for x in node.inputs if x):
-            return [Item(x.dtype.kind in "iubO", array=x, name=proto.name) for x in arrays]
-        returned = RULES[node.kind](node)
+            types = (INT64 if x.dtype == object else x.dtype for x in arrays)
+            return [Item(dtype, array=x, name=proto.name) for dtype, x in zip(types, arrays)]
+        results = results_of(node)
         self._require_heeded(node)
-        like = node.inputs and node.inputs[-1 if node.kind == "Where" else 0]
-        whole = node.kind in _GIVE_WHOLE or bool(like and like.whole)
-        results = [
-            x if isinstance(x, Item) else Item(whole, x)
-            for x in (returned if isinstance(returned, list) else [returned])
-        ]
         for item, array in zip(results, arrays or ()):
             item.array = array
         name, first = proto.name or proto.output[0], results[0]
@@ -200,6 +213,17 @@ class _Reader:
                 usual = self._attribute(default)
             if not np.array_equal(node.attributes[name], usual):
                 raise Unsupported(f"its {name} is {node.attributes[name]!r}")
+
+
+def _admitted(x: Tensor, dtype: np.dtype[Any], name: str) -> Tensor:
+    """An input is fed as floats, which must be values of its type in the file."""
+    if dtype.kind not in "iub":
+        return x
+    low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    low, high = max(low, 1 - LIMIT), min(high, LIMIT - 1)
+    x = ops.cast(x, storage_type(dtype))  # also if a float32 variable is put in its place
+    problem = f"The input {name!r} takes whole numbers from {low} to {high}"
+    return require(x, ops.equal(x, ops.floor(ops.clip(x, low, high))), problem)
 
 
 def _named(x: Tensor, name: str) -> Tensor:

@@ -1,6 +1,7 @@
 """NumPy-like steps on CNTK variables whose sizes may be free.
 
-An ONNX tensor becomes a variable with static axes only. Integers and flags become floats.
+An ONNX tensor becomes a variable with static axes only. Integers and flags become floats, and
+sizes and indices float64.
 """
 
 from __future__ import annotations
@@ -14,9 +15,8 @@ import numpy as np
 
 from cntk import ops
 from cntk._graph.types import InferredDimension
+from cntk._onnx.arithmetic import Tensor, proxy, quotient, require, typed
 from cntk.variables import Constant
-
-Tensor = Any  # a Variable, or a Function with one output
 
 
 class Unsupported(Exception):
@@ -34,8 +34,10 @@ class Dim:
     def zeros(self) -> Tensor:
         """A vector of this size. CNTK has no other way to hand a size on."""
         if self._axis is None:
-            steps = ops.sequence.where(as_sequence(ops.reshape(self.count, (1,))))
-            return ops.zeros_like(from_sequence(steps))
+            problem = "A size that the model computes is under 1, and CNTK has no empty tensors"
+            size = require(self.count, ops.greater(self.count, 0), problem)
+            steps = ops.sequence.where(as_sequence(ops.reshape(size, (1,))))
+            return typed(ops.zeros_like(from_sequence(steps)), np.float32)
         line = ops.zeros_like(self._source)
         for axis, size in enumerate(line.shape):
             line = line if axis == self._axis or size == 1 else ops.slice(line, axis, 0, 1)
@@ -43,7 +45,9 @@ class Dim:
 
     @cached_property
     def count(self) -> Tensor:
-        return self._source if self._axis is None else ops.reduce_sum(self.zeros + 1)
+        if self._axis is None:
+            return typed(self._source, np.float64)
+        return ops.reduce_sum(typed(self.zeros, np.float64) + 1)
 
     def __add__(self, other: Size) -> Dim:
         return self if other == 0 else Dim(self.count + count(other))
@@ -61,7 +65,7 @@ class Dim:
         return self if other == 1 else Dim(quotient(self.count, count(other)))
 
     def __rfloordiv__(self, other: Size) -> Dim:
-        return Dim(quotient(count(other), self.count))
+        return Dim(quotient(scalar(other), self.count))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -73,25 +77,16 @@ def count(size: Size) -> Any:
     return size.count if isinstance(size, Dim) else size
 
 
+def scalar(size: Size) -> Tensor:
+    return size.count if isinstance(size, Dim) else Constant(size, dtype=np.float64)
+
+
 def same(first: Size, second: Size) -> bool:
     return getattr(first, "key", first) == getattr(second, "key", second)
 
 
 def sizes_of(x: Tensor) -> list[Size]:
     return [n if n >= 0 else Dim(x, axis) for axis, n in enumerate(x.shape)]
-
-
-def typed(x: Tensor, dtype: Any) -> Tensor:
-    return x if x.dtype == dtype else ops.cast(x, dtype)
-
-
-def sign(x: Tensor) -> Tensor:
-    return ops.greater(x, 0) - ops.less(x, 0)
-
-
-def quotient(x: Any, y: Any) -> Tensor:
-    """Whole numbers divided, towards zero. The half makes up for CNTK's inexact division."""
-    return sign(x * y) * ops.floor((ops.abs(x) + 0.5) / ops.abs(y))
 
 
 def expanded(x: Tensor, axes: Sequence[int]) -> Tensor:
@@ -117,12 +112,13 @@ def flipped(x: Tensor, axis: int = 0) -> Tensor:
 
 
 def broadcast(x: Tensor, sizes: Sequence[Size]) -> Tensor:
+    """Zeros are subtracted, because adding them would turn -0 into 0."""
     x = expanded(x, range(len(sizes) - len(x.shape)))
     for after, size in enumerate(reversed(sizes)):
         if isinstance(size, Dim):
-            x = x + expanded(typed(size.zeros, x.dtype), range(1, after + 1))
+            x = x - expanded(typed(size.zeros, x.dtype), range(1, after + 1))
         elif size not in (1, x.shape[-1 - after]):
-            x = x + Constant(0, (size,) + (1,) * after, x.dtype)
+            x = x - Constant(0, (size,) + (1,) * after, x.dtype)
     return x
 
 
@@ -166,25 +162,21 @@ def scan(
     return last, [from_sequence(x, inputs[0].shape[0]) for x in results[len(state) :]]
 
 
-def running_sum(x: Tensor) -> Tensor:
-    def step(state: list[Tensor], slices: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        total = [state[0] + slices[0]]
-        return total, total
-
-    start = ops.zeros_like(ops.squeeze(ops.slice(x, 0, 0, 1), [0]))
-    return scan(step, [start], [x])[1][0]
-
-
 def positions(size: Size) -> Tensor:
-    """0, 1, ... in float32."""
+    """0, 1, ..."""
     if isinstance(size, Dim):
-        return running_sum(size.zeros + 1) - 1
-    return Constant(np.arange(size), dtype=np.float32)
+        return proxy("CumSum", typed(size.zeros, np.float64) + 1) - 1
+    return Constant(np.arange(size), dtype=np.float64)
+
+
+def index_type(dtype: Any, length: int) -> Any:
+    """CNTK gives indices the type of the data. This one holds both, for an axis of this length."""
+    return np.promote_types(dtype, np.float32 if 0 <= length <= 2**24 else np.float64).type
 
 
 def take(x: Tensor, indices: Tensor, axis: int = 0) -> Tensor:
     axis %= len(x.shape)
-    wide = np.promote_types(x.dtype, np.float32).type  # float16 cannot hold larger indices
+    wide = index_type(x.dtype, x.shape[axis])
     picked = ops.gather(typed(moved(x, axis, 0), wide), typed(indices, wide))
     rank, added = len(picked.shape), len(indices.shape)
     order = [*range(added, added + axis), *range(added), *range(added + axis, rank)]

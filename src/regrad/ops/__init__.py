@@ -111,3 +111,4 @@ from regrad.ops.shape import (
     unstack,
 )
 from regrad.ops.solve import solve
+from regrad.ops.special import erf

@@ -122,12 +122,18 @@ def test_a_damaged_file_gets_an_error_that_names_it(tmp_path):
             assert "broken.onnx" in str(error)
 
 
-def test_external_weights_must_lie_in_the_models_folder(tmp_path):
+@pytest.mark.parametrize("location", ["../outside", "link", "folder/outside"])
+def test_external_weights_must_lie_in_the_models_folder(tmp_path, location):
     model = onnx.load_from_string(parsed("g (float[1] x) => (float[1] y) { y = Add(x, W) }", W=1))
-    onnx.external_data_helper.set_external_data(model.graph.initializer[0], "../outside")
+    onnx.external_data_helper.set_external_data(model.graph.initializer[0], location)
     model.graph.initializer[0].ClearField("raw_data")
     (tmp_path / "outside").write_bytes(bytes(4))
     (tmp_path / "models").mkdir()
     (tmp_path / "models" / "m.onnx").write_bytes(model.SerializeToString())
-    with pytest.raises(ValueError, match=r"m\.onnx"):
+    try:
+        (tmp_path / "models" / "link").symlink_to(tmp_path / "outside")
+        (tmp_path / "models" / "folder").symlink_to(tmp_path, target_is_directory=True)
+    except OSError:
+        pytest.skip("This account cannot make links.")
+    with pytest.raises(ValueError, match=r"m\.onnx keeps 'W' in .* a plain file in its own folder"):
         C.load_model("models/m.onnx", format=C.ModelFormat.ONNX)

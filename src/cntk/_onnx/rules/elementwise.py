@@ -10,32 +10,29 @@ from typing import Any
 import numpy as np
 
 from cntk import ops, random
-from cntk._onnx.node import Item, Node, numpy_type, rule, storage_type
-from cntk._onnx.tensors import Tensor, expanded, quotient, sign, typed
-
-_ERF_TERMS = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
-
-
-def _erf(x: Tensor) -> Tensor:
-    """Abramowitz and Stegun's 7.1.26, which is within 1.5e-7."""
-    side = ops.element_select(ops.less(x, 0), -1, 1)  # unlike abs, this has a slope at zero
-    t = ops.reciprocal(1 + 0.3275911 * side * x)
-    series: Any = 0
-    for term in _ERF_TERMS:
-        series = (series + term) * t
-    return side * (1 - series * ops.exp(-x * x))
+from cntk._onnx import arithmetic
+from cntk._onnx.arithmetic import Tensor, divide, maximum, minimum, proxy, sign, truncated, typed
+from cntk._onnx.node import FLAG, Item, Node, numpy_type, rule, storage_type
+from cntk._onnx.tensors import Unsupported, expanded
 
 
 def _round(x: Tensor) -> Tensor:
-    up = ops.floor(x + 0.5)
-    return up - ops.equal(up - x, 0.5) * (up - 2 * ops.floor(up * 0.5))
+    """Halves go to the even side."""
+    below = ops.floor(x)
+    odd = below - 2 * ops.floor(below * 0.5)
+    up = ops.greater(x - below, 0.5) + ops.equal(x - below, 0.5) * ops.equal(odd, 1)
+    return ops.element_select(below + up, below + up, x * 0)  # a zero keeps its sign
+
+
+def _hard_sigmoid(x: Tensor, alpha: float = 0.2, beta: float = 0.5) -> Tensor:
+    return ops.clip(x * alpha + beta, 0, 1)
 
 
 _PLAIN: dict[str, Callable[..., Any]] = {
     name: getattr(ops, name.lower())
     for name in (
-        "Abs Exp Log Sqrt Reciprocal Floor Ceil Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh "
-        "Atanh Sigmoid Relu Softplus Softsign Equal Less Greater Pow"
+        "Abs Exp Floor Ceil Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Atanh Sigmoid Relu "
+        "Softplus Equal Less Greater"
     ).split()
 } | {
     "Neg": ops.negate,
@@ -50,15 +47,19 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "Not": ops.element_not,
     "Where": ops.element_select,
     "Sum": ops.sum,
-    "Mean": ops.mean,
-    "Max": lambda *parts: functools.reduce(ops.element_max, parts),
-    "Min": lambda *parts: functools.reduce(ops.element_min, parts),
-    "Sign": sign,
-    "Erf": _erf,
+    "Log": arithmetic.log,
+    "Sqrt": arithmetic.sqrt,
+    "Reciprocal": arithmetic.reciprocal,
+    "Mean": lambda *parts: divide(ops.sum(*parts), len(parts)),
+    "Max": lambda *parts: functools.reduce(maximum, parts),
+    "Min": lambda *parts: functools.reduce(minimum, parts),
+    "Sign": lambda x: ops.element_select(ops.equal(x, x), sign(x), math.nan),
+    "Softsign": lambda x: divide(x, ops.abs(x) + 1),
+    "Erf": functools.partial(proxy, "Erf"),
     "Round": _round,
-    "Acosh": lambda x: ops.log(x + ops.sqrt(x * x - 1)),
+    "Acosh": lambda x: ops.asinh(arithmetic.sqrt(x - 1) * arithmetic.sqrt(x + 1)),
     "IsNaN": lambda x: ops.not_equal(x, x),
-    "HardSwish": lambda x: x * ops.hard_sigmoid(x, 1 / 6, 0.5),
+    "HardSwish": lambda x: x * _hard_sigmoid(x, 1 / 6),
     "Mish": lambda x: x * ops.tanh(ops.softplus(x)),
 }
 
@@ -68,7 +69,7 @@ ACTIVATIONS: dict[str, Any] = {
     "Celu": lambda x, alpha=1.0: alpha * ops.elu(x * (1 / alpha)),
     "Selu": lambda x, alpha=1.6732632423543772, gamma=1.0507009873554805: ops.selu(x, gamma, alpha),
     "LeakyRelu": lambda x, alpha=0.01: ops.leaky_relu(x, alpha),
-    "HardSigmoid": lambda x, alpha=0.2, beta=0.5: ops.hard_sigmoid(x, alpha, beta),
+    "HardSigmoid": _hard_sigmoid,
     "ThresholdedRelu": lambda x, alpha=1.0: ops.element_select(ops.greater(x, alpha), x, 0),
     "Affine": lambda x, alpha=1.0, beta=0.0: x * alpha + beta,
     "ScaledTanh": lambda x, alpha=1.0, beta=1.0: alpha * ops.tanh(x * beta),
@@ -105,27 +106,33 @@ def _activation(node: Node) -> Tensor:
 
 @rule("Div")
 def _divide(node: Node) -> Tensor:
-    return (quotient if node.item(0).whole else ops.element_divide)(*_operands(node))
+    whole = node.item(0).whole and node.item(1).whole
+    return (arithmetic.quotient if whole else divide)(*_operands(node))
+
+
+@rule("Pow")
+def _power(node: Node) -> Tensor:
+    if not node.item(0).whole:
+        return arithmetic.power(*_operands(node))
+    y = arithmetic.power(*(typed(node[i], np.float64) for i in (0, 1)))
+    return truncated(y + 0.25 * sign(y) if node.item(1).whole else y)  # a power may be an ulp off
 
 
 @rule("Mod")
 def _remainder(node: Node) -> Tensor:
     x, y = node.operands()
-    ratio = x / y
-    rest = x - y * (
-        quotient(x, y) if node.item(0).whole else sign(ratio) * ops.floor(ops.abs(ratio))
-    )
-    rest = ops.element_select(ops.less(ops.abs(x), ops.abs(y)), x, rest)  # y may be infinite
-    rest = ops.element_select(y, rest, 0 if node.item(0).whole else math.nan)
-    return rest if node.get("fmod") else ops.element_select(ops.less(rest * y, 0), rest + y, rest)
+    rest = proxy("Mod", x - ops.zeros_like(y), y)
+    if node.get("fmod"):
+        return rest
+    return ops.element_select(ops.less(rest * sign(y), 0), rest + y, rest)
 
 
 @rule("Gelu")
 def _gelu(node: Node) -> Tensor:
     x = node[0]
-    if node.get("approximate") == "tanh":
+    if node.choice("approximate", "none", "tanh") == "tanh":
         return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
-    return 0.5 * x * (1 + _erf(x * math.sqrt(0.5)))
+    return 0.5 * x * (1 + proxy("Erf", x * math.sqrt(0.5)))
 
 
 @rule("PRelu")
@@ -139,11 +146,10 @@ def _parametric_relu(node: Node) -> Tensor:
 @rule("Clip")
 def _clip(node: Node) -> Tensor:
     x = node[0]
-    low, high = (
-        typed(node[index], x.dtype) if node.has(index) else node.get(name, side * math.inf)
-        for index, name, side in ((1, "min", -1), (2, "max", 1))
-    )
-    return ops.element_min(ops.element_max(x, low), high)
+    for index, name, limit in ((1, "min", maximum), (2, "max", minimum)):
+        bound = typed(node[index], x.dtype) if node.has(index) else node.get(name)
+        x = x if bound is None else limit(x, bound)
+    return x
 
 
 @rule("IsInf")
@@ -162,21 +168,25 @@ def _identity(node: Node) -> Item:
 @rule("Dropout")
 def _dropout(node: Node) -> list[Any]:
     rate, seed = node.known(1, "ratio", 0.5), node.get("seed", random.auto_select)
-    return [ops.dropout(node[0], rate, seed), Item(True, ops.ones_like(node[0]))]
+    if rate and node.known(2):
+        raise Unsupported("it was exported in training mode")
+    mask = Item(FLAG if node.opset >= 10 else node.item(0).dtype, ops.ones_like(node[0]))
+    return [ops.dropout(node[0], rate, seed), mask]
 
 
 @rule("Cast", "CastLike")
 def _cast(node: Node) -> Item:
-    x = node[0]
-    if node.kind == "CastLike":
-        dtype = np.dtype(np.int64 if node.item(1).whole else node[1].dtype)
-    else:
-        dtype = numpy_type(node.get("to"))
-    if dtype.kind == "b":
+    source = node.item(0)
+    dtype = node.item(1).dtype if node.kind == "CastLike" else numpy_type(node.get("to"))
+    if source.oversized and source.array is not None:
+        return Item(dtype, array=source.array.astype(dtype))
+    x = source.live()
+    if dtype == FLAG:
         x = ops.not_equal(x, 0)
-    elif dtype.kind in "iu" and not node.item(0).whole:
-        x = sign(x) * ops.floor(ops.abs(x))
-    return Item(dtype.kind in "iub", typed(x, storage_type(dtype)))
+    elif dtype.kind in "iu" and not source.whole:
+        # ONNX leaves infinity and NaN undefined. Models do cast them, and then select them away.
+        x = ops.element_select(ops.less(ops.abs(x), math.inf), truncated(x), 0)
+    return Item(dtype, x)
 
 
 @rule("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
@@ -184,8 +194,11 @@ def _random(node: Node) -> Item:
     settings = _given(node, ("low", "high", "mean", "scale"))
     settings["seed"] = int(node.get("seed", random.auto_select))
     name = "uniform" if "Uniform" in node.kind else "normal"
-    dtype = storage_type(numpy_type(node.get("dtype", 1)))
+    like = node.item(0).dtype if node.inputs else np.dtype(np.float32)
+    dtype = numpy_type(node.get("dtype")) if node.get("dtype") else like
     if not node.inputs:
-        return Item(False, getattr(random, name)(node.get("shape"), dtype, **settings))
-    like = typed(node[0], dtype) if "dtype" in node.attributes else node[0]
-    return Item(False, getattr(random, f"{name}_like")(like, **settings))
+        return Item(
+            dtype, getattr(random, name)(node.get("shape"), storage_type(dtype), **settings)
+        )
+    shaped = typed(node[0], storage_type(dtype))
+    return Item(dtype, getattr(random, f"{name}_like")(shaped, **settings))

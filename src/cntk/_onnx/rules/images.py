@@ -1,4 +1,4 @@
-"""Convolution, pooling, resizing, and normalisation of channels."""
+"""Convolution, pooling, and normalisation of channels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
-from cntk._onnx import tensors
+from cntk._onnx import arithmetic, tensors
+from cntk._onnx.arithmetic import Tensor
 from cntk._onnx.node import Node, rule
 from cntk._onnx.rules.reduce import standardised
 from cntk._onnx.rules.shapes import padded, sliced
-from cntk._onnx.tensors import Dim, Tensor, Unsupported, expanded, per_image
+from cntk._onnx.tensors import Unsupported, expanded, per_image
 from cntk.ops._build import call
 from cntk.variables import Constant
 from regrad.ops import same_padding
+
+_PADDINGS = ("NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER")
 
 
 def _per_channel(vector: Tensor, x: Tensor) -> Tensor:
@@ -29,7 +32,7 @@ def _geometry(node: Node, window: Sequence[int]) -> tuple[list[int], list[int], 
 
 def _padding(node: Node, spans: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
     """CNTK's attributes for a node's padding. They begin with the channel axis."""
-    mode, rank = node.get("auto_pad", "NOTSET"), len(spans)
+    mode, rank = node.choice("auto_pad", *_PADDINGS), len(spans)
     pads, centred = node.get("pads", [0] * 2 * rank), [False] * rank
     pairs = list(zip(pads[:rank], pads[rank:], strict=True))
     for axis, length in enumerate(node.sizes()[2:] if mode.startswith("SAME") else ()):
@@ -76,7 +79,7 @@ def _convolution(node: Node) -> Tensor:
 @rule("ConvTranspose")
 def _transposed_convolution(node: Node) -> Tensor:
     x, kernel = node.operands(0, 1)
-    rank, groups, mode = len(x.shape) - 2, node.get("group", 1), node.get("auto_pad", "NOTSET")
+    rank, groups, mode = len(x.shape) - 2, node.get("group", 1), node.choice("auto_pad", *_PADDINGS)
     strides, gaps, spans = _geometry(node, kernel.shape[2:])
     plain = {"autoPadding": [False], "lowerPad": (0,), "upperPad": (0,), "transpose": True}
 
@@ -109,12 +112,15 @@ def _pooled(node: Node, x: Tensor, average: bool, count_padding: bool) -> Tensor
     if spans != window:
         raise Unsupported("CNTK's pooling has no dilation")
     settings = _padding(node, window, strides)
-    ceil = bool(node.get("ceil_mode"))
-    if ceil:
+    if node.get("ceil_mode") and not node.get("auto_pad", "").startswith("SAME"):
+        # Rounding up is more padding, short of a window that would start behind the data.
         lows, highs = settings["lowerPad"][1:], settings["upperPad"][1:]
-        if count_padding:  # the cells that rounding up adds do not count, but the padding does
+        extra = [max(min(s - 1, k - 1 - n), 0) for s, k, n in zip(strides, window, highs)]
+        if count_padding:  # those cells do not count, but the padding does
             x, count_padding = padded(x, range(2, len(x.shape)), [*lows, *highs]), False
-            settings |= {"lowerPad": (0,), "upperPad": (0,)}
+            settings |= {"lowerPad": (0,), "upperPad": (0, *extra)}
+        else:
+            settings["upperPad"] = (0, *(n + more for n, more in zip(highs, extra)))
 
     def pool(image: Tensor) -> Tensor:
         return call(
@@ -123,15 +129,11 @@ def _pooled(node: Node, x: Tensor, average: bool, count_padding: bool) -> Tensor
             poolingType=int(average),
             poolingWindowShape=(1, *window),
             strides=(1, *strides),
-            ceilOutDim=ceil,
+            ceilOutDim=False,
             includePad=count_padding,
         )
 
-    y = per_image(x, pool)
-    for axis, length in enumerate(node.sizes()[2:] if ceil else ()):
-        if isinstance(length, int):  # ONNX drops a window that starts behind the data
-            y = sliced(y, axis + 2, 0, -(-(length + lows[axis]) // strides[axis]))
-    return y
+    return per_image(x, pool)
 
 
 @rule("MaxPool", "AveragePool")
@@ -204,10 +206,9 @@ def _response_normalization(node: Node) -> Tensor:
         squares = padded(image * image, [0], [(size - 1) // 2, size // 2])
         energy = ops.pooling(squares, ops.AVG_POOLING, (size,) + (1,) * (len(image.shape) - 1))
         base = node.get("bias", 1.0) + node.get("alpha", 1e-4) * energy
-        return image * ops.pow(base, -node.get("beta", 0.75))
+        return image * arithmetic.power(base, -node.get("beta", 0.75))
 
-    wide = np.promote_types(node[0].dtype, np.float32).type  # squares overflow float16
-    return tensors.typed(per_image(tensors.typed(node[0], wide), damped), node[0].dtype)
+    return per_image(node[0], damped)
 
 
 @rule("ImageScaler")
@@ -224,61 +225,3 @@ def _crop(node: Node) -> Tensor:
     if node.get("scale"):
         ends = [top + node.get("scale")[0], left + node.get("scale")[1]]
     return per_image(node[0], lambda x: sliced(sliced(x, 1, top, ends[0]), 2, left, ends[1]))
-
-
-def _sources(node: Node, old: Any, new: Any, scale: Any, targets: Any) -> Any:
-    """Where on the old axis each new element lies."""
-    modern = node.kind == "Resize" and node.opset >= 11
-    mode = node.get("coordinate_transformation_mode", "half_pixel" if modern else "asymmetric")
-    if mode == "asymmetric":
-        return targets / scale
-    if mode == "align_corners":
-        return targets * (old - 1) / (max(new - 1, 1) if isinstance(new, int) else new - 1)
-    if mode not in ("half_pixel", "pytorch_half_pixel"):
-        raise Unsupported(f"it places pixels by {mode}")
-    single = mode == "pytorch_half_pixel" and isinstance(new, int) and new == 1
-    return targets * 0 if single else (targets + 0.5) / scale - 0.5
-
-
-def _resized(node: Node, x: Tensor, axis: int, old: Any, new: Any, scale: Any) -> Tensor:
-    # Fixed sizes are worked out here, exactly. The nudge guards free ones against rounding.
-    fixed = isinstance(old, int) and isinstance(new, int)
-    lib: Any = np if fixed else ops
-    nudge, last = 1e-9 if fixed else 1e-4, tensors.count(old) - 1
-    targets = np.arange(new) if fixed else tensors.positions(new)
-    at = _sources(node, last + 1, tensors.count(new), scale, targets)
-
-    def picked(places: Any) -> Tensor:
-        places = lib.clip(places, 0, last)
-        return tensors.take(x, Constant(places, dtype=np.float32) if fixed else places, axis)
-
-    if node.get("mode", "nearest") == "nearest":
-        modern = node.kind == "Resize" and node.opset >= 11
-        way = node.get("nearest_mode", "round_prefer_floor" if modern else "floor")
-        shifts = {"floor": nudge, "ceil": 1 - nudge, "round_prefer_ceil": 0.5 + nudge}
-        return picked(lib.floor(at + shifts.get(way, 0.5 - nudge)))
-    below = lib.floor(at)
-    share = Constant(at - below, dtype=x.dtype) if fixed else tensors.typed(at - below, x.dtype)
-    first = picked(below)
-    return first + (picked(below + 1) - first) * expanded(share, range(1, len(x.shape) - axis))
-
-
-@rule("Resize", "Upsample")
-def _resize(node: Node) -> Tensor:
-    special = node.get("antialias") or node.get("keep_aspect_ratio_policy", "stretch") != "stretch"
-    if special or node.get("mode", "nearest") not in ("nearest", "linear", "bilinear"):
-        raise Unsupported("only plain nearest and linear resizing can be built")
-    x, sizes = node[0], node.sizes()
-    axes = [axis % len(sizes) for axis in node.get("axes", range(len(sizes)))]
-    scales = node.known(2 if node.kind == "Resize" and node.opset >= 11 else 1, "scales")
-    for place, axis in enumerate(axes):
-        old = sizes[axis]
-        if scales:
-            scale = scales[place]
-            new = int(old * scale) if isinstance(old, int) else Dim(ops.floor(old.count * scale))
-        else:
-            new = node.amounts(3)[place]
-            scale = 1 if tensors.same(old, new) else tensors.count(new) / tensors.count(old)
-        if scale != 1:
-            x = _resized(node, x, axis, old, new, scale)
-    return x

@@ -1,29 +1,42 @@
 """Operators driven by indices, which CNTK holds as floats."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from cntk import ops
 from cntk._onnx import tensors
-from cntk._onnx.node import Item, Node, rule
+from cntk._onnx.arithmetic import Tensor, proxy, require, truncated, typed
+from cntk._onnx.node import INT64, Item, Node, rule
 from cntk._onnx.rules.shapes import sliced
-from cntk._onnx.tensors import Size, Tensor, count, expanded, moved, positions, take, typed
+from cntk._onnx.tensors import Size, count, expanded, index_type, moved, positions, take
+from cntk.variables import Constant
 
 
 def _wrapped(indices: Tensor, length: Size) -> Tensor:
-    indices = typed(indices, np.float32)
+    indices = typed(indices, np.float64)
     return indices + ops.less(indices, 0) * count(length)
+
+
+def _inside(node: Node, indices: Tensor, length: Size) -> Tensor:
+    """Once axes are joined, a stray index would land in another row."""
+    indices = _wrapped(indices, length)
+    holds = ops.greater_equal(indices, 0) * ops.less(indices, count(length))
+    return require(indices, holds, f"In {node.title}, an index is outside its axis")
 
 
 @rule("Gather")
 def _gather(node: Node) -> Tensor:
     axis, picks = node.get("axis", 0), node.item(1).array
-    if picks is not None and picks.dtype != object and not picks.ndim:
-        index = int(picks)
-        return ops.squeeze(sliced(node[0], axis, index, index + 1 or 2**31), [axis])
-    return take(node[0], _wrapped(node[1], node.sizes()[axis]), axis)
+    length = node.sizes()[axis]
+    if picks is not None and picks.dtype != object:
+        if isinstance(length, int) and np.any((picks < -length) | (picks >= length)):
+            raise ValueError(f"an index is outside its axis of {length}")
+        if not picks.ndim:
+            return ops.squeeze(sliced(node[0], axis, int(picks), int(picks) + 1 or 2**31), [axis])
+        if isinstance(length, int) and picks.size:
+            return take(node[0], Constant(picks % length, dtype=index_type("f4", length)), axis)
+    return take(node[0], _wrapped(node[1], length), axis)
 
 
 def _flat_places(sizes: list[Size], coordinates: list[Tensor]) -> Tensor:
@@ -40,7 +53,7 @@ def _grid(sizes: list[Size], rank: int) -> list[Tensor]:
 def _element_places(node: Node) -> Tensor:
     sizes, axis = node.sizes(), node.get("axis", 0)
     coordinates = _grid(node.sizes(1), len(sizes))
-    coordinates[axis] = _wrapped(node[1], sizes[axis])
+    coordinates[axis] = _inside(node, node[1], sizes[axis])
     return _flat_places(sizes, coordinates)
 
 
@@ -50,7 +63,7 @@ def _row_places(node: Node, shared: int = 0) -> tuple[Tensor, int]:
     coordinates = _grid(node.sizes(1)[:shared], len(indices.shape) - 1)
     for place in range(indices.shape[-1]):
         column = ops.squeeze(ops.slice(indices, -1, place, place + 1), [-1])
-        coordinates.append(_wrapped(column, sizes[shared + place]))
+        coordinates.append(_inside(node, column, sizes[shared + place]))
     return _flat_places(sizes, coordinates), len(coordinates)
 
 
@@ -67,31 +80,26 @@ def _gather_rows(node: Node) -> Tensor:
 
 @rule("ScatterElements", "Scatter", "ScatterND")
 def _scatter(node: Node) -> Tensor:
-    """CNTK cannot scatter along a static axis, so this is a product with a matrix of flags."""
-    reduction, sizes = node.get("reduction", "none"), node.sizes()
-    if reduction not in ("none", "add"):
-        raise tensors.Unsupported(f"its reduction is {reduction!r}")
+    adds, sizes = node.choice("reduction", "none", "add") == "add", node.sizes()
     places, covered = (
         _row_places(node) if node.kind == "ScatterND" else (_element_places(node), len(sizes))
     )
     table, updates = node.operands(0, 2)
     updates = ops.reshape(ops.reshape(updates, -1, 0, len(places.shape)), -1, 1)
-    rows = math.prod(sizes[:covered])
-    hits = typed(ops.equal(expanded(positions(rows), [1]), ops.reshape(places, -1)), table.dtype)
     flat = ops.reshape(ops.reshape(table, -1, 0, covered), -1, 1)
-    if reduction == "none":
-        times = ops.reduce_sum(hits, 1)
-        flat, hits = ops.element_select(times, 0, flat), hits / times
-    result = flat + ops.times(hits, updates)
+    wide = index_type(table.dtype, flat.shape[0])
+    operands = (typed(x, wide) for x in (flat, ops.reshape(places, -1), updates))
+    result = proxy("Scatter", *operands, adds=adds)
     return tensors.reshaped(result, tensors.sizes_of(result), sizes)
 
 
 @rule("OneHot")
 def _one_hot(node: Node) -> Item:
     depth, values = node.amounts(1)[0], node[2]
-    hot = ops.equal(expanded(_wrapped(node[0], depth), [-1]), positions(depth))
+    depth = depth if isinstance(depth, int) else tensors.Dim(truncated(depth.count))
+    hot = ops.equal(expanded(_wrapped(truncated(node[0]), depth), [-1]), positions(depth))
     hot = typed(moved(hot, -1, node.get("axis", -1)), values.dtype)
-    return Item(node.item(2).whole, ops.element_select(hot, values[1], values[0]))
+    return Item(node.item(2).dtype, ops.element_select(hot, values[1], values[0]))
 
 
 @rule("TopK")
@@ -99,9 +107,10 @@ def _top_k(node: Node) -> list[Any]:
     axis, side = node.get("axis", -1), 1 if node.get("largest", 1) else -1
     # Among equal values CNTK lists the later one first, and ONNX the earlier one.
     mirrored = tensors.flipped(moved(node[0], axis, -1), -1) * side
+    mirrored = typed(mirrored, index_type(mirrored.dtype, mirrored.shape[-1]))
     values, places = ops.top_k(mirrored, np.ravel(node.known(1, "k")).item()).outputs
-    places = count(node.sizes()[axis]) - 1 - typed(places, np.float32)
-    return [moved(values * side, -1, axis), Item(True, moved(places, -1, axis))]
+    places = count(node.sizes()[axis]) - 1 - typed(places, np.float64)
+    return [moved(values * side, -1, axis), Item(INT64, moved(places, -1, axis))]
 
 
 @rule("ReverseSequence")
@@ -109,7 +118,7 @@ def _reverse(node: Node) -> Tensor:
     swap = (node.get("time_axis", 0), node.get("batch_axis", 1)) == (1, 0)
     x = ops.swapaxes(node[0]) if swap else node[0]
     steps, batch = node.sizes()[1::-1] if swap else node.sizes()[:2]
-    now, lengths = expanded(positions(steps), [1]), typed(node[1], np.float32)
+    now, lengths = expanded(positions(steps), [1]), typed(node[1], np.float64)
     source = ops.element_select(ops.less(now, lengths), lengths - 1 - now, now)
     x = take(ops.reshape(x, -1, 0, 2), source * count(batch) + positions(batch))
     return ops.swapaxes(x) if swap else x

@@ -8,9 +8,10 @@ import numpy as np
 
 from cntk import ops
 from cntk._onnx import tensors
+from cntk._onnx.arithmetic import Tensor, require, typed
 from cntk._onnx.node import Item, Node, rule
 from cntk._onnx.rules.elementwise import ACTIVATIONS
-from cntk._onnx.tensors import Tensor, Unsupported, expanded, flipped, moved, typed
+from cntk._onnx.tensors import Unsupported, expanded, flipped, moved
 from cntk.variables import Constant
 
 Cell = Callable[[list[Tensor], Tensor], list[Tensor]]
@@ -34,7 +35,7 @@ def _scan(node: Node) -> list[Item]:
         return zip(*(node.get(f"scan_{side}_{key}", [0] * count) for key in ("axes", "directions")))
 
     def step(state: list[Tensor], slices: list[Tensor]) -> tuple[list[Tensor], list[Tensor]]:
-        given = [Item(item.whole, x) for item, x in zip(items, state + slices)]
+        given = [Item(item.dtype, x) for item, x in zip(items, state + slices)]
         results.extend(node.subgraph(node.get("body"), given))
         return [x.live() for x in results[:states]], [x.live() for x in results[states:]]
 
@@ -45,13 +46,15 @@ def _scan(node: Node) -> list[Item]:
     last, stacked = tensors.scan(step, [x.live() for x in items[:states]], inputs)
     for x, (axis, backwards) in zip(stacked, settings("output", len(stacked))):
         last.append(moved(flipped(x) if backwards else x, 0, axis))
-    return [Item(item.whole, x) for item, x in zip(results, last)]
+    return [Item(item.dtype, x) for item, x in zip(results, last)]
 
 
 def _activations(node: Node, ways: int) -> list[Callable[[Tensor], Tensor]]:
     numbers = {key: list(node.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
 
     def bound(name: str) -> Callable[[Tensor], Tensor]:
+        if name not in ACTIVATIONS:
+            raise Unsupported(f"it has the activation {name!r}")
         function, limit = ACTIVATIONS[name], node.get("clip")
         takes = inspect.signature(function).parameters
         settings = {key: left.pop(0) for key, left in numbers.items() if left and key in takes}
@@ -108,14 +111,18 @@ def _run(cell: Cell, initial: list[Tensor], inputs: list[Tensor]) -> tuple[list[
 
 @rule(*_USUAL)
 def _recurrent(node: Node) -> list[Tensor]:
-    batch_first, direction = node.get("layout", 0), node.get("direction", "forward")
+    batch_first = node.choice("layout", 0, 1)
+    direction = node.choice("direction", "forward", "reverse", "bidirectional")
     x = ops.swapaxes(node[0]) if batch_first else node[0]
     steps, batch = node.sizes()[1::-1] if batch_first else node.sizes()[:2]
     ways, rows, hidden = node[2].shape
     acts, each = _activations(node, ways), len(_USUAL[node.kind])
     live = []
     if node.has(4):
-        inside = ops.less(expanded(tensors.positions(steps), [1]), typed(node[4], np.float32))
+        lengths = typed(node[4], np.float64)
+        fits = ops.equal(lengths, ops.clip(lengths, 0, tensors.count(steps)))
+        lengths = require(lengths, fits, f"In {node.title}, a length is outside the steps")
+        inside = ops.less(expanded(tensors.positions(steps), [1]), lengths)
         live = [typed(expanded(inside, [2]), x.dtype)]
 
     def part(index: int, way: int, axis: int = 0) -> Tensor:

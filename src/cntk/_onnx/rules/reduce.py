@@ -1,14 +1,17 @@
 """Reductions, products, and normalisation along axes."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from cntk import ops
-from cntk._onnx import tensors
-from cntk._onnx.node import Node, rule
-from cntk._onnx.tensors import Tensor, expanded, flipped, moved
+from cntk._onnx import arithmetic, tensors
+from cntk._onnx.arithmetic import Tensor, divide, truncated, typed
+from cntk._onnx.node import Item, Node, numpy_type, rule
+from cntk._onnx.rules.shapes import padded
+from cntk._onnx.tensors import expanded, flipped, moved
 
 _REDUCTIONS: dict[str, Callable[..., Any]] = {
     "ReduceSum": ops.reduce_sum,
@@ -20,25 +23,31 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
     "ReduceL2": ops.reduce_l2,
     "ReduceSumSquare": ops.reduce_sum_square,
     "ReduceLogSumExp": ops.reduce_log_sum_exp,
-    "ReduceLogSum": lambda *arguments: ops.log(ops.reduce_sum(*arguments)),
+    "ReduceLogSum": lambda *arguments: arithmetic.log(ops.reduce_sum(*arguments)),
 }
 
 
 @rule(*_REDUCTIONS)
 def _reduce(node: Node) -> Tensor:
-    x, axes = node[0], node.known(1, "axes")
-    if not x.shape or (not axes and node.get("noop_with_empty_axes")):
-        return ops.squeeze(_REDUCTIONS[node.kind](expanded(x, [0]), [0], True), [0])
-    return _REDUCTIONS[node.kind](
-        x, axes or list(range(len(x.shape))), bool(node.get("keepdims", 1))
-    )
+    x, axes, keep = node[0], node.known(1, "axes"), bool(node.get("keepdims", 1))
+    sizes, function = node.sizes(), _REDUCTIONS[node.kind]
+    if (node.get("noop_with_empty_axes") and not axes) or not sizes:
+        x, sizes, axes, keep = expanded(x, [0]), [1], [0], False
+    axes = axes or list(range(len(sizes)))
+    if node.item(0).dtype.kind not in "iu":
+        return function(x, axes, keep)
+    if node.kind == "ReduceMean":
+        count = tensors.count(math.prod(sizes[axis] for axis in axes))
+        return arithmetic.quotient(ops.reduce_sum(x, axes, keep), count)
+    return truncated(function(x, axes, keep))
 
 
 @rule("ArgMax", "ArgMin")
 def _position(node: Node) -> Tensor:
     axis, find = node.get("axis", 0), ops.argmax if node.kind == "ArgMax" else ops.argmin
     backwards = node.get("select_last_index")
-    found = tensors.typed(find(flipped(node[0], axis) if backwards else node[0], axis), np.float32)
+    x = typed(node[0], tensors.index_type(node[0].dtype, node[0].shape[axis]))
+    found = typed(find(flipped(x, axis) if backwards else x, axis), np.float64)
     found = tensors.count(node.sizes()[axis]) - 1 - found if backwards else found
     return found if node.get("keepdims", 1) else ops.squeeze(found, [axis])
 
@@ -55,7 +64,7 @@ def _normalized(node: Node) -> Tensor:
         logarithms = x - ops.reduce_log_sum_exp(x, axes)
         return logarithms if node.kind == "LogSoftmax" else ops.exp(logarithms)
     places = tensors.flat_places([node.sizes()[i] for i in axes])
-    places = tensors.typed(expanded(places, range(len(axes), rank - axis)), x.dtype)
+    places, x = expanded(places, range(len(axes), rank - axis)), typed(x, np.float64)
     best = ops.element_select(ops.equal(x, ops.reduce_max(x, axes)), places, np.inf)
     return ops.equal(places, ops.reduce_min(best, axes))
 
@@ -64,8 +73,11 @@ def _normalized(node: Node) -> Tensor:
 def _running_sum(node: Node) -> Tensor:
     axis, backwards = np.ravel(node.known(1)).item(), node.get("reverse")
     x = moved(node[0], axis, 0)
-    x = flipped(tensors.running_sum(flipped(x))) if backwards else tensors.running_sum(x)
-    return moved(x, 0, axis) - node[0] if node.get("exclusive") else moved(x, 0, axis)
+    x = flipped(x) if backwards else x
+    if node.get("exclusive"):
+        x = ops.slice(padded(x, [0], [1, 0]), 0, 0, -1)
+    x = arithmetic.proxy("CumSum", x)
+    return moved(flipped(x) if backwards else x, 0, axis)
 
 
 def matrix_product(left: Tensor, right: Tensor) -> Tensor:
@@ -106,31 +118,36 @@ def _gemm(node: Node) -> Tensor:
         right,
     )
     result = result if node.get("alpha", 1) == 1 else result * node.get("alpha")
-    if not node.has(2):
-        return result
-    return result + (node[2] if node.get("beta", 1) == 1 else node[2] * node.get("beta"))
+    beta = node.get("beta", 1)
+    if node.has(2) and beta:
+        result = result + (node[2] if beta == 1 else node[2] * beta)
+    return truncated(result) if node.item(0).whole else result
 
 
 def standardised(x: Tensor, axes: Sequence[int], epsilon: float) -> tuple[Tensor, Tensor, Tensor]:
     """Also gives the mean and the inverse deviation."""
     mean = ops.reduce_mean(x, list(axes))
     centred = x - mean
-    inverse = ops.reciprocal(ops.sqrt(ops.reduce_mean(centred * centred, list(axes)) + epsilon))
+    inverse = arithmetic.reciprocal(
+        ops.sqrt(ops.reduce_mean(centred * centred, list(axes)) + epsilon)
+    )
     return centred * inverse, mean, inverse
 
 
 @rule("LayerNormalization")
-def _layer_normalization(node: Node) -> list[Tensor]:
-    rank = len(node[0].shape)
+def _layer_normalization(node: Node) -> list[Any]:
+    rank, stash = len(node[0].shape), numpy_type(node.choice("stash_type", 1, 11))
     axes = range(node.get("axis", -1) % rank, rank)
     y, *statistics = standardised(node[0], axes, node.get("epsilon", 1e-5))
-    return [y * node[1] + node[2] if node.has(2) else y * node[1], *statistics]
+    y = y * node[1] + node[2] if node.has(2) else y * node[1]
+    return [y, *(Item(stash, x) for x in statistics)]
 
 
 @rule("LpNormalization")
 def _unit_norm(node: Node) -> Tensor:
-    norm = ops.reduce_l1 if node.get("p", 2) == 1 else ops.reduce_l2
-    return node[0] / norm(node[0], node.get("axis", -1))
+    measure = ops.reduce_l1 if node.choice("p", 2, 1) == 1 else ops.reduce_l2
+    norm = measure(node[0], node.get("axis", -1))
+    return divide(node[0], norm + ops.equal(norm, 0))
 
 
 @rule("MeanVarianceNormalization")
@@ -141,6 +158,5 @@ def _mean_variance(node: Node) -> Tensor:
     centred = x - ops.reduce_mean(x, axes)
     if not node.get("normalize_variance", 1):
         return centred
-    return centred / (
-        ops.sqrt(ops.reduce_mean(centred * centred, axes)) + node.get("epsilon", 1e-9)
-    )
+    deviation = ops.sqrt(ops.reduce_mean(centred * centred, axes))
+    return divide(centred, deviation + node.get("epsilon", 1e-9))

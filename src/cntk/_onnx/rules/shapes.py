@@ -8,9 +8,9 @@ import numpy as np
 
 from cntk import ops
 from cntk._onnx import tensors
-from cntk._onnx.node import Item, Node, numpy_type, rule, storage_type
-from cntk._onnx.tensors import Dim, Size, Tensor, Unsupported, count, expanded, reshaped, typed
-from cntk.variables import Constant
+from cntk._onnx.arithmetic import LIMIT, Tensor, divide, modulo, proxy, require, typed
+from cntk._onnx.node import INT64, Item, Node, numpy_type, rule
+from cntk._onnx.tensors import Dim, Size, Unsupported, count, expanded, flipped, reshaped, scalar
 
 _FAR = 2**31 - 1  # exporters write this or more for the end of an axis
 
@@ -19,14 +19,14 @@ _FAR = 2**31 - 1  # exporters write this or more for the end of an axis
 def _constant(node: Node) -> Item:
     (key,) = node.attributes
     array = np.asarray(node.get(key), np.float32 if "float" in key else None)
-    if array.dtype.kind not in "iubf":
+    if array.dtype.kind not in "iubfV":
         raise Unsupported("it is not a dense array of numbers")
-    return Item(array.dtype.kind != "f", array=array)
+    return Item(array.dtype, array=array)
 
 
 def _sizes_item(sizes: Any) -> Item:
     symbolic = any(isinstance(n, Dim) for n in np.ravel(np.array(sizes, object)))
-    return Item(True, array=np.array(sizes, object if symbolic else np.int64))
+    return Item(INT64, array=np.array(sizes, object if symbolic else np.int64))
 
 
 @rule("Shape")
@@ -41,27 +41,23 @@ def _size(node: Node) -> Item:
 
 @rule("ConstantOfShape", "ConstantLike")
 def _filled(node: Node) -> Item:
-    value = np.asarray(node.get("value", 0.0), None if node.kind == "ConstantOfShape" else "f4")
     if node.kind == "ConstantLike":
-        return Item(False, ops.zeros_like(node[0]) + value.item())
-    dtype = storage_type(value.dtype) if "value" in node.attributes else np.float32
-    filled = tensors.broadcast(Constant(value.item(), dtype=dtype), node.amounts(0))
-    return Item(value.dtype.kind != "f", filled)
+        return Item(node.item(0).dtype, ops.zeros_like(node[0]) + node.get("value", 0.0))
+    array = node.get("value", np.float32(0)).reshape(())
+    value = Item(array.dtype, array=np.asarray(array))
+    if value.oversized:
+        raise Unsupported("its value is 2**53 or more")
+    return Item(value.dtype, tensors.broadcast(value.live(), node.amounts(0)))
 
 
 @rule("Range")
 def _range(node: Node) -> Tensor:
     start, stop, step = node.operands()
-    if not node.item(0).whole:
-        size: Size = Dim(typed(ops.ceil((stop - start) / step), np.float32))
+    size: Size
+    if node.item(0).whole and node.amounts(2) == [1]:
+        size = node.amounts(1)[0] - node.amounts(0)[0]
     else:
-        first, last, stride = (node.amounts(i)[0] for i in range(3))
-        exact = stride == 1
-        size = (
-            last - first
-            if exact
-            else Dim(tensors.quotient(stop - start + step - tensors.sign(step), step))
-        )
+        size = Dim(ops.ceil(divide(typed(stop - start, np.float64), typed(step, np.float64))))
     return typed(tensors.positions(size), start.dtype) * step + start
 
 
@@ -90,8 +86,13 @@ def _flatten(node: Node) -> Tensor:
 
 @rule("Squeeze")
 def _squeeze(node: Node) -> Tensor:
-    axes = node.known(1, "axes") or [i for i, n in enumerate(node.sizes()) if n == 1]
-    return ops.squeeze(node[0], axes) if axes else node[0]
+    x, axes, sizes = node[0], node.known(1, "axes"), node.sizes()
+    if not axes:
+        axes = [i for i, n in enumerate(sizes) if n == 1]
+        problem = f"A free axis has size 1, so {node.title} would drop it, but ranks are fixed"
+        for size in (n for n in sizes if isinstance(n, Dim)):
+            x = require(x, ops.not_equal(size.count, 1), problem)
+    return ops.squeeze(x, axes) if axes else x
 
 
 @rule("Unsqueeze")
@@ -128,7 +129,7 @@ def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tens
             raise Unsupported("it has both a stride and computed bounds")
         total = count(tensors.sizes_of(x)[axis])
         first, last = (
-            ops.clip(n + ops.less(n, 0) * total, 0, total) for n in map(count, (start, stop))
+            ops.clip(n + ops.less(n, 0) * total, 0, total) for n in map(scalar, (start, stop))
         )
         return tensors.take(x, tensors.positions(Dim(last - first)) + first, axis)
     if length >= 0:
@@ -136,10 +137,12 @@ def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tens
         if not picked:
             raise Unsupported("CNTK has no empty tensors")
         begin, end = min(picked[0], picked[-1]), max(picked[0], picked[-1]) + 1
-    elif step > 0:
-        begin, end = start * (start > -_FAR), stop * (stop < _FAR)
+    elif step < 0:
+        return sliced(flipped(x, axis), axis, ~start, ~stop, -step)
+    elif stop == 0:
+        raise Unsupported("CNTK has no empty tensors")
     else:
-        begin, end = (stop + 1) * (stop > -_FAR), (start + 1) * (start < _FAR)
+        begin, end = start * (start > -_FAR), stop * (stop < _FAR)
     return (
         x
         if (begin, step) == (0, 1) and end in (0, length)
@@ -151,8 +154,15 @@ def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tens
 def _slice(node: Node) -> Tensor:
     x, starts, stops = node[0], node.amounts(1, "starts"), node.amounts(2, "ends")
     axes, steps = node.known(3, "axes", range(len(starts))), node.known(4, "", [1] * len(starts))
-    for bounds in zip(axes, starts, stops, steps, strict=True):
-        x = sliced(x, *bounds)
+    for axis, start, stop, step in zip(axes, starts, stops, steps, strict=True):
+        if x.shape[axis] < 0 and isinstance(start, int) and isinstance(stop, int):
+            if step < 0:
+                x, start, stop, step = flipped(x, axis), ~start, ~stop, -step
+            if (-_FAR < start < -1 or 0 < stop < _FAR) and stop - start != 1 and stop:
+                bounds = {"beginIndex": max(start, -_FAR), "endIndex": stop * (stop < _FAR)}
+                cut = proxy("Slice", tensors.moved(x, axis, 0), **bounds)  # they may lie outside
+                x, start, stop = tensors.moved(cut, 0, axis), 0, _FAR
+        x = sliced(x, axis, start, stop, step)
     return x
 
 
@@ -170,13 +180,15 @@ def _padded_axis(x: Tensor, axis: int, low: Size, high: Size, mode: str, value: 
     if isinstance(low, int) and isinstance(high, int):  # cropping comes first
         x = sliced(x, axis, max(-low, 0), high if high < 0 else _FAR)
         low, high = max(low, 0), max(high, 0)
-    if isinstance(low, Dim) or isinstance(high, Dim) or mode in ("edge", "wrap"):
-        length = tensors.sizes_of(x)[axis]
-        places, last = tensors.positions(length + low + high) - count(low), count(length) - 1
+    length = tensors.sizes_of(x)[axis]
+    computed = isinstance(low, Dim) or isinstance(high, Dim)
+    wide = mode == "reflect" and not computed and 0 <= x.shape[axis] <= max(low, high)  # type: ignore[type-var]
+    if computed or wide or mode in ("edge", "wrap"):
+        places, last = tensors.positions(length + low + high) - count(low), scalar(length - 1)
         if mode == "wrap":
-            places = places + count(length) * (ops.less(places, 0) - ops.greater(places, last))
+            places = modulo(places, count(length))
         elif mode == "reflect":
-            places = last - ops.abs(last - ops.abs(places))
+            places = last - ops.abs(last - modulo(places, 2 * last + ops.equal(last, 0)))
         nearest = ops.clip(places, 0, last)
         inside = typed(expanded(ops.equal(nearest, places), range(1, len(x.shape) - axis)), x.dtype)
         x = tensors.take(x, nearest, axis)
@@ -199,7 +211,10 @@ def _pad(node: Node) -> Tensor:
     widths = node.amounts(1, "paddings" if "paddings" in node.attributes else "pads")
     value = np.ravel(node.known(2, "value", 0.0)).item()
     axes = node.known(3, "", range(len(widths) // 2))
-    return padded(node[0], axes, widths, node.get("mode", "constant"), value)
+    if node.item(0).whole and abs(value) >= LIMIT:
+        raise Unsupported("its value is 2**53 or more")
+    mode = node.choice("mode", "constant", "reflect", "edge", "wrap")
+    return padded(node[0], axes, widths, mode, value)
 
 
 @rule("DepthToSpace", "SpaceToDepth")
@@ -207,7 +222,7 @@ def _blocks(node: Node) -> Tensor:
     x, size = node[0], node.get("blocksize")
 
     def regrouped(images: Tensor, groups: tuple[int, int]) -> Tensor:
-        if node.get("mode") != "CRD":
+        if node.choice("mode", "DCR", "CRD") == "DCR":
             return images
         return ops.reshape(ops.swapaxes(ops.reshape(images, groups, 1, 2), 1, 2), -1, 1, 3)
 
@@ -221,16 +236,17 @@ def _blocks(node: Node) -> Tensor:
 def _diagonals(node: Node) -> Tensor:
     """For the last two axes, each element's column less its row."""
     rows, columns = map(tensors.positions, node.sizes()[-2:])
-    return typed(columns - expanded(rows, [1]), node[0].dtype)
+    return columns - expanded(rows, [1])
 
 
 @rule("EyeLike")
-def _eye(node: Node) -> Tensor:
-    dtype = storage_type(numpy_type(node.get("dtype"))) if node.get("dtype") else node[0].dtype
-    return typed(ops.equal(_diagonals(node), node.get("k", 0)), dtype)
+def _eye(node: Node) -> Item:
+    dtype = numpy_type(node.get("dtype")) if node.get("dtype") else node.item(0).dtype
+    return Item(dtype, ops.equal(_diagonals(node), node.get("k", 0)))
 
 
 @rule("Trilu")
 def _triangle(node: Node) -> Tensor:
     side = ops.greater_equal if node.get("upper", 1) else ops.less_equal
-    return ops.element_select(side(_diagonals(node), node.known(1, "", 0)), node[0], 0)
+    kept = side(_diagonals(node), count(node.amounts(1)[0]) if node.has(1) else 0)
+    return ops.element_select(typed(kept, node[0].dtype), node[0], 0)

@@ -51,6 +51,7 @@ _SAME_IN_SINGLE = {
     ops.asinh: "Asinh",
     ops.atanh: "Atanh",
     ops.elu: "Elu",
+    ops.erf: "Erf",
 }
 
 
