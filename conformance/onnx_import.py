@@ -5,6 +5,7 @@
 
 A case is right, refused (with an error that says what is unsupported), or wrong. Inputs that are
 settings, such as shapes and axes, become initializers, as they are in real models.
+The "expanded" cases spell an operator out in simpler ones.
 """
 
 import collections
@@ -15,6 +16,7 @@ import warnings
 import numpy as np
 import onnx
 from onnx.backend.test.case.node import collect_testcases
+from onnx.reference import ReferenceEvaluator
 
 import cntk as C
 
@@ -40,6 +42,9 @@ def outcome(case, plain):
     model.CopyFrom(case.model)
     inputs, expected = case.data_sets[0]
     feeds = dict(zip((x.name for x in model.graph.input), inputs))
+    if "float16" in case.name and "expanded" in case.name:
+        # The recorded result is the whole operator's. Its parts each round to float16.
+        expected = ReferenceEvaluator(case.model).run(None, feeds)
     # An expanded case has the name and the inputs of the operator that it spells out.
     for node in (plain or case).model.graph.node:
         first = 1 if node.op_type.startswith("Reduce") else SETTINGS.get(node.op_type, 99)

@@ -14,7 +14,7 @@ from cntk import ops
 from cntk._format import files
 from cntk._graph import edit
 from cntk._graph.types import FreeDimension
-from cntk._onnx.arithmetic import LIMIT, Tensor, require
+from cntk._onnx.arithmetic import LIMIT, Tensor, require, typed
 from cntk._onnx.folding import fold
 from cntk._onnx.node import INT64, RULES, Item, Node, numpy_type, storage_type
 from cntk._onnx.results import results_of
@@ -90,7 +90,7 @@ class _Reader:
             raise Unsupported("an output has integers of 2**53 or more")
         values = [x.live() for x in results]
         if inputs and not ops.combine(values).arguments:  # the file's inputs stay arguments
-            values[0] = ops.reconcile_dynamic_axes(values[0], arguments[0])
+            values[0] = ops.reconcile_dynamic_axes(values[0], typed(arguments[0], values[0].dtype))
         outputs = list(map(_output, values, (info.name for info in graph.output), declared))
         return outputs[0] if len(outputs) == 1 else ops.combine(outputs)
 

@@ -151,7 +151,7 @@ def scan(
     slices = [first, *(as_sequence(x, first) for x in inputs[1:])]
     later = [ops.placeholder(x.shape, first.dynamic_axes) for x in initial]
     state, outputs = step(list(map(ops.sequence.past_value, later, initial)), slices)
-    results = [ops.reconcile_dynamic_axes(x, first) for x in (*state, *outputs)]
+    results = [ops.reconcile_dynamic_axes(x, typed(first, x.dtype)) for x in (*state, *outputs)]
     # The second operand gives each step its shape, which inference could not find in a cycle.
     closing = [y + ops.zeros_like(x) for x, y in zip(initial, results)]
     together = ops.combine(closing + results)
