@@ -17,7 +17,7 @@ from neupy.layers.graph import BaseGraph
 from neupy.utils import as_tuple, create_variable, shape_to_tuple
 
 _DERIVED = """forward_graph backward_graph input_layers output_layers inputs targets outputs
-training_outputs""".split()
+training_outputs _rate""".split()
 
 
 def create_name_pattern_from_layer_name(layer: Any) -> str:

@@ -29,8 +29,16 @@ from neupy.layers.topology import (
 from neupy.tf.session import Function
 from neupy.tf.values import is_sparse
 from neupy.utils import apply_batches, as_tuple
+from regrad.graph import inside
 
-lazy_property = functools.cached_property
+
+class lazy_property(functools.cached_property[Any]):
+    """Its frame is ours, so that errors name the user's line and not one in functools."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        if instance is None:
+            return self
+        return vars(instance).setdefault(self.attrname, self.func(instance))
 
 
 def make_one_if_possible(values: Any) -> Any:
@@ -268,7 +276,8 @@ class LayerGraph(BaseGraph):
         if "training" in kwargs and not _takes_training(getattr(function, "__func__", function)):
             del kwargs["training"]
         try:
-            result = function(*args, **kwargs)
+            with inside(type(layer).__name__, layer.name):
+                result = function(*args, **kwargs)
         except Exception as error:
             if len(error.args) == 1 and isinstance(error.args[0], str):
                 error.args = (f"{error.args[0]} (in `{method}` of the layer `{layer.name}`)",)

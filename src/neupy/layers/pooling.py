@@ -90,7 +90,7 @@ class GlobalPooling(BaseLayer):
     )
     _positional = 1
 
-    def __init__(self, function: Any, name: str | None = None) -> None:
+    def __init__(self, function: Any = "avg", name: str | None = None) -> None:
         super().__init__(name)
         self.function = function
 

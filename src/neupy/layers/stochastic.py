@@ -1,5 +1,6 @@
 """Noise that is added in training only."""
 
+import functools
 import math
 from typing import Any
 
@@ -22,15 +23,25 @@ class Dropout(Identity):
         super().__init__(name)
         self.proba = proba
 
+    @functools.cached_property
+    def _rate(self) -> tf.Variable:
+        """The chance as an argument of the program, so that another one compiles nothing."""
+        return tf.Variable(self.proba, False, "proba", tf.float32)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name == "proba" and "_rate" in vars(self):
+            self._rate.load(value)
+
     def output(self, input_value: Any, training: bool = False, **kwargs: Any) -> Any:  # type: ignore[override]
-        return tf.nn.dropout(input_value, 1.0 - self.proba) if training else input_value
+        return tf.nn.dropout(input_value, rate=self._rate) if training else input_value
 
 
 class GaussianNoise(Identity):
     mean = NumberProperty()
     std = NumberProperty(minval=0)
 
-    def __init__(self, mean: float = 1, std: float = 0, name: str | None = None) -> None:
+    def __init__(self, mean: float = 0, std: float = 1, name: str | None = None) -> None:
         super().__init__(name)
         self.mean, self.std = mean, std
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from neupy import tf
 from neupy.tf import values
-from neupy.tf.tensor import lower
+from neupy.tf.tensor import ancestors, lower
 from neupy.utils import as_tuple
-from regrad.export.interface import Blueprint, Names, Port
+from regrad.export.interface import Blueprint, Names, Port, with_checks
 from regrad.extras import require_extra
 from regrad.graph import Node
+from regrad.runtime import Check
 
 
 def blueprint(network: Any) -> Blueprint:
@@ -25,12 +26,15 @@ def blueprint(network: Any) -> Blueprint:
         sizes = [f"{name}_{axis}" if n is None else n for axis, n in enumerate(rest, 1)]
         ports.append(Port(name, ("batch", *sizes), np.dtype(np.float32)))
     results = [names.new(layer.name) for layer in network.output_layers]
+    checks = [x.check for x in ancestors(outputs) if x.check]
 
     def build(nodes: Mapping[str, Node]) -> dict[str, Node]:
         token = values.exporting.set(True)
         try:
-            found = lower(outputs, {x: nodes[port.name] for x, port in zip(inputs, ports)})
-            return dict(zip(results, map(values.node, found)))
+            known = {x: nodes[port.name] for x, port in zip(inputs, ports)}
+            found = dict(zip(results, map(values.node, lower(outputs, known))))
+            holds = [(values.node(lower([x], known)[0]), problem) for x, problem in checks]
+            return with_checks(found, [Check(x, ValueError, problem) for x, problem in holds])
         finally:
             values.exporting.reset(token)
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from neupy.tf import values
-from neupy.tf.tensor import Tensor, apply, convert_to_tensor
-from neupy.tf.values import Value, alike, node
+from neupy.tf.tensor import Tensor, apply, convert_to_tensor, named
+from neupy.tf.values import Built, alike, node
 from regrad import ops
 from regrad.graph import Node, Op
 from regrad.ops.solve import solve
 
 
-def _named(name: str, function: Any) -> Any:
+def _titled(name: str, function: Any) -> Any:
     # Layers keep these functions among their options, and pickles find them by name.
     function.__name__ = function.__qualname__ = name
     return function
@@ -23,16 +23,17 @@ def _named(name: str, function: Any) -> Any:
 
 def _unary(title: str, compute: Callable[[Tensor], Tensor] | Op) -> Callable[..., Tensor]:
     def function(x: Any, name: str | None = None) -> Tensor:
-        return apply(compute, x) if isinstance(compute, Op) else compute(convert_to_tensor(x))
+        result = apply(compute, x) if isinstance(compute, Op) else compute(convert_to_tensor(x))
+        return named(result, name)
 
-    return _named(title, function)
+    return _titled(title, function)
 
 
-def _binary(title: str, rule: Callable[..., Value]) -> Callable[..., Tensor]:
+def _binary(title: str, rule: Callable[..., Built]) -> Callable[..., Tensor]:
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         return Tensor(rule, x, y, name=name)
 
-    return _named(title, function)
+    return _titled(title, function)
 
 
 def _folding(title: str, op: Callable[..., Node], fold: Any) -> Callable[..., Tensor]:
@@ -78,11 +79,11 @@ minimum = _folding("minimum", lambda x, y: ops.where(ops.greater(x, y), y, x), n
 
 
 def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
-    return square(subtract(x, y))
+    return square(subtract(x, y), name)
 
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
-    return convert_to_tensor(functools.reduce(add, inputs))
+    return named(convert_to_tensor(functools.reduce(add, inputs)), name)
 
 
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: Any = None) -> Tensor:
@@ -91,7 +92,7 @@ def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: Any = 
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
     squares = reduce_sum(square(t), axes, keepdims=True)
-    return multiply(t, clip_norm / sqrt(maximum(squares, clip_norm * clip_norm)))
+    return multiply(t, clip_norm / sqrt(maximum(squares, clip_norm * clip_norm)), name)
 
 
 def _shared_extreme(op: Op) -> Callable[..., Node]:
@@ -126,7 +127,7 @@ def _reduction(title: str, op: Callable[..., Node], fold: Any = None) -> Callabl
         reduction_indices: Any = None,
         keep_dims: bool = False,
     ) -> Tensor:
-        def rule(x: Value, chosen: Value) -> Value:
+        def rule(x: Built, chosen: Built) -> Built:
             rank, keep = len(values.shape_of(x)), bool(keepdims or keep_dims)
             given = range(rank) if chosen is None else values.integers(chosen, "axis")
             axes = tuple(sorted(values.checked_axis(a, rank) for a in given))
@@ -136,7 +137,7 @@ def _reduction(title: str, op: Callable[..., Node], fold: Any = None) -> Callabl
 
         return Tensor(rule, input_tensor, reduction_indices if axis is None else axis, name=name)
 
-    return _named(title, function)
+    return _titled(title, function)
 
 
 reduce_sum = _reduction("reduce_sum", ops.reduce_sum, np.sum)
@@ -152,23 +153,34 @@ def _position(title: str, op: Op) -> Callable[..., Tensor]:
     def function(
         input: Any, axis: Any = 0, name: Any = None, output_type: Any = np.int64
     ) -> Tensor:
-        def rule(x: Value) -> Node:
+        def rule(x: Built) -> Node:
             axes = (values.checked_axis(axis or 0, len(values.shape_of(x))),)
             return node(op(node(x), axes=axes), output_type)
 
         return Tensor(rule, input, name=name)
 
-    return _named(title, function)
+    return _titled(title, function)
 
 
 argmax, argmin = _position("argmax", ops.argmax), _position("argmin", ops.argmin)
 
 
 def cumsum(x: Any, axis: int = 0, name: str | None = None) -> Tensor:
-    def rule(x: Value) -> Node:
+    def rule(x: Built) -> Node:
         return ops.cumulative_sum(node(x), axis=values.checked_axis(axis, len(values.shape_of(x))))
 
     return Tensor(rule, x, name=name)
+
+
+def root(x: Tensor, degree: float = 2) -> Tensor:
+    """The root of a sum of powers. At zero, its minimum, the gradient is zero and not NaN."""
+
+    def rule(x: Node) -> Node:
+        zero = ops.equal(x, 0)
+        safe = ops.where(zero, 1, x)
+        return ops.where(zero, 0, ops.sqrt(safe) if degree == 2 else ops.power(safe, 1 / degree))
+
+    return apply(rule, x)
 
 
 def norm(
@@ -177,10 +189,10 @@ def norm(
     if ord not in ("euclidean", "fro") and np.size(axis) > 1:
         raise NotImplementedError("Of the matrix norms there is only ord='fro'.")
     if ord in ("euclidean", "fro", 2):
-        return sqrt(reduce_sum(square(tensor), axis, keepdims))
+        return named(root(reduce_sum(square(tensor), axis, keepdims)), name)
     if ord == np.inf:
-        return reduce_max(absolute(tensor), axis, keepdims)
-    return reduce_sum(absolute(tensor) ** ord, axis, keepdims) ** (1 / ord)
+        return reduce_max(absolute(tensor), axis, keepdims, name)
+    return named(root(reduce_sum(absolute(tensor) ** ord, axis, keepdims), ord), name)
 
 
 def matmul(
@@ -190,7 +202,7 @@ def matmul(
 
 
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
-    def rule(*pair: Value) -> Node:
+    def rule(*pair: Built) -> Node:
         x, y = alike(*pair)
         chosen = (range(-axes, 0), range(axes)) if isinstance(axes, int) else axes
         left, right = (
@@ -208,4 +220,4 @@ def matrix_solve(matrix: Any, rhs: Any, name: str | None = None) -> Tensor:
     result = apply(solve, matrix, rhs)
     problem = "tf.matrix_solve: the matrix is not invertible. Add more to its diagonal."
     result.check = is_finite(result), problem
-    return result
+    return named(result, name)

@@ -7,8 +7,8 @@ import numpy as np
 
 from neupy.tf import values
 from neupy.tf.arithmetic import equal
-from neupy.tf.tensor import Constant, Placeholder, Tensor, convert_to_tensor, parts
-from neupy.tf.values import Value, concatenate, integers, node, shape_of
+from neupy.tf.tensor import Constant, Placeholder, Tensor, convert_to_tensor, named, parts
+from neupy.tf.values import Built, concatenate, integers, node, shape_of
 from neupy.tf.values import stack as stacked
 from regrad import ops
 from regrad.graph import Node
@@ -33,7 +33,7 @@ def identity(input: Any, name: Name = None) -> Tensor:
 
 
 def cast(x: Any, dtype: Any, name: Name = None) -> Tensor:
-    def rule(x: Value) -> Value:
+    def rule(x: Built) -> Built:
         if isinstance(x, Node) or np.dtype(dtype).kind == "f":
             return node(x, dtype)
         return np.asarray(x).astype(dtype)
@@ -72,7 +72,8 @@ def broadcast_to(input: Any, shape: Any, name: Name = None) -> Tensor:
 
 def fill(dims: Any, value: Any, name: Name = None) -> Tensor:
     if not any(isinstance(x, Tensor) for x in Tensor(None, dims, value).operands):
-        return constant(value, shape=np.ravel(list(dims) if hasattr(dims, "__iter__") else dims))
+        sizes = np.ravel(list(dims) if hasattr(dims, "__iter__") else dims)
+        return constant(value, shape=sizes, name=name)
     return broadcast_to(value, dims, name)
 
 
@@ -84,32 +85,36 @@ def ones(shape: Any, dtype: Any = np.float32, name: Name = None) -> Tensor:
     return fill(shape, np.ones((), dtype), name)
 
 
-def _like(tensor: Any, value: int, dtype: Any) -> Tensor:
-    def rule(x: Value) -> Node:
+def _like(tensor: Any, value: int, dtype: Any, name: Name) -> Tensor:
+    def rule(x: Built) -> Node:
         return ops.full(shape=shape_of(x), value=value, dtype=np.dtype(dtype or node(x).dtype))
 
-    return Tensor(rule, tensor)
+    return Tensor(rule, tensor, name=name)
 
 
 def zeros_like(tensor: Any, dtype: Any = None, name: Name = None) -> Tensor:
-    return _like(tensor, 0, dtype)
+    return _like(tensor, 0, dtype, name)
 
 
 def ones_like(tensor: Any, dtype: Any = None, name: Name = None) -> Tensor:
-    return _like(tensor, 1, dtype)
+    return _like(tensor, 1, dtype, name)
 
 
 def arange(
     start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: Name = None
 ) -> Tensor:
-    def rule(*bounds: Value) -> Value:
-        if all(isinstance(x, int | float) for x in bounds):
-            return np.arange(*bounds).astype(dtype or values.array_of(bounds).dtype)
-        if not any(isinstance(x, Node) for x in bounds) and not values.foldable(*bounds):
-            return np.arange(*map(float, bounds)).astype(dtype or values.alike(*bounds)[0].dtype)
-        steps = range(*(integers(x, "bound of a range")[0] for x in bounds))
-        counted = ops.multiply(ops.iota(size=len(steps)), steps.step)
-        return node(ops.add(counted, steps.start), dtype)
+    def rule(*bounds: Built) -> Built:
+        kind = np.dtype(dtype or values.alike(*bounds)[0].dtype)
+        first, end, step = (values.known(x, "bound of a range").item() for x in bounds)
+        if not step:
+            raise ValueError("The delta of a range cannot be zero.")
+        # In the type of the result, so that the float32 nearest to 0.3 is three steps of 0.1.
+        wide = kind.type if kind.kind == "f" else float
+        count = max(0, math.ceil((wide(end) - wide(first)) / wide(step)))
+        if not any(isinstance(x, Node | np.ndarray) for x in bounds):
+            return (first + step * np.arange(count)).astype(kind)
+        counted = node(ops.iota(size=count), kind if isinstance(first + step, int) else np.float64)
+        return node(ops.add(ops.multiply(counted, step), first), kind)
 
     return Tensor(rule, *((0, start) if limit is None else (start, limit)), delta, name=name)
 
@@ -122,19 +127,25 @@ def eye(
 
 
 def diag(diagonal: Any, name: Name = None) -> Tensor:
-    return where(eye(size(diagonal), dtype=bool), diagonal, 0)
+    return where(eye(size(diagonal), dtype=bool), diagonal, 0, name)
 
 
 def diag_part(input: Any, name: Name = None) -> Tensor:
-    return reshape(input, [-1])[:: shape(input)[0] + 1]
+    return named(reshape(input, [-1])[:: shape(input)[0] + 1], name)
+
+
+def _indices(indices: Any) -> Tensor:
+    checked = Tensor(values.indices, indices)
+    _ = checked.dtype  # where the type is known, the error comes now
+    return checked
 
 
 def one_hot(indices: Any, depth: Any, dtype: Any = np.float32, name: Name = None) -> Tensor:
-    def rule(x: Value, count: Value) -> Node:
+    def rule(x: Built, count: Built) -> Node:
         x, (size,) = node(x), integers(count, "depth")
         return ops.one_hot(x, size=size, axis=x.ndim, dtype=np.dtype(dtype))
 
-    return Tensor(rule, indices, depth, name=name)
+    return Tensor(rule, _indices(indices), depth, name=name)
 
 
 def reshape(tensor: Any, shape: Any, name: Name = None) -> Tensor:
@@ -146,7 +157,7 @@ def expand_dims(input: Any, axis: int, name: Name = None) -> Tensor:
 
 
 def squeeze(input: Any, axis: Any = None, name: Name = None) -> Tensor:
-    def rule(x: Value) -> Value:
+    def rule(x: Built) -> Built:
         chosen = None if axis is None else integers(axis, "axis")
         return values.reshape(x, np.broadcast_to(0, shape_of(x)).squeeze(chosen).shape)
 
@@ -154,7 +165,7 @@ def squeeze(input: Any, axis: Any = None, name: Name = None) -> Tensor:
 
 
 def transpose(a: Any, perm: Any = None, name: Name = None) -> Tensor:
-    def rule(x: Value, order: Value) -> Value:
+    def rule(x: Built, order: Built) -> Built:
         reverse = range(len(shape_of(x)))[::-1]
         return values.transpose(x, reverse if order is None else integers(order, "permutation"))
 
@@ -162,7 +173,7 @@ def transpose(a: Any, perm: Any = None, name: Name = None) -> Tensor:
 
 
 def reverse(tensor: Any, axis: Any, name: Name = None) -> Tensor:
-    def rule(x: Value) -> Node:
+    def rule(x: Built) -> Node:
         x = node(x)
         for each in integers(axis, "axis"):
             x = ops.flip(x, axis=values.checked_axis(each, x.ndim))
@@ -184,14 +195,21 @@ def unstack(value: Any, num: int | None = None, axis: int = 0, name: Name = None
     before = (slice(None),) * axis if axis >= 0 else (...,)
     after = (slice(None),) * max(0, -axis - 1)
     count = int(tensor.shape[axis]) if num is None else num
-    return [tensor[(*before, index, *after)] for index in range(count)]
+
+    def checked(x: Built) -> Built:
+        if shape_of(x)[axis] != count:
+            raise ValueError(f"Cannot unstack axis {axis} of {shape_of(x)} into num={num} tensors.")
+        return x
+
+    tensor = tensor if tensor.shape[axis] == count else Tensor(checked, tensor)
+    return [named(tensor[(*before, index, *after)], name) for index in range(count)]
 
 
 def split(value: Any, num_or_size_splits: Any, axis: int = 0, name: Name = None) -> list[Tensor]:
     even = np.ndim(num_or_size_splits) == 0
     count = int(num_or_size_splits) if even else len(num_or_size_splits)
 
-    def rule(x: Value) -> list[Node]:
+    def rule(x: Built) -> list[Node]:
         x = node(x)
         along = values.checked_axis(axis, x.ndim)
         total = x.shape[along]
@@ -202,11 +220,11 @@ def split(value: Any, num_or_size_splits: Any, axis: int = 0, name: Name = None)
         ends = np.cumsum(sizes).tolist()
         return [ops.slice_axis(x, axis=along, start=e - n, stop=e) for n, e in zip(sizes, ends)]
 
-    return parts(Tensor(rule, value, name=name), count)
+    return [named(x, name) for x in parts(Tensor(rule, value), count)]
 
 
 def tile(input: Any, multiples: Any, name: Name = None) -> Tensor:
-    def rule(x: Value, counts: Value) -> Node:
+    def rule(x: Built, counts: Built) -> Node:
         pairs = list(zip(integers(counts, "number of copies"), shape_of(x), strict=True))
         spread = ops.expand_dims(node(x), axes=tuple(range(0, 2 * len(pairs), 2)))
         copies = ops.broadcast(spread, shape=tuple(n for pair in pairs for n in pair))
@@ -222,7 +240,7 @@ def pad(
     name: Name = None,
     constant_values: float = 0,
 ) -> Tensor:
-    def rule(x: Value, widths: Value) -> Node:
+    def rule(x: Built, widths: Built) -> Node:
         flat = integers(widths, "padding")
         pairs = tuple(zip(flat[::2], flat[1::2]))
         return ops.pad(node(x), widths=pairs, mode=mode.lower(), value=constant_values)
@@ -231,7 +249,7 @@ def pad(
 
 
 def where(condition: Any, x: Any, y: Any, name: Name = None) -> Tensor:
-    def rule(flags: Value, *pair: Value) -> Node:
+    def rule(flags: Built, *pair: Built) -> Node:
         flags, (a, b) = node(flags), values.alike(*pair)
         if flags.ndim == 1 and a.ndim > 1:  # a vector chooses whole rows
             flags = ops.expand_dims(flags, axes=tuple(range(1, a.ndim)))
@@ -241,7 +259,7 @@ def where(condition: Any, x: Any, y: Any, name: Name = None) -> Tensor:
 
 
 def gather(params: Any, indices: Any, name: Name = None, axis: int = 0) -> Tensor:
-    indices = convert_to_tensor(indices)
+    indices = _indices(indices)
     result = Tensor(values.gather, params, indices, axis, name=name)
     problem = "An index is negative, or past the end of the table that it looks up."
     result.check = (indices >= 0) & (indices < shape(params)[axis]), problem
@@ -249,7 +267,7 @@ def gather(params: Any, indices: Any, name: Name = None, axis: int = 0) -> Tenso
 
 
 def gather_nd(params: Any, indices: Any, name: Name = None) -> Tensor:
-    def rule(x: Value, places: Value) -> Node:
+    def rule(x: Built, places: Built) -> Node:
         x, places = node(x), node(places, np.int32)
         depth = places.shape[-1]
         flat = values.subscript(places, (..., 0))
@@ -257,7 +275,7 @@ def gather_nd(params: Any, indices: Any, name: Name = None) -> Tensor:
             flat = ops.add(ops.multiply(flat, x.shape[axis]), values.subscript(places, (..., axis)))
         return ops.take(ops.reshape(x, shape=(-1, *x.shape[depth:])), flat)
 
-    indices = convert_to_tensor(indices)
+    indices = _indices(indices)
     result = Tensor(rule, params, indices, name=name)
     inside = (indices >= 0) & (indices < shape(params)[: shape(indices)[-1]])
     result.check = inside, "tf.gather_nd: an index is negative, or past the end of its axis."

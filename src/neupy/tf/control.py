@@ -9,7 +9,16 @@ from neupy.tf.arithmetic import logical_not, reduce_all
 from neupy.tf.arrays import identity, where
 from neupy.tf.random import Stream, streams_along
 from neupy.tf.state import Assignment
-from neupy.tf.tensor import Body, StandIn, Tensor, ancestors, convert_to_tensor, on_nodes, parts
+from neupy.tf.tensor import (
+    Body,
+    StandIn,
+    Tensor,
+    ancestors,
+    convert_to_tensor,
+    named,
+    on_nodes,
+    parts,
+)
 from regrad import ops
 from regrad.graph import Node
 
@@ -29,7 +38,7 @@ def gradients(ys: Any, xs: Any, grad_ys: Any = None, name: str | None = None) ->
         return ops.grad(nodes[: len(ys)], nodes[first:], given or None)
 
     found, reached = parts(on_nodes(rule, *ys, *seeds, *xs), len(xs)), set(ancestors(ys))
-    return [slope if x in reached else None for x, slope in zip(xs, found)]
+    return [named(slope, name) if x in reached else None for x, slope in zip(xs, found)]
 
 
 def scan(
@@ -42,10 +51,12 @@ def scan(
     """Every state of `fn(state, element)` along the first axis. Both may be lists of tensors."""
     if reverse not in (True, False):
         raise TypeError(f"`reverse` is a flag, not {reverse!r}. Leave out `parallel_iterations`.")
-    return final_and_all(fn, elems, initializer, reverse)[1]
+    return final_and_all(fn, elems, initializer, reverse, name)[1]
 
 
-def final_and_all(fn: Any, elems: Any, initializer: Any, reverse: bool) -> tuple[Any, Any]:
+def final_and_all(
+    fn: Any, elems: Any, initializer: Any, reverse: bool, name: Any = None
+) -> tuple[Any, Any]:
     def like(original: Any, tensors: list[Any]) -> Any:
         return type(original)(tensors) if isinstance(original, list | tuple) else tensors[0]
 
@@ -74,7 +85,7 @@ def final_and_all(fn: Any, elems: Any, initializer: Any, reverse: bool) -> tuple
     for holds, (_, problem) in zip(parts(loop, 2 * count + len(checks))[2 * count :], checks):
         loop = identity(loop)
         loop.check = holds, problem
-    results = parts(loop, 2 * count)
+    results = [named(x, name) for x in parts(loop, 2 * count)]
     return like(initializer, results[:count]), like(initializer, results[count:])
 
 
@@ -100,7 +111,9 @@ def cond(
 ) -> Any:
     """Both branches are computed, and one is chosen."""
     chosen, other = _branch(true_fn, logical_not(pred)), _branch(false_fn, identity(pred))
-    results = [where(pred, a, b) for a, b in zip(_listed(chosen), _listed(other), strict=True)]
+    results = [
+        where(pred, a, b, name) for a, b in zip(_listed(chosen), _listed(other), strict=True)
+    ]
     return results if isinstance(chosen, list | tuple) else results[0]
 
 

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from neupy.tf import arithmetic, arrays, random, values
+from neupy.tf import arithmetic, random, values
 from neupy.tf.arithmetic import elu, relu, sigmoid, softplus, softsign, tanh
 from neupy.tf.arrays import gather, where
 from neupy.tf.missing import refusal
-from neupy.tf.tensor import Tensor, apply, convert_to_tensor
+from neupy.tf.tensor import Tensor, apply, convert_to_tensor, named
 from regrad import ops
 from regrad.graph import Node, Op
 
@@ -16,16 +16,16 @@ __getattr__ = refusal("tf.nn")
 
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
     x = convert_to_tensor(features)
-    return where(x > 0, x, alpha * x)
+    return named(where(x > 0, x, alpha * x), name)
 
 
 def relu6(features: Any, name: str | None = None) -> Tensor:
-    return arithmetic.minimum(relu(features), 6)
+    return arithmetic.minimum(relu(features), 6, name)
 
 
 def selu(features: Any, name: str | None = None) -> Tensor:
     x = convert_to_tensor(features)
-    return 1.0507009873554805 * where(x > 0, x, 1.6732632423543772 * elu(x))
+    return named(1.0507009873554805 * where(x > 0, x, 1.6732632423543772 * elu(x)), name)
 
 
 def _along(op: Op, logits: Any, axis: int | None) -> Tensor:
@@ -36,57 +36,78 @@ def _along(op: Op, logits: Any, axis: int | None) -> Tensor:
 
 
 def softmax(logits: Any, axis: int | None = None, name: str | None = None) -> Tensor:
-    return _along(ops.softmax, logits, axis)
+    return named(_along(ops.softmax, logits, axis), name)
 
 
 def log_softmax(logits: Any, axis: int | None = None, name: str | None = None) -> Tensor:
-    return _along(ops.log_softmax, logits, axis)
+    return named(_along(ops.log_softmax, logits, axis), name)
 
 
 def softmax_cross_entropy_with_logits_v2(*, labels: Any, logits: Any, name: Any = None) -> Tensor:
-    return -arithmetic.reduce_sum(labels * log_softmax(logits), -1)
+    return named(-arithmetic.reduce_sum(labels * log_softmax(logits), -1), name)
 
 
 def softmax_cross_entropy_with_logits(*, labels: Any, logits: Any, name: Any = None) -> Tensor:
     fixed = arithmetic.stop_gradient(labels)
-    return softmax_cross_entropy_with_logits_v2(labels=fixed, logits=logits)
+    return softmax_cross_entropy_with_logits_v2(labels=fixed, logits=logits, name=name)
 
 
 def sigmoid_cross_entropy_with_logits(*, labels: Any, logits: Any, name: Any = None) -> Tensor:
-    return softplus(logits) - arithmetic.multiply(logits, labels)
+    return named(softplus(logits) - arithmetic.multiply(logits, labels), name)
 
 
 def l2_loss(t: Any, name: str | None = None) -> Tensor:
-    return arithmetic.reduce_sum(arithmetic.square(t)) / 2
+    return named(arithmetic.reduce_sum(arithmetic.square(t)) / 2, name)
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: float = 1e-12, name: Any = None) -> Tensor:
     squares = arithmetic.reduce_sum(arithmetic.square(x), axis, keepdims=True)
-    return x * arithmetic.rsqrt(arithmetic.maximum(squares, epsilon))
+    return named(x * arithmetic.rsqrt(arithmetic.maximum(squares, epsilon)), name)
 
 
-def moments(x: Any, axes: Any, name: Any = None, keep_dims: bool = False) -> tuple[Tensor, Tensor]:
+def moments(
+    x: Any, axes: Any, *, name: Any = None, keep_dims: bool = False
+) -> tuple[Tensor, Tensor]:
     mean = arithmetic.reduce_mean(x, axes, keepdims=True)
     squares = arithmetic.square(x - arithmetic.stop_gradient(mean))
     variance = arithmetic.reduce_mean(squares, axes, keepdims=keep_dims)
-    return mean if keep_dims else arithmetic.reduce_mean(x, axes), variance
+    mean = mean if keep_dims else arithmetic.reduce_mean(x, axes)
+    return named(mean, name and f"{name}/mean"), named(variance, name and f"{name}/variance")
 
 
-def bias_add(value: Any, bias: Any, name: str | None = None) -> Tensor:
-    return arithmetic.add(value, bias)
+def bias_add(value: Any, bias: Any, *, name: str | None = None) -> Tensor:
+    return arithmetic.add(value, bias, name)
 
 
-def embedding_lookup(params: Any, ids: Any, name: str | None = None) -> Tensor:
-    return gather(params, ids)
+def embedding_lookup(params: Any, ids: Any, *, name: str | None = None) -> Tensor:
+    return gather(params, ids, name)
 
 
-def dropout(x: Any, keep_prob: Any, seed: int | None = None, name: str | None = None) -> Tensor:
-    if seed is not None and not hasattr(seed, "__index__"):
-        raise TypeError(f"The seed is {seed!r}. For a noise_shape, make a mask with tf.where.")
-    x = convert_to_tensor(x)
-    # Dividing by zero would make the gradient NaN, although nothing is kept.
-    scaled = x if isinstance(keep_prob, int | float) and keep_prob == 0 else x / keep_prob
-    return where(random.uniform(arrays.shape(x), seed=seed) < keep_prob, scaled, 0)
+def dropout(
+    x: Any,
+    keep_prob: Any = None,
+    noise_shape: Any = None,
+    seed: int | None = None,
+    name: str | None = None,
+    rate: Any = None,
+) -> Tensor:
+    """One mask serves all along an axis on which `noise_shape` is 1."""
+    if (keep_prob is None) == (rate is None):
+        raise ValueError("Give dropout either keep_prob or rate.")
+    rate = 1 - keep_prob if rate is None else rate
+    if not isinstance(rate, Tensor) and not 0 <= rate <= 1:
+        raise ValueError(f"Dropout's keep_prob and rate lie from 0 to 1. The rate is {rate}.")
+
+    def rule(x: Any, stream: Node, rate: Any, mask: Any) -> Node:
+        x = values.floating(x)
+        sizes = x.shape if mask is None else values.integers(mask, "noise_shape")
+        sizes = (1,) * (x.ndim - len(sizes)) + sizes
+        if len(sizes) > x.ndim or any(n not in (1, whole) for n, whole in zip(sizes, x.shape)):
+            raise ValueError(f"The noise_shape {sizes} does not broadcast to {x.shape}.")
+        shared = tuple(axis for axis, n in enumerate(sizes) if n != x.shape[axis])
+        return ops.dropout(x, stream, values.floating(rate), shared=shared)
+
+    return Tensor(rule, x, random.Stream(seed), rate, noise_shape, name=name)
 
 
 def _margins(padding: Any, lengths: Any, spans: Any, strides: Any) -> tuple[tuple[int, int], ...]:
@@ -124,7 +145,7 @@ def convolution(
             channels_last=True,
         )
 
-    return apply(build, input, filter)
+    return named(apply(build, input, filter), name)
 
 
 def _spatial(sizes: Any, role: str) -> tuple[int, ...]:
@@ -143,7 +164,7 @@ def conv2d(
     name: Any = None,
 ) -> Tensor:
     steps, gaps = _spatial(strides, "strides"), _spatial(dilations, "dilations")
-    return convolution(input, filter, padding, steps, gaps)
+    return convolution(input, filter, padding, steps, gaps, name)
 
 
 def conv2d_transpose(
@@ -152,6 +173,7 @@ def conv2d_transpose(
     output_shape: Any,
     strides: Any,
     padding: Any = "SAME",
+    *,
     name: Any = None,
 ) -> Tensor:
     steps = _spatial(strides, "strides")
@@ -170,7 +192,7 @@ def conv2d_transpose(
             channels_last=True,
         )
 
-    return Tensor(rule, value, filter, output_shape)
+    return Tensor(rule, value, filter, output_shape, name=name)
 
 
 def _pool(op: Op, value: Any, ksize: Any, strides: Any, padding: str, **more: Any) -> Tensor:
@@ -183,16 +205,21 @@ def _pool(op: Op, value: Any, ksize: Any, strides: Any, padding: str, **more: An
     return apply(build, value)
 
 
-def max_pool(value: Any, ksize: Any, strides: Any, padding: str, name: Any = None) -> Tensor:
-    return _pool(ops.max_pool, value, ksize, strides, padding)
+def max_pool(value: Any, ksize: Any, strides: Any, padding: str, *, name: Any = None) -> Tensor:
+    return named(_pool(ops.max_pool, value, ksize, strides, padding), name)
 
 
-def avg_pool(value: Any, ksize: Any, strides: Any, padding: str, name: Any = None) -> Tensor:
-    return _pool(ops.average_pool, value, ksize, strides, padding, count_padding=False)
+def avg_pool(value: Any, ksize: Any, strides: Any, padding: str, *, name: Any = None) -> Tensor:
+    return named(_pool(ops.average_pool, value, ksize, strides, padding, count_padding=False), name)
 
 
 def local_response_normalization(
-    input: Any, depth_radius: int = 5, bias: float = 1, alpha: float = 1, beta: float = 0.5
+    input: Any,
+    depth_radius: int = 5,
+    bias: float = 1,
+    alpha: float = 1,
+    beta: float = 0.5,
+    name: Any = None,
 ) -> Tensor:
     def nearby(x: Node) -> Node:
         padded = ops.pad(x, widths=((0, 0),) * 3 + ((depth_radius, depth_radius),))
@@ -201,4 +228,5 @@ def local_response_normalization(
             total = ops.add(total, ops.slice_axis(padded, axis=3, start=at, stop=at + x.shape[3]))
         return total
 
-    return input / (bias + alpha * apply(nearby, arithmetic.square(input))) ** beta
+    sums = apply(nearby, arithmetic.square(input))
+    return arithmetic.divide(input, (bias + alpha * sums) ** beta, name)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from neupy.tf import values
-from neupy.tf.tensor import Tensor, apply
+from neupy.tf.tensor import Tensor, apply, named
 from regrad import ops
 from regrad.graph import Node, argument
 
@@ -68,7 +68,7 @@ def normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    return _draw("normal", shape, dtype, seed) * stddev + mean
+    return named(_draw("normal", shape, dtype, seed) * stddev + mean, name)
 
 
 def uniform(
@@ -81,10 +81,11 @@ def uniform(
 ) -> Tensor:
     if np.dtype(dtype).kind == "f":
         width = (1 if maxval is None else maxval) - minval
-        return _draw("uniform", shape, dtype, seed) * width + minval
+        return named(_draw("uniform", shape, dtype, seed) * width + minval, name)
     if maxval is None:
         raise ValueError("Random integers need a maxval.")
     return Tensor(
         lambda x: values.node(x, dtype),
         apply(ops.floor, uniform(shape, minval, maxval, np.float64, seed)),
+        name=name,
     )

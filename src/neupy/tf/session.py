@@ -11,7 +11,7 @@ from neupy.tf.state import Assignment, Variable, as_assignment
 from neupy.tf.tensor import Constant, Tensor, ancestors, convert_to_tensor, lower
 from regrad import ops
 from regrad.graph import Node, argument
-from regrad.runtime import Check, Program
+from regrad.runtime import Check, Program, Programs
 
 
 class Function:
@@ -25,7 +25,7 @@ class Function:
         self._assignments = {x.variable: x for x in used if isinstance(x, Assignment)}
         self._streams = [x for x in used if isinstance(x, Stream)]
         self._checks = [x.check for x in used if x.check]
-        self._programs: dict[Any, Program] = {}
+        self._programs: Programs[Program] = Programs()
 
     def __call__(self, *feeds: Any) -> Any:
         return self._run(feeds, None)
@@ -46,9 +46,8 @@ class Function:
                 np.stack([stream.fresh() for _ in range(count)]) if count else stream.fresh()
             )
         key = count, *(x.shape for x in arrays)
-        if key not in self._programs:
-            self._programs[key] = self._build([argument(x.shape, x.dtype) for x in arrays], count)
-        results = [x if x.ndim else x[()] for x in self._programs[key](*arrays)]
+        program = self._programs.get(key, lambda: self._build(arrays, count))
+        results = [x if x.ndim else x[()] for x in program(*arrays)]
         return results if self._several else results[0]
 
     def _once(self, state: list[Node], given: list[Node]) -> tuple[list[Node], list[Node]]:
@@ -71,7 +70,8 @@ class Function:
                 raise ValueError(f"{variable!r} cannot take an update of shape {value.shape}.")
         return new, [values.node(x) for x in results]
 
-    def _build(self, arguments: list[Node], count: int | None) -> Program:
+    def _build(self, arrays: list[np.ndarray], count: int | None) -> Program:
+        arguments = [argument(x.shape, x.dtype) for x in arrays]
         cells = [variable.cell for variable in self._assignments]
         state = [cell.read() for cell in cells]
         new, results = (
@@ -111,9 +111,8 @@ class Session:
         if len(stored) == len(wanted):
             return _refill(fetches, (np.array(x.value)[()] for x in stored))
         key, cache = (tuple(wanted), tuple(feeds)), max(wanted, key=lambda x: x.serial).functions
-        if key not in cache:
-            cache[key] = Function(list(feeds), wanted)
-        return _refill(fetches, iter(cache[key](*feeds.values())))
+        function = cache.get(key, lambda: Function(list(feeds), wanted))
+        return _refill(fetches, iter(function(*feeds.values())))
 
     def close(self) -> None:
         pass

@@ -58,11 +58,11 @@ class Variable(Tensor):
 class Assignment(Tensor):
     """The new value. A call that computes it also stores it, after everything else is read."""
 
-    def __init__(self, variable: Variable, value: Any) -> None:
+    def __init__(self, variable: Variable, value: Any, name: str | None = None) -> None:
         if not isinstance(variable, Variable):
             raise TypeError(f"Only a tf.Variable can be updated, and {variable!r} is none.")
         dtype = variable.dtype
-        super().__init__(lambda x: values.node(x, dtype), value)
+        super().__init__(lambda x: values.node(x, dtype), value, name=name)
         self.variable = variable
 
 
@@ -75,15 +75,15 @@ def as_assignment(update: Any) -> Tensor:
 
 
 def assign(ref: Variable, value: Any, name: str | None = None) -> Tensor:
-    return Assignment(ref, value)
+    return Assignment(ref, value, name)
 
 
 def assign_add(ref: Variable, value: Any, name: str | None = None) -> Tensor:
-    return ref.assign_add(value)
+    return Assignment(ref, ref + value, name)
 
 
 def assign_sub(ref: Variable, value: Any, name: str | None = None) -> Tensor:
-    return ref.assign_sub(value)
+    return Assignment(ref, ref - value, name)
 
 
 def group(*inputs: Any, name: str | None = None) -> Tensor:

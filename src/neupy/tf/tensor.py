@@ -12,20 +12,21 @@ import numpy as np
 
 from neupy.tf import values
 from neupy.tf.shapes import Dimension, TensorShape
-from neupy.tf.values import Value
+from neupy.tf.values import Built
 from regrad import ops
-from regrad.graph import Node, argument, blame, items, user_line
+from regrad.graph import Node, argument, blame, current_scope, items, user_line
+from regrad.runtime import Programs
 
 _serials = itertools.count()
 # The static shape is what stays the same when every open size takes each of these values.
 _TRIAL_SIZES = (480, 960)
 
 
-def _method(rule: Callable[..., Value], swapped: bool = False) -> Any:
+def _method(rule: Callable[..., Built], swapped: bool = False) -> Any:
     return lambda *pair: Tensor(rule, *(pair[::-1] if swapped else pair))
 
 
-def _methods(rule: Callable[..., Value]) -> tuple[Any, Any]:
+def _methods(rule: Callable[..., Built]) -> tuple[Any, Any]:
     return _method(rule), _method(rule, True)
 
 
@@ -42,21 +43,21 @@ class Tensor:
                 "neupy.tf lacks: pass options by keyword to see which."
             )
         self.rule, self.operands = rule, tuple(map(_operand, operands))
-        self.serial, self.source = next(_serials), user_line()
+        self.serial, self.source, self.scope = next(_serials), user_line(), current_scope()
         self.name = f"{name or 'tensor'}:0"
         self.declared = TensorShape(None)
-        self.trials: dict[int, Value] = {}
-        self.functions: dict[Any, Any] = {}
+        self.trials: dict[int, Built] = {}
+        self.functions: Programs[Any] = Programs()  # of the runs whose newest fetch this is
 
     @property
     def inputs(self) -> list[Tensor]:
         return [x for x in self.operands if isinstance(x, Tensor)]
 
-    def trial(self, size: int) -> Value:
+    def trial(self, size: int) -> Built:
         """A leaf's value when all open sizes are `size`."""
         return self.rule()
 
-    def _tried(self, size: int) -> Value:
+    def _tried(self, size: int) -> Built:
         for tensor in ancestors([self], stop=lambda x: size in x.trials):
             given = [x.trials[size] if isinstance(x, Tensor) else x for x in tensor.operands]
             result = None
@@ -119,7 +120,7 @@ class Tensor:
         ]
         slices = [isinstance(part, slice) for part in key]
 
-        def rule(x: Value, *bounds: Value) -> Value:
+        def rule(x: Built, *bounds: Built) -> Built:
             rest = iter(bounds)
             parts = (slice(*itertools.islice(rest, 3)) if flag else next(rest) for flag in slices)
             return values.subscript(x, tuple(parts))
@@ -188,10 +189,10 @@ class Placeholder(Tensor):
         super().__init__(self._missing, name=name or "placeholder")
         self.kind, self.declared = np.dtype(dtype), TensorShape(shape)
 
-    def _missing(self) -> Value:
+    def _missing(self) -> Built:
         raise ValueError(f"No value was given for {self!r}, made at {self.source}. Feed it.")
 
-    def trial(self, size: int) -> Value:
+    def trial(self, size: int) -> Built:
         sizes = self.declared.sizes
         return None if sizes is None else argument([n or size for n in sizes], self.kind)
 
@@ -210,7 +211,7 @@ class StandIn(Tensor):
         super().__init__(None)
         self.like = convert_to_tensor(like)
 
-    def trial(self, size: int) -> Value:
+    def trial(self, size: int) -> Built:
         value = self.like._tried(size)
         return None if value is None else argument(*values.node(value).single)
 
@@ -222,7 +223,13 @@ def convert_to_tensor(value: Any, dtype: Any = None, name: str | None = None) ->
     tensor = _operand(value)
     if dtype is None or (isinstance(tensor, Placeholder) and tensor.dtype == dtype):
         return tensor
-    return Tensor(lambda x: x if values.node(x).dtype == dtype else values.node(x, dtype), tensor)
+    return Tensor(
+        lambda x: x if values.node(x).dtype == dtype else values.node(x, dtype), tensor, name=name
+    )
+
+
+def named(tensor: Tensor, name: str | None) -> Tensor:
+    return Tensor(lambda x: x, tensor, name=name) if name else tensor
 
 
 def ancestors(
@@ -239,10 +246,10 @@ def ancestors(
     return sorted(found, key=operator.attrgetter("serial"))
 
 
-def lower(outputs: Sequence[Tensor], known: dict[Tensor, Value]) -> list[Value]:
+def lower(outputs: Sequence[Tensor], known: dict[Tensor, Built]) -> list[Built]:
     """The values of the outputs. `known` gains everything that is computed on the way."""
     for tensor in ancestors(outputs, known.__contains__):
-        with blame(tensor.source):
+        with blame(tensor.source, tensor.scope):
             given = (known[x] if isinstance(x, Tensor) else x for x in tensor.operands)
             known[tensor] = tensor.rule(*given)
     return [known[x] for x in outputs]
@@ -261,7 +268,7 @@ class Body:
                 used += tensor.inputs
         self.captured = [x for x in dict.fromkeys(used + self.outputs) if x not in inside]
 
-    def __call__(self, *given: Value) -> list[Node]:
+    def __call__(self, *given: Built) -> list[Node]:
         known = dict(zip(self.parameters + self.captured, given, strict=True))
         return [values.node(x) for x in lower(self.outputs, known)]
 
@@ -274,7 +281,7 @@ def parts(several: Tensor, count: int) -> list[Tensor]:
 def apply(op: Callable[..., Node], *operands: Any, **attributes: Any) -> Tensor:
     """An engine op on float operands. If it has several results, `parts` gives them."""
 
-    def rule(*given: Value) -> Value:
+    def rule(*given: Built) -> Built:
         result = op(*map(values.floating, values.alike(*given)), **attributes)
         return items(result) if isinstance(result.type, list) else result
 

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from regrad import ops
-from regrad.graph import Cell, GraphError, Node, constant
+from regrad.graph import Cell, GraphError, Node, ancestors, constant
+from regrad.runtime import Program
 
-Value = Any  # a Node, an array or a Python number
+Built = Any  # a Node, an array or a Python number
 exporting: ContextVar[bool] = ContextVar("exporting", default=False)
 _LARGEST_BUILT_IN = 64
 
@@ -33,7 +34,7 @@ def is_sparse(value: Any) -> bool:
     return hasattr(value, "toarray")
 
 
-def node(value: Value, dtype: Any = None) -> Node:
+def node(value: Built, dtype: Any = None) -> Node:
     if isinstance(value, Node):
         same = dtype is None or value.dtype == dtype
         return value if same else ops.cast(value, dtype=np.dtype(dtype))
@@ -44,15 +45,15 @@ def node(value: Value, dtype: Any = None) -> Node:
     return Cell(array, copy=False).read()
 
 
-def is_float(value: Value) -> bool:
+def is_float(value: Built) -> bool:
     return (value.dtype if isinstance(value, Node) else np.asarray(value).dtype).kind == "f"
 
 
-def floating(value: Value) -> Node:
+def floating(value: Built) -> Node:
     return node(value, None if is_float(value) else np.float32)
 
 
-def alike(*values: Value) -> list[Node]:
+def alike(*values: Built) -> list[Node]:
     """Nodes of one type. As in TensorFlow, a tensor's type wins over that of plain data."""
     deciding = [x for x in values if is_float(x)] or list(values)
     kinds = [x.dtype for x in deciding if isinstance(x, Node)]
@@ -61,23 +62,37 @@ def alike(*values: Value) -> list[Node]:
     return [node(x, dtype) for x in values]
 
 
-def foldable(*values: Value) -> bool:
+def foldable(*values: Built) -> bool:
     return not any(isinstance(x, Node) or is_float(x) for x in values)
 
 
-def shape_of(value: Value) -> tuple[int, ...]:
+def shape_of(value: Built) -> tuple[int, ...]:
     return value.shape if isinstance(value, Node) else np.shape(value)
 
 
-def integers(value: Value, role: str) -> tuple[int, ...]:
-    if isinstance(value, Node):
-        raise GraphError(
-            f"The {role} depends on the data. Compute it from Python integers and tf.shape(x)."
-        )
-    return tuple(int(x) for x in np.ravel(value))
+def known(value: Built, role: str) -> np.ndarray:
+    """The numbers themselves, which must follow from constants and shapes."""
+    if not isinstance(value, Node):
+        return np.asarray(value)
+    if any(x.op in ("argument", "read") for x in ancestors([value])):
+        raise GraphError(f"The {role} depends on the data. Compute it from numbers and tf.shape.")
+    return value.attributes["value"] if value.op == "constant" else Program([], [value])()[0]
 
 
-def binary(op: Callable[..., Node], fold: Callable[..., Any]) -> Callable[[Value, Value], Value]:
+def integers(value: Built, role: str) -> tuple[int, ...]:
+    numbers = known(value, role).ravel()
+    if np.any(numbers % 1):
+        raise TypeError(f"The {role} takes whole numbers, not {numbers}. Divide with //.")
+    return tuple(map(int, numbers))
+
+
+def indices(value: Built) -> Built:
+    if is_float(value) and size_of(value):
+        raise TypeError("Indices are integers, and these are floats. Use tf.cast(x, tf.int32).")
+    return value
+
+
+def binary(op: Callable[..., Node], fold: Callable[..., Any]) -> Callable[[Built, Built], Built]:
     return lambda a, b: fold(a, b) if foldable(a, b) else op(*alike(a, b))
 
 
@@ -89,11 +104,11 @@ logical_and = binary(ops.logical_and, np.logical_and)
 logical_or = binary(ops.logical_or, np.logical_or)
 
 
-def divide(a: Value, b: Value) -> Node:
+def divide(a: Built, b: Built) -> Node:
     return ops.divide(*map(floating, alike(a, b)))
 
 
-def power(base: Value, exponent: Value) -> Value:
+def power(base: Built, exponent: Built) -> Built:
     if foldable(base, exponent):
         return np.power(base, exponent)
     if isinstance(exponent, int | float) and exponent == 2:
@@ -102,22 +117,22 @@ def power(base: Value, exponent: Value) -> Value:
     return ops.power(*alike(base, exponent))
 
 
-def negative(x: Value) -> Value:
+def negative(x: Built) -> Built:
     return np.negative(x) if foldable(x) else ops.negative(node(x))
 
 
-def transpose(x: Value, order: Any) -> Value:
+def transpose(x: Built, order: Any) -> Built:
     order = tuple(axis + len(order) if axis < 0 else axis for axis in order)
     if order == tuple(range(len(shape_of(x)))):
         return x
     return np.transpose(x, order) if foldable(x) else ops.transpose(node(x), order=order)
 
 
-def reshape(x: Value, shape: tuple[int, ...]) -> Value:
+def reshape(x: Built, shape: tuple[int, ...]) -> Built:
     return np.reshape(x, shape) if foldable(x) else ops.reshape(node(x), shape=shape)
 
 
-def expand_dims(x: Value, axis: int) -> Value:
+def expand_dims(x: Built, axis: int) -> Built:
     if foldable(x):
         return np.expand_dims(x, axis)
     return ops.expand_dims(node(x), axes=(checked_axis(axis, len(shape_of(x)) + 1),))
@@ -129,29 +144,29 @@ def checked_axis(axis: int, rank: int) -> int:
     return int(axis) % rank
 
 
-def concatenate(parts: Any, axis: int) -> Value:
+def concatenate(parts: Any, axis: int) -> Built:
     if foldable(*parts):
         return np.concatenate(parts, axis)
     return ops.concatenate(*alike(*parts), axis=checked_axis(axis, len(shape_of(parts[0]))))
 
 
-def stack(parts: Any, axis: int = 0) -> Value:
+def stack(parts: Any, axis: int = 0) -> Built:
     if foldable(*parts):
         return np.stack([array_of(x) for x in parts], axis)
     return concatenate([expand_dims(x, axis) for x in alike(*parts)], axis)
 
 
-def gather(x: Value, indices: Value, axis: int = 0) -> Value:
-    if foldable(x, indices):
-        return np.take(x, indices, axis)
-    x, indices = node(x), node(indices, np.int32)
-    axis, extra = checked_axis(axis, x.ndim), indices.ndim
-    taken = ops.take(transpose(x, (axis, *(i for i in range(x.ndim) if i != axis))), indices)
+def gather(x: Built, places: Built, axis: int = 0) -> Built:
+    if foldable(x, places):
+        return np.take(x, places, axis)
+    x, places = node(x), node(places, np.int32)
+    axis, extra = checked_axis(axis, x.ndim), places.ndim
+    taken = ops.take(transpose(x, (axis, *(i for i in range(x.ndim) if i != axis))), places)
     before, after = range(extra, extra + axis), range(extra + axis, taken.ndim)
     return transpose(taken, (*before, *range(extra), *after))
 
 
-def subscript(x: Value, key: tuple[Any, ...]) -> Value:
+def subscript(x: Built, key: tuple[Any, ...]) -> Built:
     """NumPy's basic indexing. A single position may also be a node."""
     if foldable(x) and not any(isinstance(part, Node) for part in key):
         return np.asarray(x)[key]
@@ -169,7 +184,7 @@ def subscript(x: Value, key: tuple[Any, ...]) -> Value:
         elif shape_of(part):
             raise GraphError("A subscript cannot be an array. Use tf.gather or tf.gather_nd.")
         elif isinstance(part, Node):
-            x = gather(x, ops.remainder(part, x.shape[axis]), axis)
+            x = gather(x, ops.remainder(indices(part), x.shape[axis]), axis)
         else:
             at = range(x.shape[axis])[part]
             x = ops.slice_axis(x, axis=axis, start=at, stop=at + 1)
@@ -189,7 +204,7 @@ def _sliced(x: Node, axis: int, part: slice) -> Node:
     return x if picked.step > 0 else ops.flip(x, axis=axis)
 
 
-def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = False) -> Node:
+def matmul(a: Built, b: Built, transpose_a: bool = False, transpose_b: bool = False) -> Node:
     a, b = alike(a, b)
     if a.ndim < 2 or a.ndim != b.ndim:
         raise GraphError(
@@ -203,5 +218,5 @@ def matmul(a: Value, b: Value, transpose_a: bool = False, transpose_b: bool = Fa
     return ops.contract(a, b, count=1, batch=a.ndim - 2)
 
 
-def size_of(value: Value) -> int:
+def size_of(value: Built) -> int:
     return math.prod(shape_of(value))

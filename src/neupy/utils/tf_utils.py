@@ -14,7 +14,9 @@ from regrad import ops
 
 def function(inputs: Any, outputs: Any, updates: Any = None, name: str | None = None) -> Any:
     """A compiled function from arrays to arrays. Updates are computed from the old values."""
-    return Function(inputs, outputs, updates or ())
+    made = Function(inputs, outputs, updates or ())
+    vars(made)["__name__"] = name or "function"
+    return made
 
 
 def tensorflow_session() -> tf.Session:

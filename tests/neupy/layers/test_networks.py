@@ -1,12 +1,17 @@
 import copy
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import pytest
 
 import regrad
-from neupy import algorithms, architectures, layers, plots
+from neupy import algorithms, architectures, layers, plots, tf, utils
 from neupy.layers import views
+from neupy.layers.utils import find_variables, iter_parameters
+from regrad import ops
+from regrad.graph import argument
+from regrad.runtime import Program
 
 RANDOM = np.random.default_rng(0)
 
@@ -46,6 +51,56 @@ def test_an_index_outside_an_embedding_is_an_error():
     network = layers.Input(1) >> layers.Embedding(5, 2, name="table")
     with pytest.raises(ValueError, match="`table` takes indices from 0 to 4"):
         network.predict([[5]])
+    regrad.to_onnx(network, "model.onnx")
+    with pytest.raises(Exception, match="takes indices from 0 to 4"):
+        onnxruntime.InferenceSession("model.onnx").run(
+            None, {network.layers[0].name: np.float32([[5]])}
+        )
+
+
+def test_engine_nodes_carry_the_layer_that_made_them():
+    network = layers.Input((3, 2)) >> layers.GRU(2, name="reader") >> layers.Tanh(1, name="last")
+    blueprint = views.blueprint(network)
+    x = argument((4, 3, 2), "f")
+    graph = Program([x], list(blueprint.build({network.layers[0].name: x}).values())).graph
+    assert {Path(node.source.file).name for node in graph.walk() if node.scope} == {
+        "test_networks.py"
+    }
+    scopes = [tuple(map(str, node.scope)) for node in graph.walk() if node.op is ops.tanh]
+    assert sorted(scopes) == [("GRU('reader')",), ("Tanh('last')",)]
+
+
+def test_the_rate_of_dropout_changes_without_a_new_program():
+    dropout = layers.Dropout(0)
+    network, x = layers.Input(2) >> dropout, np.ones((3, 2), "f")
+    run = utils.function([network.inputs], network.training_outputs)
+    assert run(x).tolist() == x.tolist()
+    dropout.proba = 1
+    assert not run(x).any()
+    assert copy.deepcopy(dropout)._rate is not dropout._rate
+
+
+def test_short_names_make_the_same_layers():
+    short = layers.Conv, layers.BN, layers.GN, layers.AvgPool, layers.MaxPool, layers.GlobalPool
+    long = "Convolution BatchNorm GroupNorm AveragePooling MaxPooling GlobalPooling".split()
+    assert [kind.__name__ for kind in short] == long
+
+
+def test_variables_are_listed_once_and_penalised_by_name():
+    network = layers.Input(2) >> layers.Linear(1, weight=3, bias=5) >> layers.BatchNorm(gamma=2)
+    names = [name for _, name, _ in iter_parameters(network)]
+    assert names == ["weight", "bias", "gamma", "beta"]
+    assert len(find_variables(network)) == 6
+    total = algorithms.define_regularizer(lambda weight, rate: rate * tf.reduce_sum(weight))
+    assert total(0.5)(network).eval() == 4
+    assert algorithms.l1(2, exclude=["weight"])(network).eval() == 14
+
+
+def test_saliency_is_the_gradient_of_the_largest_output():
+    network = layers.Input((1, 1, 2)) >> layers.Reshape() >> layers.Linear(2, np.diag([2, 3]))
+    x, slope, best = plots.saliency_map_graph(network)
+    slope, best = tf.Session().run([slope, best], {x: np.ones((1, 1, 1, 2))})
+    assert (slope.ravel().tolist(), best) == ([0, 3], 1)
 
 
 def test_a_truth_test_does_not_leak_into_a_later_comparison():

@@ -92,14 +92,64 @@ def test_a_position_out_of_range_fails_only_in_the_branch_that_is_taken():
     [
         lambda: tf.cumsum(X, 0, True),
         lambda: tf.scan(tf.add, X, X[0], 10),
-        lambda: tf.nn.dropout(X, 0.5, [2, 1, 1]),
+        lambda: tf.matrix_solve(X, X, True),
+        lambda: tf.nn.bias_add(X, X, "NCHW"),
     ],
 )
 def test_a_missing_option_of_tensorflow_is_not_taken_for_the_next_one(call):
-    with pytest.raises(TypeError, match=r"keyword|parallel_iterations|noise_shape"):
+    with pytest.raises(TypeError, match=r"keyword|parallel_iterations|positional"):
         call()
 
 
 def test_dropping_everything_gives_zero_gradients():
     x = tf.constant([1.0, 2.0])
     assert tensorflow_eval(tf.gradients(tf.nn.dropout(x, 0.0), x)[0]).tolist() == [0, 0]
+
+
+def test_dropout_shares_its_mask_as_the_noise_shape_says():
+    kept = tensorflow_eval(tf.nn.dropout(np.ones((3, 50), "f"), 0.25, [50], 1))
+    assert set(kept.ravel()) == {0, 4}
+    assert (kept == kept[0]).all()
+    with pytest.raises(ValueError, match="does not broadcast"):
+        tensorflow_eval(tf.nn.dropout(X, rate=0.5, noise_shape=[2]))
+
+
+def test_float_indices_and_fractional_sizes_are_refused():
+    at = tf.placeholder(tf.float32, (None, 1))
+    for call in (tf.gather, tf.gather_nd, tf.nn.embedding_lookup, lambda _, i: tf.one_hot(i, 2)):
+        with pytest.raises(TypeError, match=r"tf\.cast"):
+            call(X, at)
+    with pytest.raises(TypeError, match=r"tf\.cast"):
+        tensorflow_eval(tf.constant(X)[tf.constant(0.5)])
+    with pytest.raises(TypeError, match="whole numbers"):
+        tensorflow_eval(tf.reshape(X, [2.5, 12]))
+    with pytest.raises(ValueError, match="num=1"):
+        tensorflow_eval(tf.unstack(X, 1))
+
+
+def test_a_range_takes_float_tensors_that_follow_from_constants_and_shapes():
+    x = tf.placeholder(tf.float32, (None,))
+    rows = tf.to_float(tf.size(x))
+    ranges = [tf.range(tf.constant(0.5), 3.0), tf.range(0, 1, 1 / rows), tf.range(rows, 0, -1.5)]
+    found = function([x], [*ranges, tf.range(tf.constant(0.3), delta=0.1)])(np.ones(4))
+    wanted = [[0.5, 1.5, 2.5], [0, 0.25, 0.5, 0.75], [4, 2.5, 1], [0, 0.1, 0.2]]
+    for got, want in zip(found, wanted):
+        np.testing.assert_allclose(got, np.float32(want), 1e-6, strict=True)
+    with pytest.raises(ValueError, match="depends on the data"):
+        tf.range(x[0]).eval({x: [2]})
+
+
+def test_a_norm_of_zero_has_a_zero_gradient():
+    x = tf.constant([0.0, 0.0])
+    assert tensorflow_eval(tf.gradients(tf.norm(x) + tf.norm(x, 3), x))[0].tolist() == [0, 0]
+
+
+def test_collections_and_assignments():
+    v = tf.Variable(3.0)
+    tf.add_to_collection("kept", v)
+    assert tf.get_collection("kept") == [v]
+    tf.reset_default_graph()
+    assert tf.get_collection("kept") == []
+    with tf.name_scope("update") as scope, tf.Session() as session:
+        session.run(tf.global_variables_initializer())
+        assert session.run(tf.assign_sub(v, 1, name=scope + "less")) == v.eval() == 2
