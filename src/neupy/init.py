@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from neupy.tf.random import generator
-from neupy.tf.tensor import Constant as _Tensor
+from neupy.tf.tensor import Constant as _Fixed
 
 __all__ = [
     "Constant",
@@ -44,14 +44,14 @@ def _normal(shape: Any, mean: float, std: float, seed: int | None, as_array: boo
     values = generator(seed).standard_normal(shape, np.float32)
     values *= std
     values += mean
-    return _Tensor(values)
+    return _Fixed(values)
 
 
 def _uniform(shape: Any, low: float, high: float, seed: int | None, as_array: bool) -> Any:
     shape = tuple(map(int, shape))
     if as_array:
         return _global(seed).uniform(low, high, shape)
-    return _Tensor(generator(seed).uniform(low, high, shape).astype(np.float32))
+    return _Fixed(generator(seed).uniform(low, high, shape).astype(np.float32))
 
 
 def _global(seed: int | None) -> Any:
@@ -74,7 +74,7 @@ class Constant(Initializer):
 
     def sample(self, shape: Any, return_array: bool = False) -> Any:
         values = np.full(tuple(map(int, shape)), self.value, float if return_array else np.float32)
-        return values if return_array else _Tensor(values)
+        return values if return_array else _Fixed(values)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.value})"
@@ -103,7 +103,7 @@ class Uniform(Initializer):
 
 
 class Orthogonal(Initializer):
-    """A matrix with orthogonal rows or columns of length `scale`. A vector is small noise."""
+    """A matrix with orthogonal rows or columns of length `scale`. A vector is scaled noise."""
 
     def __init__(self, scale: float = 1.0, seed: int | None = None) -> None:
         self.scale, self.seed = scale, seed
@@ -114,8 +114,9 @@ class Orthogonal(Initializer):
         values = _normal(shape, 0, 1 if len(shape) == 2 else 0.01, self.seed, True)
         if values.ndim == 2:
             left, _, right = np.linalg.svd(values, full_matrices=False)
-            values = self.scale * (left if left.shape == values.shape else right)
-        return values if return_array else _Tensor(values.astype(np.float32))
+            values = left if left.shape == values.shape else right
+        values = self.scale * values
+        return values if return_array else _Fixed(values.astype(np.float32))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(scale={self.scale})"

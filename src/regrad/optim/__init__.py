@@ -19,7 +19,7 @@ from regrad.optim.line_search import (
     search_along,
     wolfe_search,
 )
-from regrad.optim.rows import Residuals, gauss_newton_diagonal, normal_equations, row_jacobian
+from regrad.optim.rows import Residuals, gauss_newton_diagonal
 from regrad.optim.rules import (
     adadelta,
     adagrad,
@@ -27,9 +27,11 @@ from regrad.optim.rules import (
     adamax,
     fsadagrad,
     late_rate_momentum,
+    late_rate_nesterov,
     momentum,
+    momentum_rmsprop,
     nesterov,
     rmsprop,
+    rprop,
     sgd,
 )
-from regrad.optim.variants import late_rate_nesterov, momentum_rmsprop, rprop

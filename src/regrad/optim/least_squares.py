@@ -76,7 +76,7 @@ def damped_gauss_newton(residuals: Residuals, damping: Node, *, squared: bool) -
     return residuals.apply(_damped, [damping], types, dual=_choose_dual(residuals), squared=squared)
 
 
-class Step(NamedTuple):
+class Iteration(NamedTuple):
     """The outcome of a Levenberg-Marquardt iteration. The next takes the first four fields."""
 
     weights: list[Node]
@@ -169,7 +169,7 @@ def levenberg_marquardt(
     *,
     scaled: bool = False,
     bayesian: bool = False,
-) -> Step:
+) -> Iteration:
     """One iteration, which raises the damping until a step lowers the objective.
 
     The first rejection multiplies the damping by `growth`, and each further one by twice as much.
@@ -187,4 +187,4 @@ def levenberg_marquardt(
         bayesian=bayesian,
         count=residuals.count,
     )
-    return Step(results[len(types) :], *results[: len(types)])
+    return Iteration(results[len(types) :], *results[: len(types)])

@@ -14,7 +14,7 @@ from regrad.graph import Example, Node, Type, op
 from regrad.ops.control import transform
 from regrad.optim.matrices import Function, join, split
 
-_MOST_REFINEMENTS = 10
+_REFINEMENTS, _MOST_REFINEMENTS = 10, 100  # the second holds while no trial has gone downhill
 _GOLDEN = (1 + 5**0.5) / 2
 
 
@@ -52,16 +52,11 @@ def cubic_minimum(
 
 
 class Wolfe(NamedTuple):
-    """A search's settings.
-
-    `crossed` gives the cubic its third point with position and value exchanged, and settles for
-    the last trial even if it is uphill. That is what NeuPy trains with.
-    """
+    """A search's settings."""
 
     c1: float = 1e-4
     c2: float = 0.9
     doublings: int = 20
-    crossed: bool = False
 
 
 class _Point(NamedTuple):
@@ -92,27 +87,24 @@ def _wolfe(at: Callable[[Array], Sequence[Array]], dtype: Any, settings: Wolfe) 
     def advance(s: _Search) -> _Search:
         new = _Point(s.x, *at(s.x))
         refining = s.refinements > 0
+        # A first trial too short to change the value says nothing against a longer one.
+        level = ~refining & (new.value == s.low.value) & (new.slope < 0)
         too_high = ~(new.value <= origin.value + settings.c1 * new.x * origin.slope)
-        too_high |= (new.value >= s.low.value) & (refining | (s.doublings > 0))
+        too_high |= (new.value >= s.low.value) & ~level
         found = ~too_high & (jnp.abs(new.slope) <= -settings.c2 * origin.slope)
         passed = new.slope * jnp.where(refining, s.high.x - s.low.x, 1) >= 0
 
-        third = _either(too_high | passed, s.high, s.low)
-        if settings.crossed:
-            third = third._replace(x=third.value, value=third.x)
-        third = _either(refining, third, origin)
+        third = _either(refining, _either(too_high | passed, s.high, s.low), origin)
         low = _either(too_high, s.low, new)
         high = _either(too_high, new, _either(passed, s.low, s.high))
         bracketed = refining | too_high | passed
         guess = cubic_minimum.function(*low, *high[:2], *third[:2], margin=0.2)
         x = jnp.where(bracketed, guess, 2 * new.x)
 
-        spent = s.refinements >= _MOST_REFINEMENTS
+        visible = -x * origin.slope > jnp.finfo(dtype).eps * jnp.abs(origin.value)
+        spent = s.refinements >= jnp.where((low.x == 0) & visible, _MOST_REFINEMENTS, _REFINEMENTS)
         exhausted = ~bracketed & (s.doublings + 1 >= settings.doublings)
-        if settings.crossed:
-            x = jnp.where(spent, jnp.where(jnp.isfinite(new.value), new.x, low.x), x)
-        else:
-            x = jnp.where(spent | exhausted, low.x, x)
+        x = jnp.where(spent | exhausted, low.x, x)
         return _Search(
             low,
             high,
@@ -132,7 +124,7 @@ def _scalar_search(f: Function, *, dtype: Any, settings: Wolfe) -> list[Array]:
 
 
 def wolfe_search(step: Node, value: Node, slope: Node, settings: Wolfe) -> Node:
-    """A positive `step` that meets the strong Wolfe conditions, given what is computed from it."""
+    """A `step` that meets the strong Wolfe conditions, or else the lowest found, which may be 0."""
     return transform(
         _scalar_search,
         [step],

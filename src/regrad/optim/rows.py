@@ -140,20 +140,6 @@ class Rows(NamedTuple):
         return [self._total(self._linear(weights), lambda r, j: jnp.sum(j * j, (0, 1)))]
 
 
-def row_jacobian(residuals: Residuals) -> list[Node]:
-    """The residuals in a row, and their Jacobian."""
-    dtype = residuals.vector.dtype
-    types = [Type((residuals.count,), dtype), Type((residuals.count, residuals.size), dtype)]
-    return residuals.apply(Rows.jacobian, [], types)
-
-
-def normal_equations(residuals: Residuals) -> list[Node]:
-    """JᵀJ, Jᵀr and rᵀr, in memory that does not grow with the rows."""
-    (size,), dtype = residuals.vector
-    types = [Type((size, size), dtype), residuals.vector, Type((), dtype)]
-    return residuals.apply(Rows.normal_equations, [], types)
-
-
 def gauss_newton_diagonal(residuals: Residuals) -> Node:
     """The diagonal of JᵀJ."""
     return residuals.apply(Rows.diagonal, [], [residuals.vector])[0]

@@ -42,10 +42,10 @@ def case_sofm():
     return result
 
 
-def case_lvq():
+def prototypes(*names):
     x, labels = blobs(45, spread=0.8)
     result = {}
-    for name in ("LVQ", "LVQ2", "LVQ21", "LVQ3"):
+    for name in names:
         for n_subclasses in (3, 7):
             utils.reproducible(2)
             model = getattr(algorithms, name)(
@@ -54,6 +54,17 @@ def case_lvq():
             model.train(x, labels, epochs=3)
             result["%s_%d" % (name, n_subclasses)] = outcome(model, x[:6])
     return result
+
+
+def case_lvq():
+    return prototypes("LVQ")
+
+
+def case_lvq_variants():
+    return prototypes("LVQ2", "LVQ21", "LVQ3")
+
+
+case_lvq_variants.mended = "The original moves the runner-up by another prototype's gap."
 
 
 def case_growing_neural_gas():
@@ -85,6 +96,9 @@ def case_art1():
             "down": model.weight_21,
         }
     return result
+
+
+case_art1.mended = "In the original an empty cluster can beat the one that holds the pattern."
 
 
 def case_kohonen():

@@ -1,7 +1,7 @@
 """What NeuPy 0.8.2 documents or implies but gets wrong. The original fails every check here."""
 
 import numpy as np
-from neupy_kit import dense, draw, mlp, regression
+from neupy_kit import dense, draw, fit, mlp, regression
 
 from neupy import algorithms, layers
 
@@ -33,7 +33,12 @@ def check_a_network_may_end_in_a_merge():
         >> (dense(layers.Tanh, 3, 1, 1) | dense(layers.Linear, 3, 1, 2))
         >> layers.Elementwise()
     )
-    algorithms.GradientDescent(network).train(*regression(), epochs=1)
+    x, y = regression()
+    before = np.mean((network.predict(x) - y) ** 2)
+    optimizer = algorithms.GradientDescent(network)
+    optimizer.train(x, y, epochs=2)
+    assert np.isclose(optimizer.errors.train[0], before)
+    assert optimizer.errors.train[1] < 0.9 * before
 
 
 def check_predict_with_two_outputs_keeps_them_apart():
@@ -69,5 +74,8 @@ def check_batch_norm_trains_on_batch_statistics():
 
 
 def check_batch_norm_leaves_other_networks_alone():
-    algorithms.GradientDescent(layers.Input(2) >> layers.BatchNorm())
-    algorithms.GradientDescent(mlp()).train(*regression(), epochs=1)
+    alone = fit(algorithms.GradientDescent(mlp()), epochs=2)
+    norm = layers.BatchNorm()
+    algorithms.GradientDescent(layers.Input(3) >> norm)
+    assert fit(algorithms.GradientDescent(mlp()), epochs=2)["curve"] == alone["curve"]
+    assert not norm.running_mean.eval().any()

@@ -84,3 +84,6 @@ def case_irprop_plus():
     return {
         "overshooting": fit(algorithms.IRPROPPlus(mlp(), step=0.8), epochs=12),
     }
+
+
+case_irprop_plus.mended = "The original learns of a rise in the loss one update late."

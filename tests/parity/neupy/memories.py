@@ -34,16 +34,24 @@ def case_bam():
     return dict(result, weight=model.weight, energy=model.energy(keys, values))
 
 
-def case_cmac():
+def trained_cmac():
     x = np.linspace(-2, 2, 41) + 0.003
     y = np.stack([np.sin(x), np.cos(x)], axis=1)
     model = algorithms.CMAC(quantization=8, associative_unit_size=4, step=0.3)
     model.train(x[::2], y[::2], x[1::2], y[1::2], epochs=5)
-    return {
-        "y": model.predict(x[1::8]),
-        "train": [float(e) for e in model.errors.train],
-        "valid": [float(e) for e in model.errors.valid],
-    }
+    return model, x
+
+
+def case_cmac():
+    model, x = trained_cmac()
+    return {"y": model.predict(x[1::8]), "valid": [float(e) for e in model.errors.valid]}
+
+
+def case_cmac_training_error():
+    return {"train": [float(e) for e in trained_cmac()[0].errors.train]}
+
+
+case_cmac_training_error.mended = "The original sums over the outputs, and calls that a mean."
 
 
 def case_oja_hebb_instar():

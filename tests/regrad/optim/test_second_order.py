@@ -36,17 +36,17 @@ def test_chunks_count_every_row_once(monkeypatch):
     x, y, w = RANDOM.normal(size=(11, 3)), RANDOM.normal(size=11), np.ones(3)
     _, problem = linear(x, y, w)
     assert problem.chunk == 4
-    outputs = [*optim.normal_equations(problem), optim.gauss_newton_diagonal(problem)]
-    found = Program(problem.data, outputs + optim.row_jacobian(problem))(x, y)
-    r = x @ w - y
-    for got, want in zip(found, [x.T @ x, r @ x, r @ r, (x * x).sum(0), r, x], strict=True):
+    stepped = optim.damped_gauss_newton(problem, constant(0.0), squared=False)
+    found = Program(problem.data, [*stepped, optim.gauss_newton_diagonal(problem)])(x, y)
+    for got, want in zip(found, [np.linalg.lstsq(x, y)[0], (x * x).sum(0)], strict=True):
         np.testing.assert_allclose(got, want)
 
 
 def test_memory_does_not_grow_with_the_rows():
     x, y = argument((1_000_003, 200), "f"), argument((1_000_003,), "f")
     _, problem = linear(x, y, np.ones(200, "f"))
-    program = Program(problem.data, optim.normal_equations(problem))
+    stepped = optim.damped_gauss_newton(problem, constant(1, "f"), squared=False)
+    program = Program(problem.data, stepped)
     data = 4 * 1_000_003 * 201
     assert program.peak_memory() - data < 2**24  # the whole Jacobian would take 800 MB
 
@@ -135,6 +135,16 @@ def test_wolfe_conditions_hold_near_and_far():
     for scale in (0.02, 0.3, 1.7, 40.0, 3000.0):
         gap = program(np.array(scale))[0] / scale - 1
         assert abs(np.sinh(gap)) <= 0.1 * np.sinh(1)
+
+
+def test_a_line_search_goes_downhill_at_any_scale_and_else_stays():
+    t, best = argument((), "f"), argument((), "f")
+    gap = ops.subtract(ops.divide(t, best), 1)
+    value, slope = ops.multiply(gap, gap), ops.divide(ops.multiply(gap, 2), best)
+    program = Program([best], [optim.wolfe_search(t, value, slope, optim.Wolfe())])
+    for scale in (1e-12, 1e-5, 1e9):
+        assert 0 < program(np.float32(scale))[0] < 2 * scale
+    assert program(np.float32(-3))[0] == 0
 
 
 @pytest.mark.parametrize("update", [optim.bfgs, optim.dfp, optim.sr1])

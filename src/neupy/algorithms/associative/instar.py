@@ -7,6 +7,5 @@ from neupy.algorithms.associative.base import BaseStepAssociative
 
 class Instar(BaseStepAssociative):
     def weight_delta(self, input_row: np.ndarray, layer_output: np.ndarray) -> np.ndarray:
-        # As in NeuPy, the moves of the units that fired are summed, and every unit makes that move.
         first = self.n_unconditioned
-        return self.step * (input_row[:, first:].T - self.weight[first:]) @ layer_output.T
+        return self.step * (input_row[:, first:].T - self.weight[first:]) * layer_output

@@ -12,7 +12,7 @@ from neupy.utils.processing import format_table
 
 
 class Oja(Rebuilt, BaseNetwork):
-    minimized_data_size = IntProperty(minval=1, required=True)
+    minimized_data_size = IntProperty(default=1, minval=1)
     weight = ParameterProperty(default=init.XavierNormal())
     _learned = ("weight",)
     _layout = ("minimized_data_size",)

@@ -27,8 +27,6 @@ class LVQ(Rebuilt, BaseNetwork):
     minstep = NumberProperty(default=1e-5, minval=0)
     _learned = ("weight", "n_subclasses", "prototypes_per_class")
     _layout = ("n_inputs", "n_classes")
-    _alone = (-1, 1)  # the pull on a wrong and on a right winner, if only it moves
-    _counts_rows = True
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
@@ -97,13 +95,10 @@ class LVQ(Rebuilt, BaseNetwork):
             best, second = distances.argsort(kind="stable")[:2].tolist()
             right, next_right = (self.subclass_to_class[unit] == label for unit in (best, second))
             pulls = self._pair(right, next_right, float(distances[best]), float(distances[second]))
-            step = self.training_step
-            if pulls:
-                # As in NeuPy, the runner-up's move is that of the unit numbered as its class.
-                self.weight[second] += (step * pulls[1]) * gaps[self.subclass_to_class[second]]
-            self.weight[best] += (step * (pulls[0] if pulls else self._alone[right])) * gaps[best]
+            for unit, pull in zip((best, second), pulls or [1 if right else -1]):
+                self.weight[unit] += (self.training_step * pull) * gaps[unit]
             hits += right
-            self.n_updates += self._counts_rows
+            self.n_updates += 1
         return 1 - hits / len(X_train)
 
     def _pair(
@@ -117,7 +112,6 @@ class LVQ2(LVQ):
     """If the runner-up is right and within the window `epsilon` of a wrong winner, both move."""
 
     epsilon = NumberProperty(default=0.1)
-    _counts_rows = False  # as in NeuPy, so the step never drops
 
     def _in_window(self, near: float, far: float) -> bool:
         return near > (1 - self.epsilon) * far and far < (1 + self.epsilon) * near
@@ -130,8 +124,6 @@ class LVQ2(LVQ):
 
 class LVQ21(LVQ2):
     """Both also move if it is the winner that is right."""
-
-    _counts_rows = True
 
     def _pair(
         self, first: bool, second: bool, near: float, far: float
@@ -146,11 +138,10 @@ class LVQ3(LVQ21):
 
     step = NumberProperty(default=0.01, minval=0)
     slowdown_rate = NumberProperty(default=0.4, minval=0)
-    _alone = (-1, -1)  # as in NeuPy, even a right winner is pushed away
 
     def _pair(
         self, first: bool, second: bool, near: float, far: float
     ) -> tuple[float, float] | None:
-        if first and second and near > (1 - self.epsilon) * (1 + self.epsilon) * far:
+        if first and second:
             return self.slowdown_rate, self.slowdown_rate
         return super()._pair(first, second, near, far)

@@ -23,15 +23,20 @@ from neupy.core.properties import (
     TypedListProperty,
 )
 from neupy.exceptions import NotTrained, WeightInitializationError
+from neupy.tf.values import is_sparse
 
 
 def neg_euclid_distance(X: np.ndarray, weight: np.ndarray) -> np.ndarray:
     return -cdist(X, weight.T)
 
 
+def _divided(values: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return values / np.where(lengths == 0, 1, lengths)
+
+
 def cosine_similarity(X: np.ndarray, weight: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(X, axis=1, keepdims=True) * np.linalg.norm(weight, axis=0)
-    return X @ weight / np.where(lengths == 0, 1, lengths)
+    return _divided(X @ weight, lengths)
 
 
 def decay_function(value: float, epoch: int, reduction_rate: int | None) -> float:
@@ -47,7 +52,7 @@ def sample_data(data: np.ndarray, features_grid: Any) -> np.ndarray:
 def linear_initialization(data: np.ndarray, features_grid: Any) -> np.ndarray:
     """A regular grid in the plane of the first two principal components of the scaled data."""
     mean, std = data.mean(axis=0), data.std(axis=0)
-    _, sizes, axes = np.linalg.svd((data - mean) / np.where(std == 0, 1, std), False)
+    _, sizes, axes = np.linalg.svd(_divided(data - mean, std), False)
     signs = np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])
     spans = (axes * (signs * sizes**2 / len(data))[:, None])[: min(2, len(features_grid))]
     places = np.meshgrid(*(np.linspace(-1, 1, n) for n in features_grid), indexing="ij")
@@ -142,11 +147,15 @@ class SOFM(Kohonen):
         if self.initialized:
             raise WeightInitializationError("The weights are already there. Make a new SOFM.")
         if callable(self.weight):
-            self.weight = self.weight(self.format_input_data(X_train), self.features_grid)
+            # The weights are as precise as the data, which training rounds to float32.
+            table = self.format_input_data(X_train)
+            rows = np.asarray(table if is_sparse(X_train) else X_train).reshape(table.shape)
+            rows = table if rows.dtype == np.float32 else rows.astype(float, copy=False)
+            self.weight = self.weight(rows, self.features_grid)
         else:
             super().init_weights()
         if self.distance.name == "cosine":
-            self.weight = self.weight / np.linalg.norm(self.weight, axis=0)
+            self.weight = _divided(self.weight, np.linalg.norm(self.weight, axis=0))
         self.initialized = True
 
     def train(self, X_train: Any, epochs: int = 100) -> None:  # type: ignore[override]
@@ -190,7 +199,7 @@ class SOFM(Kohonen):
             gaps = row - moved
             moved += steps * gaps
             squares = np.vecdot(moved, moved)
-            units[near] = moved / np.sqrt(squares)[:, None] if kind == "cosine" else moved
+            units[near] = _divided(moved, np.sqrt(squares)[:, None]) if kind == "cosine" else moved
             halves[near] = squares / 2
             total += dasum(gaps.ravel()) / gaps.size
         self.weight[...] = units.T

@@ -12,6 +12,7 @@ from neupy import layers, tf
 from neupy.algorithms.base import BaseNetwork
 from neupy.algorithms.gd import objectives
 from neupy.algorithms.gd.batching import updates_per_call
+from neupy.algorithms.gd.scoring import BatchScore
 from neupy.core.properties import (
     FunctionWithOptionsProperty,
     IntProperty,
@@ -26,7 +27,6 @@ from neupy.tf.state import as_assignment, filed_updates
 from neupy.tf.tensor import ancestors, apply, on_nodes, parts
 from neupy.utils import (
     AttributeKeyDict,
-    apply_batches,
     as_tuple,
     count_samples,
     format_data,
@@ -87,7 +87,8 @@ def _with_addons(base: type, addons: tuple[type, ...]) -> Any:
 
 
 def rebuild(kind: type, network: Any, options: dict[str, Any]) -> Any:
-    return kind(network, **options)
+    """Pickles call this. A `robust` that was off takes its default: line searches have no other."""
+    return kind(network, **{name: x for name, x in options.items() if name != "robust" or x})
 
 
 class BaseOptimizer(BaseNetwork):
@@ -103,6 +104,7 @@ class BaseOptimizer(BaseNetwork):
         default="mse", choices={name: getattr(objectives, name) for name in objectives.__all__}
     )
     _recipe: tuple[type, tuple[type, ...]] | None = None
+    _score_in_batches: BatchScore | None = None
     _stale = True
     _skips_unread_rows = False  # as TensorFlow's own rules do in an embedding
 
@@ -164,7 +166,8 @@ class BaseOptimizer(BaseNetwork):
         inputs = as_tuple(self.network.inputs)
         # A loss may fetch the latest activations from a collection, so each follows its own pass.
         prediction = self.network.output(*inputs)
-        val_loss = self.loss(self.target, prediction)
+        self._score_in_batches = BatchScore(self.loss, inputs, self.target, prediction)
+        val_loss = self._score_in_batches.loss
         trained = self.network.output(*inputs, training=True)
         loss = data_loss = self.loss(self.target, trained)
         if getattr(self, "regularizer", None) is not None:
@@ -246,10 +249,13 @@ class BaseOptimizer(BaseNetwork):
         return self.network.predict(*inputs, **defaults | kwargs)
 
     def score(self, X: Any, y: Any) -> Any:
-        """The loss without the regularizer. Lower is better."""
+        """The loss of all the rows, without the regularizer. Lower is better."""
         data = [*self.format_input(X), self.format_target(y)]
         size = getattr(self, "batch_size", None)
-        return apply_batches(self._compiled("score"), data, size, self.verbose, True, True)
+        score = self._compiled("score")
+        if size and size < count_samples(data) and self._score_in_batches:
+            return self._score_in_batches(score, data, size, self.verbose)
+        return score(*data)
 
     def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
         return self._compiled("one_training_update")(*as_tuple(X_train, y_train))

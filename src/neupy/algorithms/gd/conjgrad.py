@@ -25,7 +25,7 @@ fletcher_reeves, polak_ribiere, hentenes_stiefel, liu_storey, dai_yuan = _RULES.
 
 
 class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
-    """Starts again after as many updates as there are weights; with `robust`, also when uphill."""
+    """Starts again after as many updates as there are weights, and whenever it points uphill."""
 
     update_function = ChoiceProperty(_RULES, default="fletcher_reeves")
     epsilon = NumberProperty(default=1e-7, minval=1e-30)
@@ -44,9 +44,7 @@ class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
         weights, slope = self._vectors()
         share = self.update_function(state.prev_gradient, slope, state.prev_delta, self.epsilon)
         conjugate = share * state.prev_delta - slope
-        keep = state.iteration % tf.size(slope) > 0
-        if self.robust:
-            keep &= dot(conjugate, slope) < 0
+        keep = (state.iteration % tf.size(slope) > 0) & (dot(conjugate, slope) < 0)
         direction = tf.where(keep, conjugate, -slope)
         moved = weights + self.find_optimal_step(weights, direction) * direction
         return [

@@ -10,10 +10,9 @@ from neupy.tf.tensor import on_nodes, parts
 from neupy.utils import flatten, make_single_vector, setup_parameter_updates
 from regrad import optim
 
-# Built-in layers and losses under which no row affects another.
+# Built-in layers under which no row affects another.
 _DENSE = """Input Identity Linear Sigmoid HardSigmoid Tanh Relu LeakyRelu Softplus Softmax Elu
 Reshape Dropout GaussianNoise GatedAverage""".split()
-_MEANS = [getattr(objectives, name) for name in objectives.__all__ if not name.startswith("rms")]
 
 
 def _derivatives(loss: Any, parameters: Any, by_rows: bool = False) -> list[tf.Tensor]:
@@ -37,7 +36,7 @@ class Hessian(BaseOptimizer):
 
     def _hessian_and_gradient(self) -> list[tf.Tensor]:
         kinds = {getattr(layers, name) for name in _DENSE}
-        by_rows = self.loss in _MEANS and all(type(layer) in kinds for layer in self.network)
+        by_rows = objectives.is_mean(self.loss) and all(type(x) in kinds for x in self.network)
         found = _derivatives(self.variables.data_loss, self._weights, by_rows)
         if self.regularizer is None:
             return found

@@ -1,8 +1,9 @@
-"""Losses of (expected, predicted), averaged over the samples."""
+"""Losses of (expected, predicted)."""
 
 from typing import Any
 
 from neupy import tf
+from neupy.tf.arithmetic import root
 
 __all__ = [
     "binary_crossentropy",
@@ -18,6 +19,12 @@ __all__ = [
 _SMALLEST_CHANCE = 1e-7
 
 
+def is_mean(loss: Any) -> bool:
+    """Whether this is known to be the mean of a term for each row."""
+    loss = getattr(loss, "func", loss)
+    return any(loss is globals()[name] for name in __all__) and loss not in (rmse, rmsle)
+
+
 def _chances(predicted: Any) -> tf.Tensor:
     return tf.clip_by_value(predicted, _SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
 
@@ -27,7 +34,7 @@ def mse(expected: Any, predicted: Any) -> tf.Tensor:
 
 
 def rmse(expected: Any, predicted: Any) -> tf.Tensor:
-    return tf.sqrt(mse(expected, predicted))
+    return root(mse(expected, predicted))
 
 
 def mae(expected: Any, predicted: Any) -> tf.Tensor:
@@ -39,7 +46,7 @@ def msle(expected: Any, predicted: Any) -> tf.Tensor:
 
 
 def rmsle(expected: Any, predicted: Any) -> tf.Tensor:
-    return tf.sqrt(msle(expected, predicted))
+    return root(msle(expected, predicted))
 
 
 def binary_crossentropy(expected: Any, predicted: Any) -> tf.Tensor:
@@ -57,7 +64,7 @@ def binary_hinge(expected: Any, predicted: Any, delta: float = 1) -> tf.Tensor:
 
 
 def categorical_hinge(expected: Any, predicted: Any, delta: float = 1) -> tf.Tensor:
-    """The targets are one-hot. The right class must lead the best wrong one by `delta`."""
+    """The targets are one-hot. The right class must lead the others, and 0, by `delta`."""
     right = tf.reduce_sum(tf.multiply(expected, predicted), axis=-1)
     wrong = tf.reduce_max(tf.subtract(1, expected) * predicted, axis=-1)
     return tf.reduce_mean(tf.nn.relu(wrong - right + delta))

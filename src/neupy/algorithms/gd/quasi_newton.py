@@ -41,28 +41,34 @@ def sr1(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.
     return apply(optim.sr1, inv_H, delta_w, delta_grad, epsilon=epsilon)
 
 
+class _AlwaysRobust(FlagProperty):
+    def validate(self, value: Any) -> None:
+        if not value:
+            raise ValueError("The line search is always robust. Leave out robust=False.")
+
+
 class WolfeLineSearchForStep(Configurable):
-    """With `robust` the search counts the regularizer, and never takes a step that is uphill."""
+    """The search counts the regularizer, and never takes a step that is uphill."""
 
     wolfe_maxiter = IntProperty(default=20, minval=1)
     wolfe_c1 = NumberProperty(default=1e-4, minval=0)
     wolfe_c2 = NumberProperty(default=0.9, minval=0)
-    robust = FlagProperty(default=False)
+    robust = _AlwaysRobust(default=True)
 
     def find_optimal_step(self: Any, parameter_vector: Any, parameter_update: Any) -> tf.Tensor:
-        settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter, self.robust)
+        settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter)
 
         def search(loss: Any, start: Any, direction: Any, *weights: Any) -> Any:
             return optim.search_along(loss, weights, start, direction, settings)
 
-        loss = self.variables.loss if self.robust else self.variables.data_loss
+        loss = self.variables.loss
         return on_nodes(search, loss, parameter_vector, parameter_update, *self._weights)
 
 
 class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
     """Keeps an estimate of the inverse Hessian, which starts as `h0_scale` times the identity.
 
-    With `robust` it starts again whenever it points uphill.
+    It starts again whenever it points uphill, or the last search found no lower point.
     """
 
     update_function = ChoiceProperty(default="bfgs", choices={"bfgs": bfgs, "dfp": dfp, "sr1": sr1})
@@ -87,10 +93,9 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
         updated = self.update_function(state.inv_hessian, move, change, self.epsilon)
         inverse = tf.where(state.iteration > 0, updated, state.inv_hessian)
         direction = -dot(inverse, slope)
-        if self.robust:
-            downhill = dot(direction, slope) < 0
-            inverse = tf.where(downhill, inverse, self.h0_scale * tf.eye(tf.size(slope)))
-            direction = tf.where(downhill, direction, -self.h0_scale * slope)
+        useful = (dot(direction, slope) < 0) & tf.reduce_any(tf.not_equal(move, 0))
+        inverse = tf.where(useful, inverse, self.h0_scale * tf.eye(tf.size(slope)))
+        direction = tf.where(useful, direction, -self.h0_scale * slope)
         moved = weights + self.find_optimal_step(weights, direction) * direction
         return [
             *setup_parameter_updates(self._weights, moved),

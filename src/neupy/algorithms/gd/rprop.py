@@ -10,7 +10,7 @@ from regrad import optim
 
 
 class RPROP(BaseOptimizer):
-    """`step` is where each weight's own step starts."""
+    """`step` is where each weight's own step starts. A change scales them all."""
 
     minstep = NumberProperty(default=0.001, minval=0)
     maxstep = NumberProperty(default=10, minval=0)
@@ -23,11 +23,12 @@ class RPROP(BaseOptimizer):
 
     def init_train_updates(self) -> list[Any]:
         names = ("increase_factor", "decrease_factor", "minstep", "maxstep")
-        settings, started = [self._setting(name) for name in names], tf.Variable(False, False)
-        updates: list[Any] = [(started, True)]
+        settings = [self._setting(name) for name in names]
+        step, last = self.variables.step, tf.Variable(0.0, False)
+        updates: list[Any] = [(last, step)]
         for weight, slope in self._gradients():
             signs, steps, move = (tf.Variable(tf.zeros(weight.shape), False) for _ in range(3))
-            current = tf.where(started, steps, self.variables.step)
+            current = tf.where(last > 0, steps * (step / last), step)
             undo = self.update_prev_delta(move)
             new = apply(optim.rprop, weight, slope, signs, current, undo, *settings)
             updates += zip([weight, signs, steps, move], parts(new, 4))
@@ -35,15 +36,13 @@ class RPROP(BaseOptimizer):
 
 
 class IRPROPPlus(RPROP):
-    """Takes a move back only if the loss rose. NeuPy knows that one update late."""
+    """Takes a move back only if it raised the loss (Igel and Hüsken, 2000)."""
 
     def init_variables(self) -> None:
         self.variables.last_error = tf.Variable(float("nan"), False)
-        self.variables.previous_error = tf.Variable(float("nan"), False)
 
     def update_prev_delta(self, prev_delta: Any) -> Any:
-        return tf.where(self.variables.last_error > self.variables.previous_error, prev_delta, 0)
+        return tf.where(self.variables.loss > self.variables.last_error, prev_delta, 0)
 
     def init_train_updates(self) -> list[Any]:
-        last, previous = self.variables.last_error, self.variables.previous_error
-        return [*super().init_train_updates(), (last, self.variables.loss), (previous, last)]
+        return [*super().init_train_updates(), (self.variables.last_error, self.variables.loss)]

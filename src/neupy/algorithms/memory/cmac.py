@@ -48,7 +48,7 @@ class CMAC(Rebuilt, BaseNetwork):
             move = self.step * error
             for tile in tiles:
                 self.weight[tile] = self.weight.get(tile, 0) + move
-            total += float(np.abs(error).sum())
+            total += float(np.abs(error).mean())
         return total / len(X_train)
 
     def score(self, X: Any, y: Any) -> Any:
