@@ -120,7 +120,8 @@ def convert(
     written, trial = conversion.written(out), conversion.Trial(size, tolerance)
     if out.suffix.lower() != ".onnx" and not (lengths and check and trial == conversion.Trial()):
         raise ValueError("--no-lengths, --no-check, --size and --tolerance are for .onnx only.")
-    opened = models.load(model).ending_at(outputs or [], keep_loss)
+    whole = out.suffix.lower() not in conversion.WEIGHTS
+    opened = models.load(model, for_data=whole).ending_at(outputs or [], keep_loss)
     spare(models.files(model), written)
     if not conversion.run(opened, out, lengths, trial if check else None, as_json):
         raise typer.Exit(1)

@@ -13,7 +13,7 @@ from regrad_cli.models import Model, Slot
 from regrad_cli.terminal import in_bytes, inert, note, print_json
 
 _CNTK = (".model", ".dnn", ".cmf")
-_WEIGHTS = (".npz", ".safetensors")
+WEIGHTS = (".npz", ".safetensors")
 
 
 class Trial(NamedTuple):
@@ -25,7 +25,7 @@ class Trial(NamedTuple):
 
 def written(out: Path) -> list[Path]:
     """The files that a conversion may replace or remove."""
-    if out.suffix.lower() not in (".onnx", *_CNTK, *_WEIGHTS):
+    if out.suffix.lower() not in (".onnx", *_CNTK, *WEIGHTS):
         raise ValueError(
             f"Cannot write {out.name!r}. End its name in .onnx, .model, .npz or .safetensors."
         )

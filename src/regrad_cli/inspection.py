@@ -15,7 +15,7 @@ def _described(slot: models.Slot) -> dict[str, Any]:
 
 
 def run(path: Path, plot: Path | None, batch_size: int, size: int, as_json: bool) -> None:
-    model = models.load(path)
+    model = models.load(path, for_data=False)
     if plot:
         spare(models.files(path), [plot])
         graph.plot(model.as_function(), plot)

@@ -15,6 +15,7 @@ import cntk
 from cntk.logging import summary
 from cntk.logging.summary import Layer
 from deepnet import export as deepnet
+from deepnet.datahandler import DataSet
 from regrad import ops
 from regrad.export import Blueprint, Names, blueprint_of, build_at, probe
 from regrad.extras import require_extra
@@ -80,20 +81,25 @@ class Model(ABC):
         return Program(list(built.arguments.values()), list(built.outputs.values())).peak_memory()
 
 
-def load(path: Path) -> Model:
+def load(path: Path, for_data: bool = True) -> Model:
+    """Unless it is `for_data`, a deepnet checkpoint does without the statistics of its inputs."""
     if not path.is_file():
         raise ValueError(f"There is no file {str(path)!r}.")
     if deepnet.is_checkpoint(path):
-        return _EngineModel(blueprint_of(deepnet.load(path)))
+        return _EngineModel(blueprint_of(deepnet.load(path, standardize=for_data)))
     if path.suffix.lower() == ".onnx":
         return _CntkModel(cntk.load_model(path, format=cntk.ModelFormat.ONNX), from_onnx=True)
     return _CntkModel(cntk.load_model(path))
 
 
 def files(path: Path) -> Iterator[Path]:
-    """A model's file, and those that belong to it: a trainer's state, or ONNX's weights."""
+    """A model's file, and those that belong to it: a trainer's state, statistics or weights."""
     yield from (path, Path(f"{path}.ckp"))
-    if path.suffix.lower() == ".onnx":
+    if deepnet.is_checkpoint(path):
+        if operation := deepnet.load(path).e_op:
+            data = DataSet.of(operation).proto
+            yield from (Path(data.prefix, x.stats_file.replace("\\", "/")) for x in data.data)
+    elif path.suffix.lower() == ".onnx":
         onnx = require_extra("onnx", "onnx")
         pending = [onnx.load(path, "protobuf", load_external_data=False)]
         for part in pending:

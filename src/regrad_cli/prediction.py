@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import os
 import re
 import shutil
 import sys
@@ -99,9 +98,7 @@ def _write_array(out: Path, beside: Path, values: list[Any], sequences: bool) ->
         np.save(stream, np.array(values))
         stream.flush()
         if ragged:
-            with replacing(beside) as other:
-                if os.chmod in os.supports_fd:  # as private as the results
-                    os.chmod(other.fileno(), os.fstat(stream.fileno()).st_mode & 0o777)
+            with replacing(beside, like=out) as other:
                 np.save(other, lengths)
             note(f"The sequences are padded with zeros. Their lengths are in {beside}.")
         else:

@@ -95,6 +95,17 @@ def test_no_file_that_is_read_is_written_over(regrad, command):
     assert {x: x.read_bytes() for x in Path().iterdir()} == before
 
 
+def test_a_checkpoints_statistics_are_spared_and_only_needed_for_data(regrad):
+    checkpoint = Path(__file__).parents[1] / "deepnet" / "checkpoints" / "unstandardized_LAST"
+    assert "mean and std" in regrad("convert", checkpoint, "net.onnx").err
+    assert (
+        regrad("inspect", checkpoint).status == regrad("convert", checkpoint, "x.npz").status == 0
+    )
+    entry = 'data {{ name: "{0}" file_pattern: "" size: 5 dimensions: 1 stats_file: "{0}.npz" }}'
+    Path("data.pbtxt").write_text(entry.format("x") + entry.format("y"))
+    assert "would be lost" in regrad("convert", checkpoint, "x.npz").err
+
+
 def test_a_conversion_that_fails_its_check_spares_the_old_file(regrad):
     C.sin(C.exp(C.input_variable(100) * 30)).save("touchy.model")
     Path("m.onnx").write_text("earlier")
