@@ -40,7 +40,7 @@ def agrees(body, x, tolerance=0, **settings):
 
 
 @pytest.mark.parametrize(
-    "kind", "Log Sqrt Reciprocal Round Sign Softsign Acosh HardSigmoid ReduceLogSum".split()
+    "kind", "Log Sqrt Reciprocal Round Sign Softsign Acosh Clip HardSigmoid ReduceLogSum".split()
 )
 def test_functions_are_not_clamped(kind):
     agrees(f"y = {kind}(x)", EDGES, 1e-6)
@@ -49,6 +49,15 @@ def test_functions_are_not_clamped(kind):
 @pytest.mark.parametrize("kind", ["Div", "Pow", "Max", "Min", "Mod<fmod=1>"])
 def test_pairs_of_extreme_values(kind):
     agrees(f"y = {kind}(x, k)", EDGES[:, None], 1e-6 * (kind == "Pow"), k=EDGES)
+
+
+def test_a_zero_keeps_its_sign():
+    agrees("a = Round(x) b = Expand(a, k) y = Reciprocal(b)", EDGES, k=[2, 1])
+
+
+def test_an_lstm_clips_its_gates_but_not_its_cell():
+    ones = np.ones((1, 4, 1), "f4")
+    agrees("y = LSTM<hidden_size=1, clip=0.5>(x, w, w)", np.ones((5, 1, 1), "f4"), 1e-5, w=ones)
 
 
 def test_small_values_of_erf_keep_their_digits():

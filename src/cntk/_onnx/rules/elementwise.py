@@ -145,11 +145,13 @@ def _parametric_relu(node: Node) -> Tensor:
 
 @rule("Clip")
 def _clip(node: Node) -> Tensor:
-    x = node[0]
-    for index, name, limit in ((1, "min", maximum), (2, "max", minimum)):
-        bound = typed(node[index], x.dtype) if node.has(index) else node.get(name)
-        x = x if bound is None else limit(x, bound)
-    return x
+    x, dtype = node[0], node.item(0).dtype
+    largest = float(np.finfo(dtype).max) if dtype.kind == "f" else math.inf
+    low, high = (
+        typed(node[index], x.dtype) if node.has(index) else node.get(name, side * largest)
+        for index, name, side in ((1, "min", -1), (2, "max", 1))
+    )
+    return minimum(maximum(x, low), high)
 
 
 @rule("IsInf")

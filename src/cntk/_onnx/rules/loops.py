@@ -52,15 +52,17 @@ def _scan(node: Node) -> list[Item]:
 def _activations(node: Node, ways: int) -> list[Callable[[Tensor], Tensor]]:
     numbers = {key: list(node.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
 
-    def bound(name: str) -> Callable[[Tensor], Tensor]:
+    def bound(index: int, name: str) -> Callable[[Tensor], Tensor]:
         if name not in ACTIVATIONS:
             raise Unsupported(f"it has the activation {name!r}")
         function, limit = ACTIVATIONS[name], node.get("clip")
+        if node.kind == "LSTM" and index % 3 == 2:  # only the gates are clipped, not the cell
+            limit = None
         takes = inspect.signature(function).parameters
         settings = {key: left.pop(0) for key, left in numbers.items() if left and key in takes}
         return lambda x: function(ops.clip(x, -limit, limit) if limit else x, **settings)
 
-    return [bound(name) for name in node.get("activations", _USUAL[node.kind] * ways)]
+    return [bound(*pair) for pair in enumerate(node.get("activations", _USUAL[node.kind] * ways))]
 
 
 def _pieces(x: Tensor, count: int) -> list[Tensor]:

@@ -122,7 +122,7 @@ def _tile(node: Node) -> Tensor:
 
 
 def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tensor:
-    """Python's slice. On a free axis, fixed bounds must lie inside the data or at its far end."""
+    """Python's slice. On a free axis it goes forwards, and fixed bounds must lie in the data."""
     length = x.shape[axis]
     if isinstance(start, Dim) or isinstance(stop, Dim):
         if step != 1:
@@ -137,9 +137,7 @@ def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tens
         if not picked:
             raise Unsupported("CNTK has no empty tensors")
         begin, end = min(picked[0], picked[-1]), max(picked[0], picked[-1]) + 1
-    elif step < 0:
-        return sliced(flipped(x, axis), axis, ~start, ~stop, -step)
-    elif stop == 0:
+    elif stop == 0 or stop <= -_FAR or start >= _FAR:
         raise Unsupported("CNTK has no empty tensors")
     else:
         begin, end = start * (start > -_FAR), stop * (stop < _FAR)
@@ -158,8 +156,8 @@ def _slice(node: Node) -> Tensor:
         if x.shape[axis] < 0 and isinstance(start, int) and isinstance(stop, int):
             if step < 0:
                 x, start, stop, step = flipped(x, axis), ~start, ~stop, -step
-            if (-_FAR < start < -1 or 0 < stop < _FAR) and stop - start != 1 and stop:
-                bounds = {"beginIndex": max(start, -_FAR), "endIndex": stop * (stop < _FAR)}
+            if (-_FAR < start < -1 or 0 < stop < _FAR) and stop not in (0, start + 1):
+                bounds = {"beginIndex": max(start, -_FAR), "endIndex": max(stop, -_FAR) * (stop < _FAR)}
                 cut = proxy("Slice", tensors.moved(x, axis, 0), **bounds)  # they may lie outside
                 x, start, stop = tensors.moved(cut, 0, axis), 0, _FAR
         x = sliced(x, axis, start, stop, step)
