@@ -1,7 +1,7 @@
 """ONNX's arithmetic as CNTK primitives, where CNTK's own is clamped, inexact or missing.
 
 The attribute "onnxRule" picks a rule of `cntk._lower.onnx`, and is saved like any other. So the
-original still opens such a file. It computes the primitive in its own way, or refuses the proxy.
+original still runs such a file, with its own arithmetic, unless it holds a proxy.
 """
 
 import functools

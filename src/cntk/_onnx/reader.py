@@ -222,6 +222,7 @@ def _admitted(x: Tensor, dtype: np.dtype[Any], name: str) -> Tensor:
     low, high = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     low, high = max(low, 1 - LIMIT), min(high, LIMIT - 1)
     x = ops.cast(x, storage_type(dtype))  # also if a float32 variable is put in its place
+    x.custom_attributes["wholeNumbers"] = True  # for tools that make up data
     problem = f"The input {name!r} takes whole numbers from {low} to {high}"
     return require(x, ops.equal(x, ops.floor(ops.clip(x, low, high))), problem)
 
