@@ -39,7 +39,7 @@ _PLAIN: dict[str, Kernel] = {
         "tanh".split()
     },
     **{f"a{name}": getattr(np, f"arc{name}") for name in "sin cos tan sinh cosh tanh".split()},
-    **dict.fromkeys(("stop_gradient", "copy", "name"), _same),
+    **dict.fromkeys(("stop_gradient", "copy", "name", "fence"), _same),
     "add_any": np.add,
     "sub": np.subtract,
     "mul": np.multiply,

@@ -7,6 +7,7 @@ import jax
 import jax.numpy as jnp
 
 from regrad.graph import Graph, Node, Op, ancestors, dependents
+from regrad.passes.arithmetic import fenced
 from regrad.runtime.loops import run_scan
 
 Values = dict[Node, Any]
@@ -45,7 +46,7 @@ def _evaluate(outputs: Sequence[Node], values: Values, nudges: Values) -> list[A
 
 def _apply(node: Node, operands: list[Any]) -> Any:
     if isinstance(node.op, Op):
-        return node.op.function(*operands, **node.attributes)
+        return node.op.function(*fenced(node, operands), **node.attributes)
     if node.op == "constant":
         return jnp.asarray(node.attributes["value"])
     if node.op == "item":
