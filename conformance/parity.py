@@ -58,6 +58,18 @@ def compare(got, want, tolerance, where="result"):
         assert got == want, "%s: %r, expected %r" % (where, got, want)
 
 
+def judge(function, recorded):
+    """A case whose attribute `mended` gives a reason must differ from the original's answer."""
+    result = plain(function())
+    try:
+        compare(result, recorded, getattr(function, "tolerance", TOLERANCE))
+    except AssertionError:
+        if not hasattr(function, "mended"):
+            raise
+    else:
+        assert not hasattr(function, "mended"), "it repeats the fault: " + function.mended
+
+
 def names_in(path):
     lines = path.read_text(encoding="utf-8").splitlines()
     return [
@@ -80,8 +92,7 @@ def run_file(path, record, report):
                 answers[name] = plain(function())
                 assert answers[name], "the case returns nothing"
             else:
-                tolerance = getattr(function, "tolerance", TOLERANCE)
-                compare(plain(function()), answers[name], tolerance)
+                judge(function, answers[name])
         except Exception as failure:
             error = "%s: %s" % (type(failure).__name__, " ".join(str(failure).split())[:300])
         with open(report, "a") as out:

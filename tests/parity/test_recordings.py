@@ -15,8 +15,7 @@ CASES = [(path, name) for path in sorted(HERE.glob("*/*.py")) for name in parity
 def test_program_gives_the_recorded_answer(path, name, monkeypatch):
     monkeypatch.syspath_prepend(path.parent)
     function = runpy.run_path(str(path))[name]
-    result = function()
     if name.startswith("case_"):
-        recorded = json.loads(path.with_suffix(".json").read_text())[name]
-        tolerance = getattr(function, "tolerance", parity["TOLERANCE"])
-        parity["compare"](parity["plain"](result), recorded, tolerance)
+        parity["judge"](function, json.loads(path.with_suffix(".json").read_text())[name])
+    else:
+        function()

@@ -15,6 +15,7 @@ from cntk.device import use_default_device
 from cntk.variables import Variable
 from regrad import ops
 from regrad.graph import Type, items
+from regrad.ops.callback import Host
 
 Arrays = Sequence[NDArray[Any]]
 
@@ -112,10 +113,11 @@ def _summed_to(variable: Variable, data: Any) -> Any:
     return array.sum(tuple(range(array.ndim - len(variable.shape))))
 
 
-class _Stepper:
+class _Stepper(Host):
     """A user function inside a cycle. It sees the live sequences, one step at a time."""
 
     def __init__(self, p: Primitive, levels: list[int]) -> None:
+        super().__init__()
         self._p, self._levels = p, levels
         self._token = -1
         self._steps: dict[int, tuple[Any, list[Minibatch]]] = {}

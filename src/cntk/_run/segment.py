@@ -17,7 +17,7 @@ from cntk._run.compiled import Compiled
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results
 from cntk.variables import Stored, Variable
-from regrad.runtime import compilations
+from regrad.runtime import Programs, compilations
 
 _SHOW_BATCH = ("UnpackBatchAxis", "ToBatchAxis", "EyeLikeOp")
 _SHOW_BOTH = ("CosDistanceWithNegativeSamples", "User")
@@ -34,7 +34,7 @@ class Segment:
         work = work_per_position(graph, units) if 2 in self._levels else {}
         self._work = [work.get(x.dynamic_axes, 0) * x.has_sequence_axis() for x in self.inputs]
         self._buckets, self._widths = Buckets(), Widths()
-        self._programs: dict[tuple[Job, Any], Compiled] = {}
+        self._programs: Programs[Compiled] = Programs()
 
     def run(
         self,
@@ -48,11 +48,11 @@ class Segment:
         call = Call(feeds, [], [], seeds, settings, now)
         signature = self._signature(call)
         started, before = time.perf_counter(), compilations()
-        compiled = known = self._programs.get((job, signature))
-        if compiled is None:
-            compiled = self._programs[job, signature] = Compiled(
-                self.graph, self.units, self.inputs, job, signature, call
-            )
+        compiled = self._programs.get(
+            (job, signature),
+            lambda: Compiled(self.graph, self.units, self.inputs, job, signature, call),
+        )
+        known = bool(compiled.program.tier)
         arrays = compiled.program(*[f(call) for f in compiled.suppliers], compiled=now.trains)
         if timing.recording or timing.tracing:
             seconds, cause = time.perf_counter() - started, ""
@@ -60,7 +60,7 @@ class Segment:
                 others = sum(key[0] == job for key in self._programs) > 1
                 cause = "repeated calls" if known else "new feed sizes" if others else "a new graph"
             description = self._describe(job, compiled)
-            timing.note(description, seconds, compiled.program.tier, known is None, cause)
+            timing.note(description, seconds, compiled.program.tier, not known, cause)
         results = Results()
         for read in compiled.readers:
             read(call, arrays, results)

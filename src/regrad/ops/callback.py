@@ -1,7 +1,9 @@
 """Python code inside a compiled loop. Outside loops, front ends cut the program instead."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, Protocol
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,26 +14,35 @@ from numpy.typing import NDArray
 from regrad.graph import Type, op
 
 Arrays = Sequence[NDArray[Any]]
-_failures: list[BaseException] = []
 
 
-class Host(Protocol):
+class Host:
     """A differentiable function in Python. It may be asked for one result more than once."""
 
-    def forward(self, inputs: Arrays) -> Arrays: ...
+    def __init__(self) -> None:
+        self._turn = threading.Lock()
+        self._failure: BaseException | None = None
+
+    def forward(self, inputs: Arrays) -> Arrays:
+        raise NotImplementedError
 
     def backward(self, inputs: Arrays, cotangents: Arrays) -> Arrays:
         """A gradient for each input that is a float."""
+        raise NotImplementedError
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        """Serve one call of a program, and then raise what this host raised in it."""
+        with self._turn:
+            self._failure = None
+            yield
+            if self._failure:
+                raise self._failure
 
 
-def take_failure() -> BaseException | None:
-    """The first exception that a callback raised since this was last asked."""
-    first = _failures[0] if _failures else None
-    _failures.clear()
-    return first
-
-
-def _call(function: Callable[[Arrays], Arrays], inputs: Sequence[Array], types: list[Type]) -> Any:
+def _call(
+    host: Host, function: Callable[[Arrays], Arrays], inputs: Sequence[Array], types: list[Type]
+) -> Any:
     # Callbacks run on XLA's threads, where 64-bit types are off, so doubles cross as word pairs.
     wide = [x.dtype == np.float64 for x in inputs]
 
@@ -39,10 +50,12 @@ def _call(function: Callable[[Arrays], Arrays], inputs: Sequence[Array], types: 
         given = [np.array(x).view(np.float64)[..., 0] if w else x for x, w in zip(arrays, wide)]
         results = [np.zeros(*kind) for kind in types]
         try:
-            for result, value in zip(results, function([np.array(x) for x in given]), strict=True):
-                result[...] = value
+            if not host._failure:
+                values = function([np.array(x) for x in given])
+                for result, value in zip(results, values, strict=True):
+                    result[...] = value
         except BaseException as error:  # XLA would swallow its type; the program raises it again
-            _failures.append(error)
+            host._failure = error
         return [x[..., None].view(np.uint32) if x.dtype == np.float64 else x for x in results]
 
     shapes = [
@@ -62,13 +75,13 @@ def callback(*inputs: Array, host: Host, types: tuple[Type, ...]) -> tuple[Array
 
     @jax.custom_vjp
     def call(*arrays: Array) -> Any:
-        return _call(host.forward, arrays, list(types))
+        return _call(host, host.forward, arrays, list(types))
 
     def backward(arrays: tuple[Array, ...], cotangents: tuple[Array, ...]) -> Any:
         def pull(both: Arrays) -> Arrays:
             return host.backward(both[: len(floats)], both[len(floats) :])
 
-        found = iter(_call(pull, (*arrays, *cotangents), slopes))
+        found = iter(_call(host, pull, (*arrays, *cotangents), slopes))
         return tuple(next(found) if flag else None for flag in floats)
 
     call.defvjp(lambda *arrays: (call(*arrays), arrays), backward)

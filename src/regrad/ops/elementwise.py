@@ -80,10 +80,8 @@ def _with_slope(
 
 @op(_TWO, elementwise=True)
 def divide(x: Array, y: Array) -> Array:
-    # XLA would multiply by a broadcast divisor's reciprocal, which moves floor(41 / 41) to 0.
-    # A choice that depends on x hides the broadcast, and changes nothing, as NaN / NaN is NaN.
-    if y.size >= x.size:
-        return x / y
+    # XLA would multiply by the reciprocal of a constant or a broadcast, making floor(41 / 41) zero.
+    # A choice that depends on x hides the divisor, and changes nothing, as NaN / NaN is NaN.
     dividend = x.astype(jax.eval_shape(jnp.divide, x, y).dtype)
     return dividend / jnp.where(jnp.isnan(dividend), lax.stop_gradient(dividend), y)
 

@@ -9,6 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from regrad.graph import Example, op
+from regrad.ops.elementwise import divide
 
 Sizes = tuple[int, ...]
 Padding = tuple[tuple[int, int], ...]
@@ -155,7 +156,7 @@ def average_pool(
             )
             inside = np.minimum(starts + window[axis], x.shape[axis]) - np.maximum(starts, 0)
             counts = counts[..., None] * np.maximum(inside, 1)
-    return total / counts.astype(x.dtype)
+    return divide.function(total, jnp.asarray(counts, x.dtype))
 
 
 @op(Example((1, 2, 5, 5), [[[0, 0, 2, 3], [1, 2, 9, 4]]], grid=(2, 2), scale=1.0))
@@ -169,7 +170,7 @@ def region_max_pool(images: Array, boxes: Array, *, grid: Sizes, scale: float) -
     fixed, nowhere = lax.stop_gradient(pixels), len(pixels)
 
     def cells(low: Array, high: Array, count: int, size: int) -> tuple[Array, Array]:
-        step = jnp.maximum(high - low + 1, 1) / count
+        step = divide.function(jnp.maximum(high - low + 1, 1), jnp.asarray(count, low.dtype))
         edges = jnp.arange(count + 1, dtype=jnp.float32) * step
         starts, ends = jnp.floor(edges[:-1]) + low, jnp.ceil(edges[1:]) + low
         return jnp.clip(starts, 0, size).astype(jnp.int32), jnp.clip(ends, 0, size).astype(

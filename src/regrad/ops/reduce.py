@@ -9,6 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from regrad.graph import Example, Op, op
+from regrad.ops.elementwise import divide
 
 Axes = tuple[int, ...]
 
@@ -44,8 +45,15 @@ def _sum(x: Array, axes: Axes, *, keepdims: bool) -> Array:
     return jnp.sum(x, axes, keepdims=keepdims, promote_integers=False)
 
 
+def _mean(x: Array, axes: Axes, *, keepdims: bool) -> Array:
+    result = jax.eval_shape(jnp.mean, x).dtype
+    total = jnp.sum(x, axes, jnp.promote_types(result, jnp.float32), keepdims=keepdims)
+    count = jnp.asarray(math.prod(x.shape[axis] for axis in axes), total.dtype)
+    return divide.function(total, count).astype(result)
+
+
 reduce_sum = _reduction("reduce_sum", _sum)
-reduce_mean = _reduction("reduce_mean", jnp.mean)
+reduce_mean = _reduction("reduce_mean", _mean)
 reduce_prod = _reduction("reduce_prod", jnp.prod)
 reduce_max = _reduction("reduce_max", functools.partial(_tied, largest=True))
 reduce_min = _reduction("reduce_min", functools.partial(_tied, largest=False))

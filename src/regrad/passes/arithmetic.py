@@ -16,7 +16,7 @@ from jax.interpreters import ad, batching, mlir
 from regrad import ops
 from regrad.graph import Node
 
-# No rewrite starts from these, or sees through them.
+# No rewrite starts from the first, or looks into the second.
 _SAFE = (ops.relu, ops.tanh, ops.floor, ops.stop_gradient, ops.label, ops.where)
 _OPAQUE = ("constant", ops.contract, ops.convolve, ops.convolve_transposed, ops.tanh)
 

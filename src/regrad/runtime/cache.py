@@ -90,7 +90,7 @@ def load(path: Path, lowered: Any, device: jax.Device) -> Any:
 
 
 def store(path: Path, executable: Any) -> None:
-    with contextlib.suppress(OSError, ValueError, RuntimeError):
+    with contextlib.suppress(OSError, ValueError, RuntimeError, MemoryError):
         data = serialize_executable.serialize(executable)[0]
         with replacing(path, durable=False) as stream:
             stream.write(hashlib.sha256(data).digest() + data)

@@ -16,10 +16,12 @@ from regrad.passes.layout import keep_channels_last
 from regrad.passes.slices import join_slices
 from regrad.runtime import cache, sharding
 from regrad.runtime.interpreter import Interpreter, NoRule
+from regrad.runtime.limits import reserve
 from regrad.runtime.trace import trace
 
 _LIBRARY_FUSIONS = "xla_cpu_experimental_ynn_fusion_type"
 _MOST_ANALYSED = 1000  # nodes
+_SURELY_FREE = 2**25  # bytes
 _compiled = 0
 
 
@@ -96,9 +98,9 @@ class Staged:
             )
 
     def _trace(self, function: Any, inputs: Sequence[Any], donated: Sequence[int]) -> Any:
-        place = self._spread or jax.sharding.SingleDeviceSharding(self.device)
+        place = self._spread or jax.sharding.make_single_device_sharding(self.device)
         types = [jax.ShapeDtypeStruct(x.shape, x.dtype, sharding=place) for x in inputs]
-        with jax.enable_x64(True), jax.default_device(self.device):
+        with numerics(), jax.default_device(self.device):
             jitted = jax.jit(
                 function,
                 out_shardings=self._spread,
@@ -109,12 +111,24 @@ class Staged:
 
     def __call__(self, *arrays: Any) -> list[Any]:
         """Start the executable. The caller has enabled 64-bit types."""
+        if self.new_bytes > _SURELY_FREE:
+            reserve(self.new_bytes)
         if not self._workspace:
             return self.executable(*arrays)
         buffers = workspace.take(self, self._workspace, self.device)
         results = self.executable(*arrays, *buffers)
         workspace.give_back(self, results[-len(buffers) :])
         return results[: -len(buffers)]
+
+    @functools.cached_property
+    def new_bytes(self) -> int:
+        """How much of the host's memory a call takes, besides its arguments."""
+        if self.device.platform != "cpu":
+            return 0
+        found = self.executable.memory_analysis()
+        return int(
+            found.output_size_in_bytes - found.alias_size_in_bytes + found.temp_size_in_bytes
+        )
 
     @functools.cached_property
     def interpreter(self) -> Interpreter | None:
@@ -126,7 +140,7 @@ class Staged:
     @functools.cached_property
     def executable(self) -> Any:
         global _compiled
-        with jax.enable_x64(True), jax.default_device(self.device):
+        with numerics(), jax.default_device(self.device):
             # Lowering also registers the kernels that a stored executable calls.
             lowered = self._traced.lower()
             path = cache.entry(lowered, self._options, self.device) if self._portable else None

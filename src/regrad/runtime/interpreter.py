@@ -96,10 +96,12 @@ class Interpreter:
         jaxpr: Any,
         length: int,
         reverse: bool,
-        num_consts: int,
-        num_carry: int,
-        **_: Any,
+        **parts: Any,
     ) -> Kernel:
+        if "ft_in" in parts:  # JAX 0.11 and later
+            num_consts, num_carry, _ = map(len, parts["ft_in"].unpack())
+        else:
+            num_consts, num_carry = parts["num_consts"], parts["num_carry"]
         body, first = Interpreter(jaxpr), num_consts + num_carry
         types = [x.aval for x in equation.outvars[num_carry:]]
         self.size += body.size

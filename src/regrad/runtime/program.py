@@ -1,5 +1,6 @@
 """A graph with its state: one call is one compiled program."""
 
+import contextlib
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regrad import ops
-from regrad.graph import STATE_LOCK, Cell, Graph, Node, ancestors, rewrite
-from regrad.ops.callback import take_failure
+from regrad.graph import STATE_LOCK, Cell, Graph, Node, ancestors, numerics, rewrite
 from regrad.runtime.compiler import Staged, stage
 from regrad.runtime.devices import current_device
 from regrad.runtime.guards import Uninterrupted, require_own_process
 from regrad.runtime.interpreter import Interpreter
+from regrad.runtime.limits import require_within_limits
 
 _MOST_CALLS_IN_NUMPY = 16
 _DISPATCH_SECONDS = 40e-6  # what XLA needs to start even an empty program
@@ -92,10 +93,12 @@ class Program:
         self._cells = self._written + [cell for cell in reads if cell not in updates]
         state = [reads.get(cell) or cell.read() for cell in self._cells]
         self.graph = Graph([*state, *arguments], results)
+        require_within_limits(self.graph)
         self._checks = [(check.error, check.message) for check in checks]
         self._outputs = len(outputs)
         used = {node.op for node in self.graph.walk()}
-        self._calls_back = ops.callback in used
+        hosts = {x.attributes["host"] for x in self.graph.walk() if x.op is ops.callback}
+        self._hosts = sorted(hosts, key=id)
         self._repeatable = used.isdisjoint((ops.callback, *ops.RANDOM)) and not updates
         self._staged: Staged | None = None
         self._calls_in_numpy = 0.0  # how many are left
@@ -128,7 +131,7 @@ class Program:
     def _stage(self) -> Staged:
         if self._staged is None:
             # A callback may raise, and the old state must then still be there.
-            donated = 0 if self._calls_back else len(self._written)
+            donated = 0 if self._hosts else len(self._written)
             staged = stage(self.graph, donated, current_device())
             if self._repeatable and staged.device.platform == "cpu" and not _always_compiling:
                 self._calls_in_numpy = _calls_before_compiling(staged.interpreter)
@@ -145,11 +148,18 @@ class Program:
 
     def _execute(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         _ = staged.executable  # compile outside the lock, where Ctrl-C works
-        with jax.enable_x64(True):
-            run = self._run_with_callbacks if self._calls_back else self._run
+        config = jax.config
+        strict = config.jax_disable_jit or config.jax_debug_nans or config.jax_debug_infs
+        # The whole of `numerics` would take a tenth of a small step.
+        with (
+            numerics()
+            if strict or config.jax_transfer_guard_host_to_device
+            else jax.enable_x64(True)
+        ):
+            run = self._run_with_callbacks if self._hosts else self._run
             results = run(staged, arrays)
-        # Copying waits for the program, so the caller may change its feeds afterwards.
-        values = [np.array(x) for x in results[len(self._written) :]]
+            # Copying waits for the program, so the caller may change its feeds afterwards.
+            values = [np.array(x) for x in results[len(self._written) :]]
         if not values:
             jax.block_until_ready(results)
         return values
@@ -167,9 +177,10 @@ class Program:
 
     def _run_with_callbacks(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
         # The callbacks may use the engine from XLA's threads, so the lock cannot be held meanwhile.
-        results = jax.block_until_ready(staged(*[c.value for c in self._cells], *arrays))
-        if failure := take_failure():
-            raise failure
+        with contextlib.ExitStack() as stack:
+            for host in self._hosts:
+                stack.enter_context(host.serving())
+            results = jax.block_until_ready(staged(*[c.value for c in self._cells], *arrays))
         with STATE_LOCK:
             for cell, buffer in zip(self._written, results):
                 cell.buffer = buffer

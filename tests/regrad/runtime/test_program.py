@@ -7,6 +7,7 @@ import pytest
 
 from regrad import ops
 from regrad.graph import Cell, Type, argument, constant, items
+from regrad.ops.callback import Host
 from regrad.runtime import Check, Program, RowUpdate, compilations, compiler
 
 
@@ -63,7 +64,7 @@ def test_threads_take_turns_on_the_state():
 
 
 def test_an_exception_in_a_callback_is_raised_again_and_loses_nothing():
-    class Failing:
+    class Failing(Host):
         def forward(self, inputs):
             raise KeyError("mine")
 
