@@ -55,7 +55,7 @@ def _recur(
     from_state = ops.times_transpose(h, matrix) + bias
 
     def gates(x: Function) -> list[Function]:
-        return [x[i * hidden : (i + 1) * hidden] for i in range(GATES[kind])]
+        return [ops.slice(x, 0, i * hidden, (i + 1) * hidden) for i in range(GATES[kind])]
 
     if kind == "lstm":
         enter, forget, candidate, leave = gates(from_input + from_state)

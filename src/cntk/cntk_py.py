@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
+import os
 import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -131,7 +135,26 @@ def should_force_deterministic_algorithms() -> bool:
 
 
 def set_max_num_cpu_threads(count: int) -> None:
-    """A hint. XLA uses the cores that the process may run on."""
+    """Keep the process, and those it starts, to this many cores. A negative count spares some.
+
+    The thread pools cannot be resized, so this sets the affinity, which only Linux allows.
+    """
+    if not hasattr(os, "sched_setaffinity"):
+        warnings.warn("The number of threads can be limited on Linux only.", stacklevel=2)
+    elif count:
+        cores = _all_cores()
+        # Begin where the scheduler has put this process, so that several do not pick alike.
+        here = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
+        chosen = sorted(cores, key=lambda core: (core < here, core))
+        chosen = chosen[: max(1, count if count > 0 else len(cores) + count)]
+        for thread in os.listdir("/proc/self/task"):
+            with contextlib.suppress(ProcessLookupError):  # it has ended
+                os.sched_setaffinity(int(thread), chosen)
+
+
+@functools.cache
+def _all_cores() -> set[int]:
+    return os.sched_getaffinity(0)
 
 
 def _hint(*setting: Any) -> None:

@@ -11,7 +11,8 @@ from cntk._graph.state import AUTO_SEED
 from cntk._graph.types import InferredDimension
 from cntk.axis import Axis
 from cntk.initializer import glorot_normal
-from cntk.ops._build import block, call, sanitize_input, variables
+from cntk.ops._build import block, call, sanitize_input, shaped_block, variables
+from cntk.ops._reduce import reduction
 from cntk.ops.functions import Function
 from cntk.variables import Constant, Variable
 
@@ -32,7 +33,7 @@ def cross_entropy_with_softmax(
             return ops.reduce_log_sum_exp(scores, axis) - ops.times_transpose(scores, labels)
         return ops.reduce_log_sum_exp(scores, axis) - ops.reduce_sum(labels * scores, axis)
 
-    return block("CrossEntropyWithSoftmax", loss, output_vector, target_vector, name=name)
+    return shaped_block("CrossEntropyWithSoftmax", loss, output_vector, target_vector, name=name)
 
 
 def squared_error(output: Any, target: Any, name: str = "") -> Function:
@@ -84,9 +85,14 @@ def lambda_rank(output: Any, gain: Any, group: Any, name: str = "") -> Function:
 def fmeasure(output: Any, target: Any, beta: float = 1) -> Function:
     """One minus the F-measure of soft predictions: for each channel of an image, or overall."""
     output, target = variables([output, target])
-    axis = (1, 2) if len(target.shape) == 3 else None
-    hits = ops.reduce_sum(output * target, axis)
-    precision, recall = hits / ops.reduce_sum(output, axis), hits / ops.reduce_sum(target, axis)
+
+    def summed(x: Variable) -> Function:
+        return reduction("Sum", x, (1, 2) if len(x.shape) == 3 else None, True)
+
+    hits, claimed, present = (
+        shaped_block("ReduceElements", summed, x) for x in (output * target, output, target)
+    )
+    precision, recall = hits / claimed, hits / present
     return 1 - (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
 
 
@@ -149,6 +155,11 @@ def hierarchical_softmax_layer(
     Returns the probability of the label `label_index`, those of the classes, and for each class
     those of its labels. There are about `sqrt(label_dim)` classes unless `label_classes` is given.
     """
+    if min(input_var.shape, default=0) < 1:
+        raise ValueError(
+            f"The weights cannot be sized for {input_var.shape}. Apply the layer to an input, "
+            "or to a placeholder that has a shape."
+        )
     classes = label_classes or math.ceil(math.sqrt(label_dim))
     members, width = math.ceil(label_dim / classes), input_var.shape[0]
     b1, w1, b2, w2 = (

@@ -5,7 +5,7 @@ from typing import Any
 
 from cntk import ops
 from cntk.axis import Axis
-from cntk.ops._build import block, call
+from cntk.ops._build import call, shaped_block
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 
@@ -33,7 +33,7 @@ def classification_error(
         wrong = ops.not_equal(labels, ops.equal(scores, ops.reduce_max(scores, axis)))
         return ops.reduce_mean(ops.greater_equal(ops.reduce_sum(wrong, axis), 1))
 
-    return block("ClassificationError", error, output_vector, target_vector, name=name)
+    return shaped_block("ClassificationError", error, output_vector, target_vector, name=name)
 
 
 def ndcg_at_1(output: Any, gain: Any, group: Any, name: str = "") -> Function:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from cntk.default_options import default_override_or, get_default_override, get_global_option
+
 if TYPE_CHECKING:
     from cntk.ops.functions import Function
 
@@ -72,16 +74,25 @@ class TensorOpsMixin:
         if sum(key is Ellipsis for key in keys) > 1:
             raise IndexError("An index can hold one ellipsis at most.")
         result: Any = self
-        offset = 0
+        dynamic = len(result.dynamic_axes) if get_global_option("align_axis", 0) == 1 else 0
+        if dynamic:
+            dynamic = get_default_override(None, axis_offset=default_override_or(dynamic))
+        offset = -dynamic
         for place, key in enumerate(keys):
             axis = place + offset
             if key is Ellipsis:
-                offset = -len(keys)
+                offset, dynamic = -len(keys), 0
+            elif isinstance(key, slice) and not (key.start or key.stop) and key.step in (None, 1):
+                continue
+            elif place < dynamic:
+                raise IndexError(
+                    f"With the global option align_axis, which Keras sets, {key!r} falls on a "
+                    "dynamic axis. Put a colon before it, or use C.slice or C.sequence.slice."
+                )
             elif isinstance(key, Integral):
                 result = _call("slice", result, axis, int(key), int(key) + 1)
             elif isinstance(key, slice):
-                if key.start or key.stop or key.step not in (None, 1):
-                    result = _call("slice", result, axis, key.start or 0, key.stop or 0, key.step)
+                result = _call("slice", result, axis, key.start or 0, key.stop or 0, key.step)
             elif isinstance(key, list | tuple) and all(isinstance(i, Integral) for i in key):
                 parts = [_call("slice", result, axis, i, i + 1) for i in key]
                 result = _call("splice", *parts, axis=axis)

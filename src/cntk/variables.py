@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Sequence
 from enum import IntEnum
 from numbers import Integral, Number
@@ -20,6 +19,7 @@ from cntk._graph.types import (
     VariableType,
     as_dtype,
     as_shape,
+    same_order,
     shape_text,
 )
 from cntk.axis import BATCH, SEQUENCE, UNKNOWN_AXES, Axis
@@ -250,11 +250,8 @@ class Stored(Variable):
             array = dense_array(init, dtype or np.float32)
             if not array.ndim and shape is not None:
                 return self._fill(kind, shape, array.item(), dtype, name)
-            # CNTK never read `shape` here, so programs pass all sorts of things.
-            asked = as_shape(shape) if _is_shape(shape) else array.shape
-            if asked != array.shape:
-                message = f"The array's shape {array.shape} is used, not {asked}. Reshape it first."
-                warnings.warn(message, stacklevel=3)
+            if _is_shape(shape):
+                array = _fitted(array, as_shape(shape))
             self._state, sizes = Cell(array, name), array.shape
         self._setup(kind, VariableType(sizes, dtype, ()), name, kind is Kind.Parameter)
 
@@ -326,8 +323,8 @@ class Stored(Variable):
 class Parameter(Stored):
     """A value that learners train.
 
-    `init` is a number, an array, or an initializer such as `glorot_uniform()`. An array decides
-    the shape. Sizes given as `InferredDimension` are filled in when the parameter is first used.
+    `init` is a number, an array, or an initializer such as `glorot_uniform()`. An array must
+    fit the shape. Sizes given as `InferredDimension` are filled in at the parameter's first use.
     """
 
     def __init__(
@@ -375,7 +372,26 @@ class Constant(Stored):
 
 def _is_shape(given: Any) -> bool:
     sizes = given if isinstance(given, tuple | list) else [given]
-    return all(isinstance(n, Integral) and int(n) >= 0 for n in sizes)
+    return all(isinstance(n, Integral) for n in sizes)
+
+
+def _fitted(array: NDArray[Any], shape: Shape) -> NDArray[Any]:
+    """The array in the given shape. An open size in front stands for any number of axes."""
+    if min(shape, default=0) < 0:
+        rest = shape[1:] if shape[0] < 0 else shape
+        ending = array.shape[array.ndim - len(rest) :]
+        if len(ending) == len(rest) and all(n < 0 or n == m for n, m in zip(rest, ending)):
+            return array
+    elif same_order(array.shape, shape):
+        return array.reshape(shape)
+    elif array.ndim <= len(shape) and all(
+        n in (1, m) for n, m in zip(array.shape[::-1], shape[::-1])
+    ):
+        return np.broadcast_to(array, shape)
+    raise ValueError(
+        f"An array of shape {array.shape} does not fit the shape {shape}. "
+        "Reshape or transpose it, or leave the shape out."
+    )
 
 
 def _chosen_dtype(dtype: Any, value: Any) -> Any:

@@ -102,7 +102,7 @@ def check_signature(function, text, method):
             literal = ast.literal_eval(wrapped[1] if wrapped else default)
         except (ValueError, SyntaxError):
             continue
-        assert value == literal, f"{name} defaults to {value!r}"
+        assert value == literal or repr(value) == repr(literal), f"{name} defaults to {value!r}"
 
 
 def check_entry(module, text):

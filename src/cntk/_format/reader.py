@@ -22,7 +22,7 @@ from cntk._graph.primitive import (
     producers,
     stored_leaves,
 )
-from cntk._graph.types import DATA_TYPES, FreeDimension, VariableType
+from cntk._graph.types import DATA_TYPES, FreeDimension, VariableType, same_order
 from cntk.axis import Axis
 from cntk.ops import _native
 from cntk.ops.functions import Function, UserFunction
@@ -208,7 +208,7 @@ def restore(function: Function, source: Any) -> None:
     )
     for target, value in pairs + _paired(source, ours, theirs, "constants"):
         if target.is_parameter or not np.array_equal(target.value, value.value):
-            target.value = value.value
+            target.value = value.value.reshape(target.shape)
     drawing = [[p for p in side if p.op in upgrades.RANDOM] for side in nodes]
     if [p.op for p in drawing[0]] == [p.op for p in drawing[1]]:
         for p, earlier in zip(*drawing):
@@ -218,7 +218,10 @@ def restore(function: Function, source: Any) -> None:
 def _paired(
     source: Any, ours: Sequence[Stored], theirs: Sequence[Stored], what: str
 ) -> list[tuple[Stored, Stored]]:
-    if [x.shape for x in ours] != [x.shape for x in theirs]:
+    # CNTK ignored the shape that came with an array, so a file may have that of the array.
+    if len(ours) != len(theirs) or not all(
+        same_order(y.shape, x.shape) for x, y in zip(ours, theirs)
+    ):
         raise ValueError(
             f"{files.label(source)} does not fit this model.\n"
             f"  The model's {what} have the shapes {[x.shape for x in ours]}.\n"

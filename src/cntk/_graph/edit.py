@@ -136,6 +136,7 @@ def _copy_body(old: Primitive, twin: Primitive, outer: Mapped) -> None:
             arguments.append(outer[variable])
     twin.body = _copy(old.body, inner, set())
     twin.inputs = [*stored_leaves(twin.body), *arguments]
+    twin.recipe = old.recipe if len(twin.holes) == len(old.holes) else None
 
 
 def substitute(root: Primitive, substitutions: Mapping[Variable, Variable]) -> None:

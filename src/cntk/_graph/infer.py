@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from cntk._graph import axes, shapes
-from cntk._graph.primitive import DELAYS, Primitive, postorder, producers
+from cntk._graph.primitive import DELAYS, Primitive, components, postorder, producers, stored_leaves
 from cntk._graph.types import DATA_TYPES, UNKNOWN_SHAPE, Shape, VariableType
 from cntk.axis import ALL, BATCH, UNKNOWN_AXES, Axis
 from cntk.variables import Constant, Kind, Stored, Variable
@@ -59,6 +59,15 @@ def _solve(order: list[Primitive], cyclic: bool, guess: Guess) -> None:
         for primitive in order:
             _infer(primitive, guess)
         return
+    # Each cycle is settled before anything reads from it, as its first shapes are provisional.
+    for group in components(order, producers):
+        if group[1:] or group[0] in producers(group[0]):
+            _solve_cycle(group, guess)
+        else:
+            _infer(group[0], Guess.SHAPES if guess else guess)
+
+
+def _solve_cycle(order: list[Primitive], guess: Guess) -> None:
     for primitive in order:
         for output in primitive._outputs:
             output._type = VariableType()
@@ -100,8 +109,23 @@ def _block_outputs(p: Primitive, guess: Guess) -> list[tuple[VariableType, bool]
     for hole, argument in zip(p.holes, p.arguments):
         hole._type, hole._needs_gradient = argument._type, argument._needs_gradient
         hole._behind, hole._name = argument, argument.name
+    _refit(p)
     _solve(*postorder([p.body], producers), guess)
     return [(x._type, x._needs_gradient) for x in p.body.outputs]
+
+
+def _refit(p: Primitive) -> None:
+    """Make a block's body anew if it was made for other shapes, such as those of placeholders."""
+    if p.recipe is None:
+        return
+    (make, before), now = p.recipe, [x.shape for x in p.holes]
+    if now != before and UNKNOWN_SHAPE not in now:
+        body = make(*p.holes)._primitive
+        # The blocks around this one list its constants, so those stay.
+        same = dict(zip(stored_leaves(body), p.inputs[: -len(p.holes)], strict=True))
+        for inner in postorder([body], producers)[0]:
+            inner.inputs = [same.get(x, x) for x in inner.inputs]  # type: ignore[call-overload]
+        p.body, p.recipe = body, (make, now)
 
 
 def _user_outputs(p: Primitive) -> list[tuple[VariableType, bool]]:
@@ -164,6 +188,8 @@ def _dtype(p: Primitive, guess: Guess) -> Any:
     operands = p.inputs
     if p.op in ("BatchNormalization", "ReconcileDynamicAxis", "ToSequenceLikeOp", "ToSequenceOp"):
         operands = operands[:2] if isinstance(operands[0], Constant) else operands[:1]
+    if p.op == "Gather" and operands[1].dtype is np.float16:  # its indices may be wider
+        operands = operands[1:]
     kinds = {x.dtype for x in operands if not isinstance(x, Constant)}
     if len(kinds - {None}) > 1:
         names = " and ".join(sorted(np.dtype(kind).name for kind in kinds - {None}))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from cntk._graph import state
-from cntk._graph.types import VariableType
+from cntk._graph.types import Shape, VariableType
 from cntk.variables import Kind, Stored, Variable
 from regrad.graph import explain, user_line
 
@@ -43,6 +43,8 @@ class Primitive:
         self.body: Primitive | None = None
         self.holes: list[Variable] = []
         self.block_op = ""
+        # For a body that depends on its operands' shapes: what makes it, and the shapes it has.
+        self.recipe: tuple[Callable[..., Function], list[Shape]] | None = None
         self.settled = False  # no placeholder feeds it and its types are complete
         self._outputs: list[Variable] = []
         self._function: Function | None = None
@@ -117,6 +119,23 @@ def postorder(
                 done[item] = True
                 order.append(item)
     return order, cyclic
+
+
+def components(order: list[Item], children: Callable[[Item], Iterable[Item]]) -> list[list[Item]]:
+    """A postorder in strongly connected groups, each after those that it depends on."""
+    parents: dict[Item, list[Item]] = {item: [] for item in order}
+    for item in order:
+        for child in children(item):
+            parents.get(child, []).append(item)
+    leader: dict[Item, Item] = {}
+    for item in reversed(order):
+        if item not in leader:
+            found = postorder([item], lambda x: [y for y in parents[x] if y not in leader])[0]
+            leader.update(dict.fromkeys(found, item))
+    groups: dict[Item, list[Item]] = {item: [] for item in order if leader[item] is item}
+    for item in order:
+        groups[leader[item]].append(item)
+    return list(groups.values())
 
 
 def producers(primitive: Primitive) -> list[Primitive]:

@@ -315,6 +315,8 @@ def transposed_geometry(p: Primitive, operand: Shape) -> tuple[Shape, list[windo
     if given in ((0,), (), UNKNOWN_SHAPE):
         return (filters, *(w.source_length(n) for w, n in zip(found, operand[1:]))), found
     space = given[len(given) - len(found) :]
+    if len(given) > len(found) and 0 < given[0] != filters > 0:
+        raise RuntimeError(f"The output shape {given} does not begin with the {filters} filters.")
     counts = tuple(window.count(length) for window, length in zip(found, space))
     if len(space) != len(found) or any(0 <= n != count for n, count in zip(operand[1:], counts)):
         raise RuntimeError(

@@ -1,5 +1,6 @@
 """What is known about a variable: its shape, data type and dynamic axes."""
 
+import math
 from collections.abc import Iterable
 from numbers import Integral
 from typing import Any, NamedTuple
@@ -81,3 +82,10 @@ def as_dtype(dtype: Any) -> Any:
 def shape_text(shape: Shape) -> str:
     marks = {-1: "?", -2: "???", -3: "*"}
     return "[" + " x ".join(marks.get(size, str(size)) for size in shape) + "]"
+
+
+def same_order(given: Shape, wanted: Shape) -> bool:
+    """Whether reshaping leaves no doubt: one shape is flat, or they differ in axes of size 1."""
+    first, second = ([n for n in shape if n != 1] for shape in (given, wanted))
+    flat = 1 in (len(given), len(wanted))
+    return first == second or (flat and math.prod(first) == math.prod(second))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cntk._graph.primitive import Primitive
-from cntk._lower.flatten import FlatGraph, fixed_number
+from cntk._lower.flatten import INDEX_OPERANDS, FlatGraph, fixed_number
 from cntk._lower.packing import Packing
 from cntk._lower.tensor import Layout, Tensor, broadcast, cast, with_steps
 from cntk.variables import Stored, Variable
@@ -21,7 +22,8 @@ from regrad.runtime import Check
 Rule = Callable[..., Tensor | list[Tensor]]
 RULES: dict[str, Rule] = {}
 _TAKE_SPARSE: set[str] = set()
-_MIXED_TYPES = ("BatchNormalization", "Cast", "User")
+_MIXED_TYPES = ("BatchNormalization", "Cast", "User", "StopGradient")
+_GOLDEN = 0x9E3779B97F4A7C15  # its multiples lie far apart in 64 bits
 
 
 def rule(*names: str, sparse: bool = False) -> Callable[[Rule], Rule]:
@@ -40,16 +42,9 @@ class Pass:
     """What one pass over a minibatch knows besides its feeds. A backward pass reuses it."""
 
     token: int = 0
-    streams: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
+    extras: dict[Any, Any] = field(default_factory=dict)
     history: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
     trains: bool = False  # whether it is a trainer's step
-
-    def stream(self, p: Primitive, count: int) -> NDArray[Any]:
-        if p not in self.streams:
-            seed, offset = p.attributes.get("rngSeed", 0), p.attributes.get("rngOffset", 0)
-            p.attributes["rngOffset"] = offset + count
-            self.streams[p] = np.array([seed, offset], np.uint64)
-        return self.streams[p]
 
 
 class Context:
@@ -91,7 +86,11 @@ class Context:
             if p.op not in _TAKE_SPARSE:
                 operands = [x.dense() for x in operands]
             if p.op not in _MIXED_TYPES:
-                operands = [self.converted(p, x) for x in operands]
+                spared = INDEX_OPERANDS.get(p.op)
+                operands = [
+                    x if place == spared else self.converted(p, x)
+                    for place, x in enumerate(operands)
+                ]
             results = RULES[p.attributes.get("onnxRule", p.op)](self, p, *operands)
         results = results if isinstance(results, list) else [results]
         return list(map(self._labelled, p.outputs, results)) if self.labels else results
@@ -115,11 +114,32 @@ class Context:
         self.extras.append((argument(shape, dtype), supply))
         return self.extras[-1][0]
 
-    def stream(self, p: Primitive, layout: Layout, count: int) -> Node:
-        """The primitive's random stream, which each pass advances by `count`."""
+    def setting(self, key: Any, shape: Sequence[int], dtype: Any, read: Callable[[], Any]) -> Node:
+        """A value that is read once in each pass, so that the backward pass sees the same."""
+        if self.exporting:
+            return constant(read(), dtype)
+
+        def supply(now: Pass) -> NDArray[Any]:
+            if key not in now.extras:
+                now.extras[key] = np.asarray(read(), dtype)
+            return now.extras[key]
+
+        return self.extra(shape, dtype, supply)
+
+    def stream(self, p: Primitive, layout: Layout, shape: Sequence[int]) -> Node:
+        """The primitive's random stream, for a draw of `shape` at each position of the layout."""
         if self.exporting:
             return constant([0, 0], np.uint64)
-        stream = self.extra((2,), np.uint64, lambda now: now.stream(p, count))
+        count, stride = math.prod(shape), _GOLDEN if layout.level else 1
+
+        def advance() -> list[int]:
+            # The padded size depends on earlier calls, which a checkpoint lacks. So a minibatch
+            # counts as one sample, and has a stretch of the stream to itself.
+            offset = p.attributes.get("rngOffset", 0)
+            p.attributes["rngOffset"] = offset + count
+            return [p.attributes.get("rngSeed", 0), offset * stride % 2**64]
+
+        stream = self.setting((p, "stream"), (2,), np.uint64, advance)
         return stream if layout.step is None else ops.substream(stream, layout.step)
 
     def check(

@@ -7,7 +7,8 @@ import numpy as np
 from cntk._graph import axes
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
-from cntk._lower.tensor import STATIC, Tensor, cast
+from cntk._lower.indices import as_numbers
+from cntk._lower.tensor import STATIC, Tensor, cast, trailing, widened
 from cntk.axis import ALL, BATCH
 from regrad import ops
 
@@ -18,14 +19,12 @@ _FUNCTIONS = {
     "Tanh": ops.tanh,
     "ReLU": ops.relu,
     "Exp": ops.exp,
-    "Log": ops.floored_log,
-    "Sqrt": ops.floored_sqrt,
     "Floor": ops.floor,
     "Abs": ops.absolute,
     "Reciprocal": ops.reciprocal_or_zero,
     "Sin": ops.sin,
     "Cos": ops.cos,
-    "Tan": ops.tan_sloped_at_result,
+    "Tan": ops.tan,
     "Asin": ops.asin,
     "Acos": ops.acos,
     "Atan": ops.atan,
@@ -40,7 +39,6 @@ _FUNCTIONS = {
     "ElementTimes": ops.multiply,
     "LogPlus": ops.log_add_exp,
     "Pow": ops.power_or_zero,
-    "Clip": ops.clip,
     "Equal": ops.equal,
     "NotEqual": ops.not_equal,
     "Less": ops.less,
@@ -65,6 +63,22 @@ _REDUCTIONS = {
 def _function(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
     layout, nodes = context.align(p, operands)
     return Tensor(cast(_FUNCTIONS[p.op](*nodes), p.outputs[0].dtype), layout)
+
+
+@rule("Log", "Sqrt")
+def _floored(context: Context, p: Primitive, x: Tensor) -> Tensor:
+    # Both are flat below zero, where the slope that they have at zero would ruin the weights.
+    node = ops.where(ops.less(x.node, 0), 0, x.node) if context.differentiating else x.node
+    return x.like((ops.floored_log if p.op == "Log" else ops.floored_sqrt)(node))
+
+
+@rule("Clip")
+def _clip(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
+    layout, (x, low, high) = context.align(p, operands)
+    if context.differentiating and any(v.needs_gradient for v in p.inputs[1:]):
+        under = ops.where(ops.greater(x, high), high, x)
+        return Tensor(ops.where(ops.less(x, low), low, under), layout)
+    return Tensor(ops.clip(x, low, high), layout)
 
 
 @rule("Select")
@@ -115,16 +129,25 @@ def _reduce(context: Context, p: Primitive, x: Tensor) -> Tensor:
     name, keep = p.attributes["reductionOpName"], axes.keeps_reduced(p.attributes)
     function, neutral = _REDUCTIONS[name]
     over = tuple(x.lead + place for place in axes.reduced_positions(p.attributes, len(x.shape)))
-    if not any(axis in (ALL, BATCH) for axis in axes.listed_axes(p.attributes)):
-        return x.like(cast(function(x.node, axes=over, keepdims=keep), x.node.dtype))
-    live, everything = x.layout.masked(x.node, neutral), (*range(x.lead), *over)
-    if name == "Mean" and x.layout.mask is not None:
-        each = math.prod(x.node.shape[axis] for axis in over)
-        count = ops.multiply(x.layout.count(x.node.dtype), each)
-        result = ops.divide(ops.reduce_sum(live, axes=everything, keepdims=keep), count)
+    layout, node, dtype = x.layout, x.node, x.node.dtype
+    if across := any(axis in (ALL, BATCH) for axis in axes.listed_axes(p.attributes)):
+        node, over = layout.masked(node, neutral), (*range(x.lead), *over)
+        if name.startswith("Arg") and layout.has_gaps:  # the index counts live positions only
+            node = layout.gathered(node)
+            node = ops.where(trailing(layout.gathered(layout.mask), len(x.shape)), node, neutral)
+    if across and name == "Mean" and layout.mask is not None:
+        total = ops.reduce_sum(widened(node), axes=over, keepdims=keep)
+        each = math.prod(node.shape[axis] for axis in over[x.lead :])
+        result = ops.divide(total, ops.multiply(layout.count(total.dtype), each))
     else:
-        result = cast(function(live, axes=everything, keepdims=keep), x.node.dtype)
-    return Tensor(ops.reshape(result, shape=result.shape[x.lead :]) if keep else result)
+        result = function(node, axes=over, keepdims=keep)
+    if across:
+        layout = STATIC
+        result = ops.reshape(result, shape=result.shape[x.lead :]) if keep else result
+    if name.startswith("Arg"):
+        size = math.prod(node.shape[axis] for axis in over)
+        return as_numbers(context, p, Tensor(result, layout), size)
+    return Tensor(cast(result, dtype), layout)
 
 
 @rule("Dropout")
@@ -134,30 +157,33 @@ def _dropout(context: Context, p: Primitive, x: Tensor) -> Tensor:
         return x
     if not 0 < rate < 1:
         raise p.error(ValueError, f"The rate is {rate}.", "Set one from 0 up to 1.")
-    stream = context.stream(p, x.layout, math.prod(x.node.shape))
-    noise = ops.draw(stream, kind="uniform", shape=x.node.shape, dtype=np.dtype(np.float32))
-    return x.like(ops.where(ops.less(noise, rate), 0, ops.multiply(x.node, 1 / (1 - rate))))
+    given = context.setting((p, "rate"), (), np.float64, lambda: p.attributes["dropoutRate"])
+    kept = ops.dropout(x.layout.gathered(x.node), context.stream(p, x.layout, x.shape), given)
+    return x.like(x.layout.scattered(kept))
 
 
 @rule("RandomDistribution", sparse=True)
 def _random(context: Context, p: Primitive, like: Tensor | None = None) -> Tensor:
     kind, settings = p.attributes["randomDistributionType"], p.attributes["randomDistributionArgs"]
     layout, dtype = like.layout if like else STATIC, np.dtype(p.outputs[0].dtype)
-    shape = layout.dims + (like.shape if like else p.outputs[0].shape)
-    standard = "uniform" if kind == "bernoulli" else kind
+    shape = like.shape if like else p.outputs[0].shape
     noise = ops.draw(
-        context.stream(p, layout, math.prod(shape)), kind=standard, shape=shape, dtype=dtype
+        context.stream(p, layout, shape),
+        kind="uniform" if kind == "bernoulli" else kind,
+        shape=layout.dims + shape,
+        dtype=np.promote_types(dtype, np.float32),
     )
+    noise = layout.scattered(noise)
     if kind == "bernoulli":
         return Tensor(cast(ops.less(noise, settings[0]), dtype), layout)
     scale = settings[1] - settings[0] if kind == "uniform" else settings[1]
-    return Tensor(ops.add(ops.multiply(noise, scale), settings[0]), layout)
+    return Tensor(cast(ops.add(ops.multiply(noise, scale), settings[0]), dtype), layout)
 
 
 @rule("RandomSample", "RandomSampleInclusionFrequency")
 def _sample(context: Context, p: Primitive, weights: Tensor) -> Tensor:
     count, replace = p.attributes["numSamples"], p.attributes["allowDuplicates"]
-    flat = ops.stop_gradient(ops.reshape(weights.node, shape=(-1,)))
+    flat = widened(ops.stop_gradient(ops.reshape(weights.node, shape=(-1,))))
     if not replace and count >= flat.shape[0]:
         fix = "Draw fewer samples than there are classes, or allow duplicates."
         raise p.error(ValueError, f"Cannot draw {count} distinct classes.", fix)
@@ -165,12 +191,12 @@ def _sample(context: Context, p: Primitive, weights: Tensor) -> Tensor:
     context.check(p, ops.greater_equal(flat, 0), ValueError, "A weight is negative.", fix)
     if p.op != "RandomSample":
         expected = ops.expected_picks(flat, count=count, replace=replace)
-        return Tensor(expected).reshaped(weights.shape)
+        return Tensor(cast(expected, weights.node.dtype)).reshaped(weights.shape)
     picks = ops.choose(
-        context.stream(p, STATIC, count if replace else flat.shape[0]),
+        context.stream(p, STATIC, (count,) if replace else flat.shape),
         flat,
         count=count,
         replace=replace,
     )
-    ones = ops.full(shape=(count, 1), value=1, dtype=flat.dtype)
+    ones = ops.full(shape=(count, 1), value=1, dtype=weights.node.dtype)
     return Tensor(ones, STATIC, ops.reshape(picks, shape=(count, 1)), flat.shape[0])

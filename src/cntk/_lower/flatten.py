@@ -4,14 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-from scipy import sparse
-
 from cntk._graph import axes
-from cntk._graph.primitive import DELAYS, Primitive, postorder, primitives
+from cntk._graph.primitive import DELAYS, Primitive, components, postorder, primitives
 from cntk.variables import Constant, Stored, Variable
 
 _COMPARISONS = ("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "Hardmax")
+# The operand that each of these takes as indices or lengths.
+INDEX_OPERANDS = {"OneHotOp": 0, "Gather": 0} | dict.fromkeys(
+    ("PackedIndex", "GatherPacked", "ScatterPacked", "ToSequenceOp"), 1
+)
 _NEUTRAL = {"Sum": 0.0, "Max": -math.inf, "Min": math.inf, "Prod": 1.0, "LogSum": -math.inf}
 
 
@@ -91,21 +92,9 @@ class FlatGraph:
         return _producers(self.operands[p])
 
     def _with_loops(self) -> list[Unit]:
-        from scipy.sparse.csgraph import connected_components
-
-        place = {p: index for index, p in enumerate(self.order)}
-        edges = np.array([(place[p], place[q]) for p in self.order for q in self._below(p)])
-        matrix = sparse.csr_matrix((np.ones(len(edges)), edges.T), (len(place),) * 2)
-        label = dict(zip(place, connected_components(matrix, connection="strong")[1].tolist()))
-        groups: dict[int, list[Primitive]] = {}
-        for p in self.order:
-            groups.setdefault(label[p], []).append(p)
-        order = postorder(groups, lambda g: [label[q] for p in groups[g] for q in self._below(p)])[
-            0
-        ]
         return [
             self._loop(group) if len(group) > 1 or group[0] in self._below(group[0]) else group[0]
-            for group in map(groups.__getitem__, order)
+            for group in components(self.order, self._below)
         ]
 
     def _loop(self, group: list[Primitive]) -> Loop:
@@ -133,6 +122,16 @@ class FlatGraph:
         elif p.op not in (*DELAYS, "ElementTimes"):
             return p.op in _COMPARISONS
         return all(self.is_flag(x, depth - 1) for x in operands)
+
+    def only_indexes(self, variable: Variable) -> bool:
+        """Whether the variable serves as indices or lengths, and as nothing else."""
+        return variable not in self.wanted and all(
+            (p.op == "StopGradient" or INDEX_OPERANDS.get(p.op) == place)
+            and (p.op not in ("StopGradient", "PackedIndex") or self.only_indexes(p.outputs[0]))
+            for p in self.users.get(variable, ())
+            for place, operand in enumerate(self.operands[p])
+            if operand is variable
+        )
 
     def step_range(self, variable: Variable) -> tuple[int, int] | None:
         """The begin and end, as `sequence.slice` takes them, if a condition picks such a range."""

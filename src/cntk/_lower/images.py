@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from cntk._graph import shapes, windows
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
+from cntk._lower.indices import as_numbers
 from cntk._lower.shapes import folded
-from cntk._lower.tensor import Tensor, cast
+from cntk._lower.tensor import Tensor, cast, trailing, widened
 from cntk.variables import Stored
 from regrad import ops
 from regrad.graph import GraphError, Node, constant, items
@@ -70,8 +73,8 @@ def _convolved_lengths(context: Context, p: Primitive, kernel: Tensor, x: Tensor
         kernel.shape, (x.shape[0], steps, *x.shape[1:]), p.attributes
     )[1]
     room = ops.add(x.layout.lengths, time.stride - (1 if time.padded else time.span))
-    lengths = cast(ops.floor_divide(room, time.stride), p.outputs[0].dtype)
-    return Tensor(lengths, x.layout.batch).reshaped((1,))
+    lengths = Tensor(ops.floor_divide(room, time.stride), x.layout.batch)
+    return as_numbers(context, p, lengths, steps).reshaped((1,))
 
 
 def _pooling_geometry(p: Primitive, x: Tensor) -> dict[str, Any]:
@@ -84,11 +87,13 @@ def _pooling_geometry(p: Primitive, x: Tensor) -> dict[str, Any]:
 
 @rule("Pooling")
 def _pooling(context: Context, p: Primitive, x: Tensor) -> Tensor:
-    settings, function = _pooling_geometry(p, x), ops.max_pool
-    if p.attributes["poolingType"]:
-        settings["count_padding"] = bool(p.attributes.get("includePad"))
-        function = ops.average_pool
-    return _per_sample(x, lambda images: function(images, **settings))
+    settings = _pooling_geometry(p, x)
+    if not p.attributes["poolingType"]:
+        return _per_sample(x, lambda images: ops.max_pool(images, **settings))
+    settings["count_padding"] = bool(p.attributes.get("includePad"))
+    return _per_sample(
+        x, lambda images: cast(ops.average_pool(widened(images), **settings), images.dtype)
+    )
 
 
 @rule("Unpooling")
@@ -119,17 +124,43 @@ def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Ten
             operand._regularised = False
     features = x.shape if settings["spatial"] and x.shape else (math.prod(x.shape),)
     rows = folded(context.guarded(x).reshaped(features))
-    wide = max(x.node.dtype, others[0].node.dtype)
+    wide = max(x.node.dtype, others[0].node.dtype, np.dtype(np.float32))
     scale, bias, mean, variance = (cast(v.reshaped((-1,)).node, wide) for v in others[:4])
     options = {"axis": 1, "epsilon": settings["epsilon"]}
     if context.training and x.lead:
         mask = [] if rows.layout.mask is None else [rows.layout.mask]
         y, *statistics = items(ops.batch_norm(rows.node, scale, bias, *mask, **options))
         _track(context, p, statistics, rows.layout.count(wide), math.prod(features[1:]))
+        if settings.get("blendTimeConstant"):
+            y = ops.normalize(rows.node, scale, bias, *_blended(context, p, rows, wide), **options)
     else:
         y = ops.normalize(rows.node, scale, bias, mean, variance, **options)
     shape = x.layout.dims + x.shape
     return context.guarded(x.like(y if y.shape == shape else ops.reshape(y, shape=shape)))
+
+
+def _blended(context: Context, p: Primitive, rows: Tensor, dtype: Any) -> list[Node]:
+    """The minibatch's mean and variance, drawn towards the running ones from before it."""
+    cells = [x._stored()._cell for x in context.graph.operands[p][3:]]
+    *running, seen = [
+        context.setting(cell, (math.prod(cell.type.shape),), dtype, lambda c=cell: c.value.ravel())  # type: ignore[misc]
+        for cell in cells
+    ] + [constant([1], dtype)] * (len(cells) < 3)
+    x, layout, pixels = cast(rows.node, dtype), rows.layout, rows.shape[1:]
+    samples = layout.count(dtype)
+
+    def average(node: Node) -> Node:
+        total = ops.reduce_sum(layout.masked(node), axes=(0, *range(2, x.ndim)))
+        return ops.divide(total, ops.multiply(samples, math.prod(pixels)))
+
+    mean = average(x)
+    centred = ops.subtract(x, trailing(mean, len(pixels)))
+    share = ops.divide(samples, ops.add(samples, p.attributes["blendTimeConstant"]))
+    share = ops.where(ops.equal(seen, 0), 1, share)
+    return [
+        ops.add(ops.multiply(share, new), ops.multiply(ops.subtract(1, share), old))
+        for new, old in zip((mean, average(ops.multiply(centred, centred))), running)
+    ]
 
 
 def _track(context: Context, p: Primitive, batch: list[Node], samples: Node, pixels: int) -> None:

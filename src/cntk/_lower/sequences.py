@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from cntk._graph.primitive import DELAYS, Primitive
 from cntk._lower.context import Context, Pass, rule
 from cntk._lower.flatten import fixed_number
+from cntk._lower.indices import as_numbers
 from cntk._lower.tensor import (
     INDEX,
     Layout,
@@ -115,7 +116,7 @@ def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tenso
 @rule("Where")
 def _where(context: Context, p: Primitive, condition: Tensor) -> Tensor:
     """Conditions other than zeros and ones can lengthen a sequence, so a run cuts its program."""
-    layout, dtype, source = condition.layout, condition.node.dtype, context.graph.operands[p][0]
+    layout, source = condition.layout, context.graph.operands[p][0]
     single, steps = not p.outputs[0].has_sequence_axis(), layout.dims[0]
     if bounds := context.graph.step_range(source):
         places, counts = _range(layout, *bounds)
@@ -128,12 +129,13 @@ def _where(context: Context, p: Primitive, condition: Tensor) -> Tensor:
     else:
         places, counts = _repeats(layout.masked(condition.reshaped(()).node))
     if not single:
-        return Tensor(cast(places, dtype), sequence_layout(layout.batch, places.shape[0], counts))
+        chosen_steps = sequence_layout(layout.batch, places.shape[0], counts)
+        return as_numbers(context, p, Tensor(places, chosen_steps), steps)
     if layout.group is None or bounds not in ((0, 1), (-1, 0)):
         found = layout.batch.masked(ops.equal(counts, 1), True)
         fix = "Make sure that every sequence is long enough."
         context.check(p, found, RuntimeError, "A sequence lacks the step that is asked for.", fix)
-    return Tensor(cast(places, dtype), layout.batch)
+    return as_numbers(context, p, Tensor(places, layout.batch), steps)
 
 
 def _range(layout: Layout, begin: int, end: int) -> tuple[Node, Node]:

@@ -2,10 +2,13 @@
 
 import math
 
+import numpy as np
+
 from cntk._graph import axes, shapes
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
-from cntk._lower.tensor import INDEX, Layout, Tensor, broadcast, cast, trailing
+from cntk._lower.indices import as_numbers
+from cntk._lower.tensor import INDEX, Layout, Tensor, broadcast, cast, trailing, widened
 from regrad import ops
 from regrad.graph import items
 
@@ -83,19 +86,18 @@ def _pad(context: Context, p: Primitive, x: Tensor) -> Tensor:
 @rule("OneHotOp")
 def _one_hot(context: Context, p: Primitive, x: Tensor) -> Tensor:
     size, indices = p.attributes["numClass"], cast(x.node, INDEX)
+    dtype = np.dtype(p.outputs[0].dtype)
     place = axes.position(p.attributes["onehotAxis"], len(x.shape) + 1)
     if not p.attributes["oneHotOutputSparse"] or place != len(x.shape):
-        return x.like(ops.one_hot(indices, size=size, axis=x.lead + place, dtype=x.node.dtype))
+        return x.like(ops.one_hot(indices, size=size, axis=x.lead + place, dtype=dtype))
     indices = trailing(ops.where(ops.less(indices, 0), size, ops.minimum(indices, size)), 1)
-    return Tensor(
-        ops.full(shape=indices.shape, value=1, dtype=x.node.dtype), x.layout, indices, size
-    )
+    return Tensor(ops.full(shape=indices.shape, value=1, dtype=dtype), x.layout, indices, size)
 
 
 @rule("Gather")
 def _gather(context: Context, p: Primitive, picks: Tensor, table: Tensor) -> Tensor:
     rows = table.shape[0]
-    live = picks.layout.masked(picks.node)
+    live = widened(picks.layout.masked(picks.node))
     context.check(
         p,
         ops.logical_and(ops.greater(live, -1), ops.less(live, rows)),
@@ -118,7 +120,8 @@ def _top_k(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
     # Among equal values CNTK lists the later one first.
     mirrored = ops.flip(x.node, axis=x.node.ndim - 1)
     values, places = items(ops.top_k(mirrored, k=p.attributes["numItems"]))
-    return [x.like(values), x.like(cast(ops.subtract(x.shape[-1] - 1, places), x.node.dtype))]
+    places = x.like(ops.subtract(x.shape[-1] - 1, places))
+    return [x.like(values), as_numbers(context, p, places, x.shape[-1])]
 
 
 @rule("EyeLikeOp", sparse=True)

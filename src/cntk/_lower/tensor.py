@@ -51,6 +51,35 @@ class Layout:
         axes = tuple(range(len(self.dims)))
         return ops.cast(ops.reduce_sum(ops.cast(self.mask, dtype=INDEX), axes=axes), dtype=dtype)
 
+    @cached_property
+    def gathering(self) -> tuple[Node, Node]:
+        """The `sources` and `places` by which `ops.move` brings the live positions to the front.
+
+        They then lie in time-major order, whatever the padding.
+        """
+        size, mask = math.prod(self.dims), self.mask
+        assert mask is not None
+        live = ops.reshape(mask, shape=(-1, 1))
+        front = ops.less(trailing(ops.iota(size=size), 1), self.count(INDEX))
+        sources = ops.where(front, ops.true_positions(live), size)
+        places = ops.where(
+            live, ops.subtract(ops.cumulative_sum(cast(live, INDEX), axis=0), 1), size
+        )
+        return ops.reshape(sources, shape=self.dims), ops.reshape(places, shape=self.dims)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether dead positions may lie between live ones."""
+        return self.mask is not None and len(self.dims) == 2
+
+    def gathered(self, node: Node) -> Node:
+        """With the live positions first."""
+        return ops.move(node, *self.gathering) if self.has_gaps else node
+
+    def scattered(self, node: Node) -> Node:
+        """The inverse of `gathered`."""
+        return ops.move(node, *self.gathering[::-1]) if self.has_gaps else node
+
     def masked(self, node: Node, fill: float = 0, rank: int | None = None) -> Node:
         """Fill the dead positions. `rank` is the number of static axes."""
         if self.mask is None:
@@ -141,6 +170,11 @@ def with_steps(node: Node, steps: int) -> Node:
 
 def broadcast(node: Node, shape: tuple[int, ...]) -> Node:
     return node if node.shape == shape else ops.broadcast(node, shape=shape)
+
+
+def widened(node: Node) -> Node:
+    """In a type that is fit for sums and counts, which float16 is not."""
+    return cast(node, np.promote_types(node.dtype, np.float32))
 
 
 def cast(node: Node, dtype: np.dtype | type) -> Node:

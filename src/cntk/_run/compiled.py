@@ -34,8 +34,8 @@ def _padded(array: Array, shape: tuple[int, ...], fill: int = 0) -> Array:
     return result
 
 
-def _values(place: int, shape: tuple[int, ...], call: Call) -> Array:
-    return _padded(call.feeds[place].array, shape)
+def _values(place: int, shape: tuple[int, ...], dtype: Any, call: Call) -> Array:
+    return _padded(call.feeds[place].array.astype(dtype, copy=False), shape)
 
 
 def _indices(place: int, shape: tuple[int, ...], size: int, call: Call) -> Array:
@@ -44,8 +44,8 @@ def _indices(place: int, shape: tuple[int, ...], size: int, call: Call) -> Array
     return _padded(indices, shape, size)
 
 
-def _seed(place: int, shape: tuple[int, ...], call: Call) -> Array:
-    return _padded(call.seeds[place].dense().array, shape)
+def _seed(place: int, shape: tuple[int, ...], dtype: Any, call: Call) -> Array:
+    return _padded(call.seeds[place].dense().array.astype(dtype, copy=False), shape)
 
 
 class Compiled:
@@ -118,15 +118,12 @@ class Compiled:
         for place, (variable, (sample, size, group)) in enumerate(zip(inputs, described)):
             layout = [[STATIC], batches, sequences][len(variable.dynamic_axes)][group]
             shape = layout.dims[::-1] + sample
+            dtype = variable.dtype
+            if variable._producer and context.graph.only_indexes(variable):
+                dtype = np.float64  # an earlier stage may have had to widen it
             with blame(variable._source):
-                parts = [
-                    self._argument(
-                        shape,
-                        variable.dtype,
-                        partial(_values, place, shape),
-                        variable.name,
-                    )
-                ]
+                supply = partial(_values, place, shape, dtype)
+                parts = [self._argument(shape, dtype, supply, variable.name)]
                 if size:
                     parts.append(
                         self._argument(shape, INDEX, partial(_indices, place, shape, size))
@@ -177,7 +174,8 @@ class Compiled:
             targets, seeds = [x.layout.masked(x.node) for x in roots], []
             for index, root in enumerate(roots):
                 shape = root.layout.dims[::-1] + root.shape
-                seed = self._argument(shape, root.node.dtype, partial(_seed, index, shape))
+                dtype = root.node.dtype
+                seed = self._argument(shape, dtype, partial(_seed, index, shape, dtype))
                 seeds.append(swap_first(seed) if root.lead == 2 else seed)
         else:
             targets = [total(x) for x in roots]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -78,16 +77,9 @@ class Learner:
     def reset_learning_rate(self, learning_rate: Any) -> None:
         """Follow a new schedule, which starts now.
 
-        As in CNTK, its rates are meant for as many samples as those of the first schedule were.
+        Unless it has a `minibatch_size` of its own, its rates keep the unit of the last ones.
         """
-        schedule, size = as_schedule(learning_rate), self._learning_rate_schedule.minibatch_size
-        if schedule.is_minibatch_size_explicitly_specified and schedule.minibatch_size != size:
-            message = (
-                f"As in CNTK, the new rates are per {_unit(size)}, like the learner's first ones, "
-                f"and not per {_unit(schedule.minibatch_size)}. Convert them to that unit."
-            )
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
-        schedule.minibatch_size = size
+        schedule = as_schedule(learning_rate, self._learning_rate_schedule.minibatch_size)
         schedule.ends = [end + self._progress(schedule) for end in schedule.ends]
         self._learning_rate_schedule = schedule
 

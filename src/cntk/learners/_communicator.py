@@ -43,7 +43,7 @@ class Communicator:
     Every worker must call the methods that exchange something, in the same order.
     """
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(self) -> None:
         self._group = world()
 
     def workers(self) -> tuple[WorkerDescriptor, ...]:

@@ -22,7 +22,7 @@ from cntk.learners._schedules import IGNORE, Schedule, as_schedule
 from cntk.variables import Parameter, Variable
 from regrad import ops, optim
 from regrad.graph import Cell, Node, argument, constant, items
-from regrad.runtime import Program, RowUpdate, Update
+from regrad.runtime import Program, Programs, RowUpdate, Update
 
 _COMMON = 7  # settings that come before the rule's own
 
@@ -63,7 +63,12 @@ class CompiledLearner(Learner):
         self._options, self._noise = options, as_schedule(options.noise, None, options.epoch_size)
         self._seed, self._smoothed_count = pick_seed(), 0.0
         self._state: dict[Variable, list[Cell]] = {}
-        self._programs: dict[Any, Program] = {}
+        self._programs: Programs[Program] = Programs()
+
+    def reset_learning_rate(self, learning_rate: Any) -> None:
+        super().reset_learning_rate(learning_rate)
+        if self._options.use_mean_gradient:  # the rate is that of the mean, whatever its unit
+            self._learning_rate_schedule.minibatch_size = IGNORE
 
     # What a subclass defines
 
@@ -223,7 +228,8 @@ class CompiledLearner(Learner):
         parts = [_arrays(x, g) for x, g in zip(self._parameters, listed)]
         kinds = tuple(g if isinstance(g, Cell) else getattr(g, "sparse", None) for g in listed)
         key = kinds, tuple(part[0].shape for part in parts if part)
-        if key not in self._programs:
+
+        def build() -> Program:
             nodes = [[argument(x.shape, x.dtype) for x in part] for part in parts]
             given = argument(settings.shape, settings.dtype)
             symbolic = {
@@ -231,8 +237,9 @@ class CompiledLearner(Learner):
                 for x, kind, found in zip(self._parameters, kinds, nodes)
             }
             arguments = [given, *(node for found in nodes for node in found)]
-            self._programs[key] = Program(arguments, [], self._updates(symbolic, given))
-        self._programs[key](settings, *(x for part in parts for x in part))
+            return Program(arguments, [], self._updates(symbolic, given))
+
+        self._programs.get(key, build)(settings, *(x for part in parts for x in part))
         self._advance(samples, sweep_end)
         return True
 

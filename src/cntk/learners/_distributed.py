@@ -53,9 +53,8 @@ class DistributedLearner:
     total_number_of_minibatches_seen = _local("total_number_of_minibatches_seen")
     total_number_of_sweeps_seen = _local("total_number_of_sweeps_seen")
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        self._local: Learner
-        self._local, after = args
+    def __init__(self, learner: Learner, after: int) -> None:
+        self._local = learner
         if not isinstance(self._local, Learner):
             raise TypeError(f"Expected a local learner such as C.sgd(...), not {self._local!r}.")
         if after < 0:

@@ -23,18 +23,31 @@ from cntk.learners._schedules import (
 from cntk.variables import Parameter
 
 _VARIANCE = momentum_schedule_per_sample(0.9999986111120757)
-_unit_gain = True
+
+
+class _Switch:
+    """A default argument that can be changed later."""
+
+    on = True
+
+    def __bool__(self) -> bool:
+        return self.on
+
+    def __repr__(self) -> str:
+        return repr(self.on)
+
+
+_UNIT_GAIN = _Switch()
 
 
 def default_unit_gain_value() -> bool:
-    """The value that `set_default_unit_gain_value` stored, for passing as `unit_gain`."""
-    return _unit_gain
+    """The `unit_gain` of learners that are made without one. It is True at first."""
+    return _UNIT_GAIN.on
 
 
 def set_default_unit_gain_value(value: bool) -> None:
-    """Store a value for `default_unit_gain_value`. The learners' own default stays True."""
-    global _unit_gain
-    _unit_gain = bool(value)
+    """Change `default_unit_gain_value`."""
+    _UNIT_GAIN.on = bool(value)
 
 
 def _options(arguments: dict[str, Any]) -> Options:
@@ -78,7 +91,7 @@ def momentum_sgd(
     parameters: Iterable[Parameter],
     lr: Any,
     momentum: Any,
-    unit_gain: bool = True,
+    unit_gain: Any = _UNIT_GAIN,
     l1_regularization_weight: float = 0.0,
     l2_regularization_weight: float = 0.0,
     gaussian_noise_injection_std_dev: Any = 0.0,
@@ -96,7 +109,7 @@ def nesterov(
     parameters: Iterable[Parameter],
     lr: Any,
     momentum: Any,
-    unit_gain: bool = True,
+    unit_gain: Any = _UNIT_GAIN,
     l1_regularization_weight: float = 0.0,
     l2_regularization_weight: float = 0.0,
     gaussian_noise_injection_std_dev: Any = 0.0,
@@ -154,7 +167,7 @@ def fsadagrad(
     parameters: Iterable[Parameter],
     lr: Any,
     momentum: Any,
-    unit_gain: bool = True,
+    unit_gain: Any = _UNIT_GAIN,
     variance_momentum: Any = _VARIANCE,
     l1_regularization_weight: float = 0.0,
     l2_regularization_weight: float = 0.0,
@@ -175,7 +188,7 @@ def adam(
     parameters: Iterable[Parameter],
     lr: Any,
     momentum: Any,
-    unit_gain: bool = True,
+    unit_gain: Any = _UNIT_GAIN,
     variance_momentum: Any = _VARIANCE,
     l1_regularization_weight: float = 0.0,
     l2_regularization_weight: float = 0.0,

@@ -22,7 +22,7 @@ class _WithMomentum(CompiledLearner):
         self, parameters: Parameters, lr: Any, options: Options, momentum: Any, unit_gain: bool
     ) -> None:
         super().__init__(parameters, lr, options)
-        self._momentum, self._unit_gain = options.schedule(momentum), unit_gain
+        self._momentum, self._unit_gain = options.schedule(momentum), bool(unit_gain)
 
     def _rule_settings(self, rate: float, samples: int) -> list[float]:
         beta = self._per_step(self._momentum, samples)

@@ -59,6 +59,10 @@ class Schedule:
     def __repr__(self) -> str:
         return f"Schedule({self.values}, epoch_size={self.epoch_size})"
 
+    def _count_by(self, epoch_size: int) -> None:
+        self.ends = [end // (self.epoch_size or 1) * (int(epoch_size) or 1) for end in self.ends]
+        self.epoch_size = int(epoch_size)
+
     def is_sweep_based(self) -> bool:
         """Whether the schedule advances with each sweep over the data."""
         return not self.epoch_size
@@ -92,6 +96,8 @@ def as_schedule(
     result = copy.copy(given)
     if minibatch_size is not None and not given.is_minibatch_size_explicitly_specified:
         result.minibatch_size = minibatch_size
+    if epoch_size and not given.epoch_size and given.values[1:]:
+        result._count_by(epoch_size)
     return result
 
 
@@ -101,6 +107,7 @@ def learning_parameter_schedule(
     """A number, or a list that advances every `epoch_size` samples (or sweep), for a learner.
 
     A rate is divided by `minibatch_size`, or else by the size of each actual minibatch.
+    A schedule in place of the values keeps the sizes that are not given here.
 
     >>> rates = C.learning_parameter_schedule([0.1, 0.01], epoch_size=100)
     >>> rates[99], rates[100]
@@ -108,11 +115,13 @@ def learning_parameter_schedule(
     """
     if not isinstance(schedule, Schedule):
         return Schedule(schedule, epoch_size, minibatch_size)
-    same_size = minibatch_size in (None, schedule.minibatch_size)
-    if not same_size or epoch_size not in (None, schedule.epoch_size):
-        message = "As in CNTK, a schedule keeps its sizes. To set others, pass its values instead."
-        warnings.warn(message, RuntimeWarning, stacklevel=2)
-    return as_schedule(schedule)
+    result = copy.copy(schedule)
+    if minibatch_size is not None:
+        result.minibatch_size = int(minibatch_size)
+        result.is_minibatch_size_explicitly_specified = True
+    if epoch_size is not None:
+        result._count_by(epoch_size)
+    return result
 
 
 def learning_parameter_schedule_per_sample(
@@ -123,10 +132,14 @@ def learning_parameter_schedule_per_sample(
 
 
 def training_parameter_schedule(
-    schedule: Any, unit: Any = UnitType.minibatch, epoch_size: int | None = None
+    schedule: Any, unit: Any = None, epoch_size: int | None = None
 ) -> Schedule:
-    """The older form of `learning_parameter_schedule`."""
-    return learning_parameter_schedule(schedule, int(UnitType(unit) is UnitType.sample), epoch_size)
+    """The older form of `learning_parameter_schedule`. Values are per minibatch by default."""
+    if unit is None:
+        size = None if isinstance(schedule, Schedule) else IGNORE
+    else:
+        size = int(UnitType(unit) is UnitType.sample)
+    return learning_parameter_schedule(schedule, size, epoch_size)
 
 
 def learning_rate_schedule(lr: Any, unit: Any, epoch_size: int | None = None) -> Schedule:

@@ -75,6 +75,18 @@ def block(
     )
 
 
+def shaped_block(
+    op_name: str, body: Callable[..., Function], *operands: Any, **settings: Any
+) -> Function:
+    """A `block` whose body reads the operands' shapes, and is made again when those change.
+
+    Whatever the shapes, the body must use the same constants, and none within another block.
+    """
+    result = block(op_name, body, *operands, **settings)
+    result._primitive.recipe = body, [x.shape for x in result._primitive.holes]
+    return result
+
+
 def associative_multi_arg(f: Operator) -> Operator:
     """Let an associative operator of two operands take any number."""
 

@@ -11,6 +11,7 @@ from cntk._graph import edit, state
 from cntk._graph.attributes import settled_attributes, shown
 from cntk._graph.primitive import Primitive, leaves
 from cntk._graph.signatures import TypeSpec, arguments_text, as_type, results_text, type_of
+from cntk.default_options import get_global_option
 from cntk.ops._define import define, map_function_arguments, under_construction
 from cntk.ops._files import FilesMixin
 from cntk.ops._running import RunningMixin
@@ -50,6 +51,8 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
             return super().__new__(cls)
         if len(args) != 1 or not callable(args[0]):
             raise TypeError("Function takes one Python function. Use it as @C.Function.")
+        if isinstance(args[0], Function) and kwargs:
+            raise TypeError(f"{list(kwargs)} cannot be set on a graph. Use C.alias or C.as_block.")
         return args[0] if isinstance(args[0], Function) else define(args[0], **kwargs)
 
     def __copy__(self) -> Function:
@@ -160,8 +163,9 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
         elif value != p.attributes[name]:
             if not 0 <= value < 1:  # CNTK stores any number
                 warnings.warn(f"The dropout rate is {value}. Set one from 0 up to 1.", stacklevel=2)
+            if not (0 < value < 1 and 0 < p.attributes[name] < 1):  # other rates are arguments
+                state.revise()
             p.attributes[name] = float(value)
-            state.revise()
 
     @property
     def custom_attributes(self) -> dict[str, Any]:
@@ -194,7 +198,8 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
     @property
     def arguments(self) -> tuple[Variable, ...]:
         """The inputs that need data, depth first and left to right."""
-        return tuple(dict.fromkeys(x for x in self._inputs() if not isinstance(x, Stored)))
+        inputs = self._inputs(not get_global_option("python_operand_order", True))
+        return tuple(dict.fromkeys(x for x in inputs if not isinstance(x, Stored)))
 
     @property
     def signature(self) -> tuple[Variable, ...]:

@@ -4,20 +4,20 @@ Strides and padding flags are aligned to the last axis, and a short list repeats
 Padding keeps `ceil(size / stride)` windows, centred on the input.
 """
 
-import warnings
+import math
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from cntk._graph.types import InferredDimension, as_shape
-from cntk.ops._build import block, call, sanitize_input, variables
+from cntk.ops._build import block, call, get_data_type, shaped_block, variables
 from cntk.ops._elementwise import exp, log, sqrt, square, stop_gradient
 from cntk.ops._reduce import reduce_mean
 from cntk.ops._shape import reshape, swapaxes, to_sequence
 from cntk.ops.functions import Function
 from cntk.ops.sequence import unpack
-from cntk.variables import Constant
+from cntk.variables import Constant, Stored, Variable
 
 MAX_POOLING = PoolingType_Max = MAX_UNPOOLING = 0
 AVG_POOLING = PoolingType_Average = 1
@@ -46,7 +46,7 @@ def _convolve(
             f"reduction_rank is {reduction_rank}. It is 1 with channels and 0 without."
         )
     if reduction_rank == 0:
-        return block(
+        return shaped_block(
             "Convolution",
             lambda k, x: _without_channels(k, x, settings),
             kernel,
@@ -221,6 +221,12 @@ def crop_automatic_with_ancestors(
     return call("Crop", node_input, node_referent, ancestor_input, ancestor_referent, name=name)
 
 
+def _varies(x: Any) -> bool:
+    if isinstance(x, Stored):
+        x = x.value if min(x.shape, default=0) >= 0 else 0
+    return not isinstance(x, Variable | Function) and bool(np.ptp(x))
+
+
 def batch_normalization(
     operand: Any,
     scale: Any,
@@ -242,14 +248,19 @@ def batch_normalization(
     `normalization_time_constant` samples (-1 never forgets). Inference uses the running ones.
     Despite its name, `running_inv_std` holds the variance. `disable_regularization` spares the
     scale and bias from L1 and L2 penalties.
+
+    With a `blend_time_constant` of T, training mixes in the running statistics as if they were T
+    further samples. While `running_count` is 0, a minibatch replaces them instead.
     """
-    if blend_time_constant:
-        message = "blend_time_constant has no effect, as on CNTK's CPU build. Leave it at 0."
-        warnings.warn(message, stacklevel=2)
+    if not blend_time_constant >= 0:
+        raise ValueError(f"blend_time_constant is {blend_time_constant}. Pass 0 or more samples.")
     if running_count is None:
-        message = "Without running_count, the first minibatch replaces the running statistics."
-        warnings.warn(message, stacklevel=2)
-        running_count = Constant(0, dtype=sanitize_input(running_mean).dtype)
+        # Statistics that are frozen, or that differ between features, have been estimated before.
+        known = math.isinf(normalization_time_constant) or any(
+            map(_varies, (running_mean, running_inv_std))
+        )
+        dtype = get_data_type(running_mean)
+        running_count = Constant(int(known), dtype=np.promote_types(dtype, np.float32))
     return call(
         *("BatchNormalization", operand, scale, bias, running_mean, running_inv_std, running_count),
         name=name,
@@ -297,14 +308,13 @@ def mean_variance_normalization(
 
     def standardised(x: Any) -> Function:
         rank = len(x.shape)
-        # CNTK takes an operand of unknown rank for a vector, and so uses its last axis only.
         axes = list(range(0 if use_stats_across_channels else 1, rank)) if rank > 1 else [-1]
         centred = x - reduce_mean(x, axes)
         if not do_variance_scaling:
             return centred
         return centred / (sqrt(reduce_mean(square(centred), axes)) + epsilon)
 
-    return block(
+    return shaped_block(
         *("MeanVarianceNormalization", standardised, operand),
         name=name,
         epsilon=float(epsilon),

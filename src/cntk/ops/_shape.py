@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cntk._graph.axes import stored_axes, stored_axis
-from cntk._graph.types import InferredDimension, as_shape
+from cntk._graph.types import UNKNOWN_SHAPE, InferredDimension, as_shape
 from cntk.axis import END, Axis
-from cntk.ops._build import block, call, only_name, sanitize_input, variables
+from cntk.ops._build import block, call, get_data_type, only_name, sanitize_input, variables
 from cntk.ops._graph import combine
 from cntk.ops.functions import Function
 
@@ -61,16 +61,19 @@ def flatten(x: Any, axis: Any = None, name: str = "") -> Function:
     """A matrix whose rows merge the axes before `axis`, and whose columns merge the rest."""
     operand = sanitize_input(x)
     index = Axis(axis or 0).static_axis_index()
-    cut = index + (len(operand.shape) + 1) * (index < 0)
-    if not 0 <= cut <= len(operand.shape):
+    rank = len(operand.shape)
+    if operand.shape != UNKNOWN_SHAPE and not -rank - 1 <= index <= rank:
         raise RuntimeError(f"flatten: there is no axis {index} in the shape {operand.shape}.")
+    cut = index + (rank + 1) * (index < 0)
 
     def matrix(a: Any) -> Function:
         if min(a.shape, default=0) >= 0:
             return reshape(a, (math.prod(a.shape[:cut]), math.prod(a.shape[cut:])))
-        return reshape(reshape(a, -1, 0, cut) if cut else reshape(a, 1, 0, 0), -1, 1)
+        columns = reshape(a, InferredDimension, END if index == -1 else index + (index < 0))
+        return reshape(columns, InferredDimension, 0, -1)
 
-    return block("Flatten", matrix, operand, name=name, axis=Axis(len(operand.shape) - cut))
+    place = Axis(-1 - index if index < 0 else rank - cut)
+    return block("Flatten", matrix, operand, name=name, axis=place)
 
 
 def swapaxes(x: Any, axis1: Any = 0, axis2: Any = 1, name: str = "") -> Function:
@@ -168,6 +171,8 @@ def gather(reference: Any, indices: Any, axis: Any = None, name: str = "") -> Fu
     >>> C.gather([[1, 2], [3, 4], [5, 6]], [2, 0]).eval().tolist()
     [[5.0, 6.0], [1.0, 2.0]]
     """
+    if get_data_type(reference) is np.float16:  # which would round the indices
+        indices = sanitize_input(indices, np.float32)
     if axis is None or Axis(axis) == Axis(0):
         return call("Gather", indices, reference, name=name)
     return block(

@@ -11,7 +11,7 @@ from enum import IntEnum
 from typing import Any
 
 from cntk.io import FULL_DATA_SWEEP, INFINITELY_REPEAT
-from cntk.learners._schedules import Schedule
+from cntk.learners._schedules import Schedule, learning_parameter_schedule
 from cntk.train import _checkpoints
 from cntk.train._sources import next_feeds, source_and_map
 from cntk.train.trainer import Trainer
@@ -35,7 +35,7 @@ def _frequency(given: Any, default: int) -> tuple[int, DataUnit]:
 def minibatch_size_schedule(schedule: Any, epoch_size: int = 1) -> Schedule:
     """A minibatch size, or a list of them that advances every `epoch_size` samples."""
     if isinstance(schedule, Schedule):
-        return schedule
+        return learning_parameter_schedule(schedule, None, None if epoch_size == 1 else epoch_size)
     if not isinstance(schedule, list | tuple) and epoch_size != 1:
         raise ValueError("epoch_size needs a list of minibatch sizes.")
     return Schedule(schedule if isinstance(schedule, list | tuple) else [schedule], epoch_size)
