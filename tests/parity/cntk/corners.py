@@ -28,6 +28,9 @@ def case_a_rate_keeps_the_unit_of_the_first_schedule():
         return values, rate(rate(0.1), 2).minibatch_size
 
 
+case_a_rate_keeps_the_unit_of_the_first_schedule.mended = "The original ignores the new unit."
+
+
 def case_a_scope_of_options_can_be_entered_again():
     scope, found = C.default_options(dtype=np.float64), []
     for _ in range(2):
@@ -70,6 +73,9 @@ def case_ways_to_compose():
 def case_normalising_a_placeholder():
     normalise = C.Function(lambda a: C.mean_variance_normalization(a))
     return normalise(C.constant(noise(1, 2, 2, 3))).eval()
+
+
+case_normalising_a_placeholder.mended = "The original normalises along the last axis only."
 
 
 def case_attention_takes_the_default_activation():
