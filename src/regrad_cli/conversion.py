@@ -122,6 +122,8 @@ def _results(model: Model, session: Any, count: int, size: int, ragged: bool) ->
     random = np.random.default_rng(count)
     lengths = np.array([size - index * ragged * (size // 4) for index in range(count)], np.int64)
     arrays = {x.name: _noise(x, count, size, random) for x in model.inputs}
+    # 1 serves as an index, a length and a mask.
+    arrays |= {name: np.ones_like(arrays[name]) for name in model.whole_inputs()}
     feeds = {x.name: arrays.get(x.name, lengths) for x in session.get_inputs()}
     found = dict(zip((x.name for x in session.get_outputs()), session.run(None, feeds)))
     for x in model.inputs:

@@ -67,6 +67,10 @@ class Model(ABC):
         """The outputs that have a step for each step of an input."""
         return ()
 
+    def whole_inputs(self) -> Collection[str]:
+        """The inputs that refuse fractions, as those do that were integers in an ONNX file."""
+        return ()
+
     def as_function(self) -> cntk.Function:
         """The model as a CNTK graph. Other kinds get there by way of ONNX."""
         from regrad.export import onnx
@@ -150,6 +154,13 @@ class _CntkModel(Model):
     def stepwise_outputs(self) -> Collection[str]:
         given = [x.dynamic_axes for x in self._inputs if x.has_sequence_axis()]
         return {name for x, name in self._outputs.items() if x.dynamic_axes in given}
+
+    def whole_inputs(self) -> Collection[str]:
+        marked = cntk.logging.graph.depth_first_search(
+            self._function,
+            lambda f: isinstance(f, cntk.Function) and "wholeNumbers" in f.custom_attributes,
+        )
+        return {self._inputs[x] for f in marked for x in cntk.combine(f.outputs).arguments}
 
     def layers(self) -> list[Layer]:
         return summary.layers(self._function)

@@ -140,6 +140,14 @@ def test_convert_drops_the_loss_and_checks_the_result(regrad):
     assert regrad("predict", "m.onnx", "x.npy").out == SCORES
 
 
+def test_an_onnx_file_with_integer_inputs_converts_and_predicts(regrad):
+    C.plus(C.sequence.input_variable(1, name="x"), 1, name="y").save("s.model")
+    regrad("convert", "s.model", "s.onnx")
+    assert regrad("convert", "s.onnx", "again.onnx", "--size", 4)[::2] == (0, "")
+    np.savez("x.npz", x=np.ones((2, 2, 1)), x_lengths=[2, 1])
+    assert regrad("predict", "again.onnx", "x.npz").out == "y_0,y_1\n2.0,2.0\n2.0,0.0\n"
+
+
 def test_convert_picks_outputs_and_writes_weights(regrad):
     regrad("convert", "m.model", "part.model", "--output", "middle")
     regrad("convert", "m.model", "all.model", "--keep-loss")
