@@ -3,6 +3,7 @@
 Both end in a field that the schema does not have, so the original passes over it.
 """
 
+import os
 import struct
 import zlib
 from typing import Any
@@ -34,7 +35,13 @@ def _mark(message: Any) -> int | None:
 def require_pair(model: Any, op: Any) -> None:
     """An operation from a text file, or whose step a script has set, goes with any saved model."""
     ours, theirs = _mark(model), _mark(op)
-    if theirs is None or ours == theirs or theirs >> 32 != op.current_step:
+    if theirs is None:
+        # A binary file without a mark is older than a model that has one.
+        binary = os.path.isfile(origin(op).file) and not origin(op).children
+        paired = ours is None or not binary or op.current_step in (0, ours >> 32)
+    else:
+        paired = ours == theirs or theirs >> 32 != op.current_step
+    if paired:
         return
     step = "N" if ours is None else ours >> 32
     raise ValueError(

@@ -53,9 +53,7 @@ class Input:
         self.table, self._h, self._training = table, h, training
         self._window = (h.left_window, h.right_window) if data.seq else (0, 0)
         self.width = table.width * (1 + sum(self._window))
-        self._mean = self._std = None
-        if standardizes(h):
-            self._mean, self._std = _load_statistics(data, prefix, table.place)
+        self._statistics = _load_statistics(data, prefix, table.place) if standardizes(h) else []
         if h.shift:
             self._side = math.isqrt(self.width // _COLOURS)
             self._margin = max(h.shift_amt_x, h.shift_amt_y)
@@ -73,9 +71,9 @@ class Input:
             x = self.table.rows(self.table.windows(indices, *self._window))
         else:
             x = self.table.rows(indices, None if self._h.shift else out)
-        if self._mean is not None:
-            x -= self._mean
-            x /= self._std
+        if self._statistics:
+            x -= self._statistics[0]
+            x /= self._statistics[1]
         x = x.reshape(len(indices), -1)
         if self._h.add_noise and self._training:
             x += _NOISE * self._random.standard_normal(x.shape, np.float32)

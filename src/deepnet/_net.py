@@ -355,13 +355,15 @@ class Net(Part):
 
     def _write_states(
         self,
-        layers: Sequence[Layer],
+        layernames: Sequence[str],
         compute: Callable[[], object],
         output_dir: str,
         memory: str,
         dataset: str,
+        down: bool = False,
     ) -> list[int] | None:
-        handler = self._handler(dataset)
+        """Write the layers' states as .npy files, and return how many rows each has."""
+        layers, handler = self._layers_called(layernames, down), self._handler(dataset)
         if handler is None:
             return None
         size = min(handler.num_batches * handler.batchsize, handler.size)

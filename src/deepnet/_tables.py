@@ -3,6 +3,7 @@
 import glob
 import math
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,8 @@ Rows = NDArray[np.float32]
 Indices = NDArray[np.intp]
 
 _MOST_EMPTY_ROWS = 10**8
+# It would pass for a comment, and its row would be lost.
+_FAILED_CELL = re.compile(r"^[^#\n]*+(#N/A|#NAME\?|#[A-Z/0]+!)", re.MULTILINE)
 
 # What NumPy and SciPy raise for arrays that do not fit together.
 DAMAGE = (ValueError, TypeError, LookupError, AttributeError, MemoryError, NotImplementedError)
@@ -48,15 +51,21 @@ def load_sparse(path: Any) -> Any:
 
 def _load_text(path: str) -> Rows:
     """Numbers apart by spaces or tabs, with comments after #."""
-    lines = read_text(path).split("\n")
+    text = read_text(path)
+    if failed := _FAILED_CELL.search(text):
+        number = text.count("\n", 0, failed.start()) + 1
+        raise ValueError(
+            f"line {number}: {failed[1]} is a spreadsheet's error. Write a number there."
+        )
+    lines = text.split("\n")
     try:
-        return np.loadtxt(lines, np.float32, ndmin=2)
+        return np.loadtxt(lines, np.float32, ndmin=2, quotechar='"')
     except ValueError as error:
         problem = str(error)
     # NumPy's message counts rows of numbers, and not the file's lines.
     width = 0
     for number, line in enumerate(lines, 1):
-        cells = line.partition("#")[0].split()
+        cells = line.partition("#")[0].replace('"', "").split()
         width = width or len(cells)
         try:
             if cells and len(np.array(cells, float)) != width:

@@ -245,10 +245,13 @@ class DBM(Net):
         dataset: str = "test",
         input_recon: bool = False,
     ) -> list[int] | None:
-        """Write the layers' states as .npy files, and return how many rows each has."""
-        layers = self._layers_called(layernames)
+        """Write the states as .npy files, and count their rows. `input_recon` is for inputs."""
         return self._write_states(
-            layers, lambda: self.PositivePhase(evaluate=input_recon), output_dir, memory, dataset
+            layernames,
+            lambda: self.PositivePhase(evaluate=input_recon),
+            output_dir,
+            memory,
+            dataset,
         )
 
     def _settle(self, reconstruct: bool) -> None:
@@ -336,7 +339,6 @@ class DBM(Net):
         """Fill in the unclamped layers by "gibbs" or "mf" sweeps, and write the layers' states."""
         if method not in ("gibbs", "mf"):
             raise ValueError(f'The method is "{method}". Pass "gibbs" or "mf".')
-        layers = self._layers_called(layernames, down=True)
         compute = self._inference(steps, self._layers_called(unclamped_layers), method == "gibbs")
-        sizes = self._write_states(layers, compute, output_dir, memory, dataset)
+        sizes = self._write_states(layernames, compute, output_dir, memory, dataset, down=True)
         return sizes[0] if sizes else None

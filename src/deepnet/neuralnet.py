@@ -122,10 +122,9 @@ class NeuralNet(Net):
         dataset: str = "test",
         drop: bool = False,
     ) -> list[int] | None:
-        """Write the layers' states as .npy files, and return how many rows each has."""
-        layers = self._layers_called(layernames)
+        """Write the states as .npy files, and count their rows. `drop` applies dropout."""
         return self._write_states(
-            layers, lambda: self.ForwardPropagate(train=drop), output_dir, memory, dataset
+            layernames, lambda: self.ForwardPropagate(train=drop), output_dir, memory, dataset
         )
 
     def _regrad_blueprint_(self) -> Blueprint:

@@ -86,7 +86,7 @@ def WriteCheckpointFile(net: Any, t_op: Any, best: bool = False) -> None:
             (f"train_op_{tags[-1]}", operation),
             *((tag, model) for tag in tags[::-1]),
         ]:
-            stream = drafts.enter_context(replacing(f"{stem}_{tag}"))
+            stream = drafts.enter_context(replacing(f"{stem}_{tag}", like=f"{stem}_LAST"))
             stream.write(data)
             stream.flush()
 

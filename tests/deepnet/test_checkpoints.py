@@ -1,5 +1,6 @@
 """What is saved and evaluated, and what resuming and exports make of it."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -99,7 +100,17 @@ def test_halves_of_two_checkpoints_are_refused():
     with pytest.raises(ValueError, match="halves of two"):
         resumed(CHECKPOINTS / "unstandardized_LAST", "out/net_train_op_LAST", 4)
     old = [CHECKPOINTS / f"unstandardized_{x}" for x in ("LAST", "train_op_LAST")]
+    with pytest.raises(ValueError, match="halves of two"):
+        resumed("out/net_BEST", old[1], 4)
     assert resumed(*old, 5).t_op.current_step == 5
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes")
+def test_new_files_beside_a_private_checkpoint_are_private():
+    Path("out").mkdir()
+    Path("out/net_LAST").touch(0o600)
+    train()
+    assert {path.stat().st_mode & 0o777 for path in Path("out").iterdir()} == {0o600}
 
 
 def test_failed_save_leaves_the_last_pair():

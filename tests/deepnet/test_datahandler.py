@@ -51,12 +51,15 @@ def test_files_of_each_format_are_joined_in_order(kind, memory):
 
 def test_text_from_powershell_behind_a_windows_path():
     Path("new").mkdir()
-    rows = "\n\n".join("\t".join(map(str, row)) for row in X)
+    rows = "\n\n".join("\t".join(map('"{}"'.format, row)) for row in X)
     Path("new/table.txt").write_text(rows, "utf-16", newline="\r\n")
     assert np.array_equal(whole(handler(r"new\table.txt")), X)
 
 
-@pytest.mark.parametrize(("row", "cause"), [("1 2,5 3", ".*'2,5'"), ("1 2", "it has 2 values")])
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [("1 2,5 3", ".*'2,5'"), ("1 2", "it has 2 values"), ("#DIV/0! 2 3", "#DIV/0! is a")],
+)
 def test_a_bad_row_of_text_names_its_line(row, cause):
     Path("x.txt").write_text(f"# rows\n\n1 2 3\n{row}\n")
     with pytest.raises(ValueError, match=f"x.txt: line 4: {cause}"):

@@ -30,6 +30,8 @@ layer { name: "counts" dimensions: 1 numlabels: 3 is_output: true
 layer { name: "margin" dimensions: 2 is_output: true loss_function: HINGE_LOSS }
 edge { node1: "image" node2: "pooled" param { % conv: true conv_params { size: 2 stride: 1
   num_filters: 1 num_colors: 1 max_pool: true pool_size: 2 pool_stride: 2 } } }
+edge { node1: "words" node2: "pooled" param { % conv: true conv_params { size: 2 stride: 1
+  num_filters: 1 num_colors: 1 max_pool: true pool_size: 2 pool_stride: 2 prob: true } } }
 edge { node1: "words" node2: "tanh" up_factor: 0.2 param { % } }
 edge { node1: "pooled" node2: "tanh" param { % } }
 edge { node1: "tanh" node2: "hidden" up_factor: 2 param { % } }
@@ -47,7 +49,7 @@ def loaded(text=MODEL):
     return net
 
 
-def test_step_descends_the_weighted_sum_of_the_losses():
+def test_step_descends_the_weighted_sum_of_the_losses(check_descent):
     net, rng = loaded(), np.random.default_rng(0)
     for layer in (*net.input_datalayer, *net.output_datalayer):
         layer.data.overwrite(rng.integers(2, size=layer.data.shape))
@@ -55,8 +57,7 @@ def test_step_descends_the_weighted_sum_of_the_losses():
     middle, softmax, counts, margin = net.output_datalayer
 
     def cost():
-        """In float64, with the same noise each time. Squared losses count half."""
-        cm.CUDAMatrix.init_random(0)
+        """In float64. Squared losses count half."""
         net.ForwardPropagate(train=True)
         (p, t), (q, label), (r, words), (s, side) = (
             (x.state.asarray().astype(float), x.data.asarray())
@@ -67,19 +68,7 @@ def test_step_descends_the_weighted_sum_of_the_losses():
         squares += ((r * words.sum(0) - words) ** 2).sum()
         return (3 * entropy + squares / 2 + (1 - (2 * side - 1) * s).clip(0).sum()) / 8
 
-    matrices = [net.layer[3].params["bias"], *(edge.params["weight"] for edge in net.edge)]
-    before = [x.copy() for x in matrices]
-    cm.CUDAMatrix.init_random(0)
-    net.TrainOneBatch(0)
-    slopes = [old.copy().subtract(new) for old, new in zip(before, matrices)]
-    for matrix, old in zip(matrices, before):
-        matrix.assign(old)
-    for matrix, old, slope in zip(matrices, before, slopes):
-        length, costs = slope.euclid_norm(), []
-        for sign in (1, -1, 0):
-            matrix.assign(old).add_mult(slope, sign * 0.003 / length)
-            costs.append(cost())
-        assert (costs[0] - costs[1]) / 0.006 == pytest.approx(length, rel=0.01)
+    check_descent(net, net.layer[3], cost, 0.003)
 
 
 def measured(text, state, data):

@@ -226,18 +226,7 @@ edge { node1: "c" node2: "class" param { %s } }
 )
 
 
-def test_step_follows_the_gradient_where_the_original_could_not_run():
+def test_step_follows_the_gradient_where_the_original_could_not_run(check_descent):
     Path("branches.pbtxt").write_text(BRANCHES)
     net = ready("branches.pbtxt")
-    matrices = [net.layer[1].params["bias"], *(edge.params["weight"] for edge in net.edge)]
-    before = [x.copy() for x in matrices]
-    net.TrainOneBatch(0)
-    slopes = [old.copy().subtract(new) for old, new in zip(before, matrices)]
-    for matrix, old in zip(matrices, before):
-        matrix.assign(old)
-    for matrix, old, slope in zip(matrices, before, slopes):
-        length, costs = slope.euclid_norm(), []
-        for sign in (1, -1, 0):
-            matrix.assign(old).add_mult(slope, sign * 0.02 / length)
-            costs.append(net.EvaluateOneBatch()[0].cross_entropy / 20)
-        assert (costs[0] - costs[1]) / 0.04 == pytest.approx(length, rel=0.01)
+    check_descent(net, net.layer[1], lambda: net.EvaluateOneBatch()[0].cross_entropy / 20, 0.02)
