@@ -14,7 +14,7 @@ from regrad.graph import Example, Node, Type, op
 from regrad.ops.control import transform
 from regrad.optim.matrices import Function, join, split
 
-_REFINEMENTS, _MOST_REFINEMENTS = 10, 100  # the second holds while no trial has gone downhill
+_REFINEMENTS, _MOST_REFINEMENTS = 10, 100  # the second, until the weak conditions are met
 _GOLDEN = (1 + 5**0.5) / 2
 
 
@@ -52,11 +52,16 @@ def cubic_minimum(
 
 
 class Wolfe(NamedTuple):
-    """A search's settings."""
+    """A search's settings.
+
+    `crossed` gives the cubic its third point with position and value exchanged, which repeats
+    NeuPy's trials. It changes where the search looks, and not what it accepts.
+    """
 
     c1: float = 1e-4
     c2: float = 0.9
     doublings: int = 20
+    crossed: bool = False
 
 
 class _Point(NamedTuple):
@@ -69,6 +74,7 @@ class _Search(NamedTuple):
     low: _Point
     high: _Point
     third: _Point
+    past: Array  # the last trial that fell enough and lies beyond a minimum, or 0
     x: Array  # the next trial, or the answer
     doublings: Array
     refinements: Array  # 0 until a minimum is bracketed
@@ -89,33 +95,43 @@ def _wolfe(at: Callable[[Array], Sequence[Array]], dtype: Any, settings: Wolfe) 
         refining = s.refinements > 0
         # A first trial too short to change the value says nothing against a longer one.
         level = ~refining & (new.value == s.low.value) & (new.slope < 0)
-        too_high = ~(new.value <= origin.value + settings.c1 * new.x * origin.slope)
-        too_high |= (new.value >= s.low.value) & ~level
+        fell = (new.value <= origin.value + settings.c1 * new.x * origin.slope) & (origin.slope < 0)
+        too_high = ~fell | ((new.value >= s.low.value) & ~level)
+        # At a kink no slope is flat. Ending beyond it shows the next direction its other side,
+        # where ending at it would stall (Lewis and Overton, 2013).
+        past = jnp.where(fell & (new.slope > 0), new.x, s.past)
         found = ~too_high & (jnp.abs(new.slope) <= -settings.c2 * origin.slope)
         passed = new.slope * jnp.where(refining, s.high.x - s.low.x, 1) >= 0
 
-        third = _either(refining, _either(too_high | passed, s.high, s.low), origin)
+        third = _either(too_high | passed, s.high, s.low)
+        if settings.crossed:
+            third = third._replace(x=third.value, value=third.x)
+        third = _either(refining, third, origin)
         low = _either(too_high, s.low, new)
         high = _either(too_high, new, _either(passed, s.low, s.high))
         bracketed = refining | too_high | passed
         guess = cubic_minimum.function(*low, *high[:2], *third[:2], margin=0.2)
         x = jnp.where(bracketed, guess, 2 * new.x)
 
-        visible = -x * origin.slope > jnp.finfo(dtype).eps * jnp.abs(origin.value)
-        spent = s.refinements >= jnp.where((low.x == 0) & visible, _MOST_REFINEMENTS, _REFINEMENTS)
+        visible = -jnp.abs(high.x - low.x) * origin.slope > jnp.finfo(dtype).eps * jnp.abs(
+            origin.value
+        )
+        spent = s.refinements >= jnp.where((past == 0) & visible, _MOST_REFINEMENTS, _REFINEMENTS)
         exhausted = ~bracketed & (s.doublings + 1 >= settings.doublings)
-        x = jnp.where(spent | exhausted, low.x, x)
+        x = jnp.where(spent | exhausted, jnp.where(past > 0, past, low.x), x)
         return _Search(
             low,
             high,
             third,
+            past,
             jnp.where(found, new.x, x),
             s.doublings + 1,
             s.refinements + bracketed,
             found | spent | exhausted,
         )
 
-    first = _Search(origin, origin, origin, zero + 1, jnp.int32(0), jnp.int32(0), jnp.array(False))
+    none = jnp.int32(0)
+    first = _Search(origin, origin, origin, zero, zero + 1, none, none, jnp.array(False))
     return lax.while_loop(lambda s: ~s.done, advance, first).x
 
 
@@ -124,7 +140,7 @@ def _scalar_search(f: Function, *, dtype: Any, settings: Wolfe) -> list[Array]:
 
 
 def wolfe_search(step: Node, value: Node, slope: Node, settings: Wolfe) -> Node:
-    """A `step` that meets the strong Wolfe conditions, or else the lowest found, which may be 0."""
+    """A `step` that meets the strong Wolfe conditions, or else the weak ones, or the lowest."""
     return transform(
         _scalar_search,
         [step],

@@ -1,13 +1,11 @@
 """Values worked by hand from each algorithm's paper, where NeuPy 0.8.2 gives others."""
 
-import pickle
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
 from neupy import algorithms, init, layers, tf
-from neupy.algorithms.gd import base, objectives
+from neupy.algorithms.gd import objectives
 
 ONE = np.ones((1, 1), "f")
 
@@ -75,13 +73,6 @@ def test_a_line_search_never_ends_uphill():
     optimizer.train(x, np.sin(x[:, :1] * 2) * 5, epochs=40)
     assert np.diff(optimizer.errors.train).max() < 1e-5
     assert optimizer.errors.train[-1] < optimizer.errors.train[-2]
-
-
-def test_a_line_search_that_was_pickled_as_not_robust_loads():
-    with pytest.raises(ValueError, match="Leave out robust=False"):
-        algorithms.QuasiNewton(scale(1), robust=False)
-    optimizer = base.rebuild(algorithms.QuasiNewton, scale(1), {"robust": False, "h0_scale": 2})
-    assert pickle.loads(pickle.dumps(optimizer)).h0_scale == 2
 
 
 @pytest.mark.parametrize(

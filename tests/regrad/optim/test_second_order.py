@@ -147,6 +147,13 @@ def test_a_line_search_goes_downhill_at_any_scale_and_else_stays():
     assert program(np.float32(-3))[0] == 0
 
 
+def test_a_line_search_ends_beyond_a_kink():
+    t = argument((), "f")
+    gap = ops.subtract(t, 0.3)
+    search = optim.wolfe_search(t, ops.absolute(gap), ops.sign(gap), optim.Wolfe())
+    assert np.float32(0.3) <= Program([], [search])()[0] < 0.31
+
+
 @pytest.mark.parametrize("update", [optim.bfgs, optim.dfp, optim.sr1])
 def test_quasi_newton_updates_meet_the_secant_equation(update):
     move, change = np.array([0.3, -0.2]), np.array([0.5, 0.1])

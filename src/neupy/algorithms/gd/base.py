@@ -87,8 +87,7 @@ def _with_addons(base: type, addons: tuple[type, ...]) -> Any:
 
 
 def rebuild(kind: type, network: Any, options: dict[str, Any]) -> Any:
-    """Pickles call this. A `robust` that was off takes its default: line searches have no other."""
-    return kind(network, **{name: x for name, x in options.items() if name != "robust" or x})
+    return kind(network, **options)
 
 
 class BaseOptimizer(BaseNetwork):

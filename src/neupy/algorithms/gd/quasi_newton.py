@@ -41,22 +41,19 @@ def sr1(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.
     return apply(optim.sr1, inv_H, delta_w, delta_grad, epsilon=epsilon)
 
 
-class _AlwaysRobust(FlagProperty):
-    def validate(self, value: Any) -> None:
-        if not value:
-            raise ValueError("The line search is always robust. Leave out robust=False.")
-
-
 class WolfeLineSearchForStep(Configurable):
-    """The search counts the regularizer, and never takes a step that is uphill."""
+    """The search counts the regularizer, and never takes a step that is uphill.
+
+    It tries the steps that NeuPy tries, or with `robust` those of the textbook's interpolation.
+    """
 
     wolfe_maxiter = IntProperty(default=20, minval=1)
     wolfe_c1 = NumberProperty(default=1e-4, minval=0)
     wolfe_c2 = NumberProperty(default=0.9, minval=0)
-    robust = _AlwaysRobust(default=True)
+    robust = FlagProperty(default=False)
 
     def find_optimal_step(self: Any, parameter_vector: Any, parameter_update: Any) -> tf.Tensor:
-        settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter)
+        settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter, self.robust)
 
         def search(loss: Any, start: Any, direction: Any, *weights: Any) -> Any:
             return optim.search_along(loss, weights, start, direction, settings)

@@ -18,12 +18,12 @@ def sequential_and(*conditions: Any) -> Any:
     return functools.reduce(tf.logical_and, conditions)
 
 
-def checked_settings(c1: float, c2: float, maxiter: int) -> optim.Wolfe:
+def checked_settings(c1: float, c2: float, maxiter: int, robust: bool = False) -> optim.Wolfe:
     if not 0 < c1 <= c2 < 1:
         raise ValueError(f"The Wolfe conditions need 0 < c1 <= c2 < 1, and have {c1} and {c2}.")
     if maxiter < 1:
         raise ValueError(f"maxiter must be at least 1, and is {maxiter}.")
-    return optim.Wolfe(c1, c2, maxiter)
+    return optim.Wolfe(c1, c2, maxiter, crossed=not robust)
 
 
 def searched(search: Callable[..., Any], *functions: Callable[[Any], Any]) -> tf.Tensor:
