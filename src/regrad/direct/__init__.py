@@ -1,0 +1,1 @@
+"""The direct executor: programs run as NumPy calls, on any size and without compiling."""
