@@ -11,7 +11,7 @@ from cntk._graph.state import AUTO_SEED
 from cntk._graph.types import InferredDimension
 from cntk.axis import Axis
 from cntk.initializer import glorot_normal
-from cntk.ops._build import block, call, sanitize_input, shaped_block, variables
+from cntk.ops._build import block, call, get_data_type, sanitize_input, shaped_block, variables
 from cntk.ops._reduce import reduction
 from cntk.ops.functions import Function
 from cntk.variables import Constant, Variable
@@ -114,7 +114,7 @@ def nce_loss(
     ones get a gradient.
     """
     operands = variables([weights, biases, inputs, labels])
-    dtype, noise = operands[2].dtype, sanitize_input(noise_distribution)
+    dtype, noise = get_data_type(*operands), sanitize_input(noise_distribution)
     if not noise.is_constant:
         raise ValueError("The noise distribution must be an array or a constant.")
     chances = np.ravel(noise._stored().value).astype(np.float64)

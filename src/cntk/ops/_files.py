@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from cntk.default_options import default_options
+
 if TYPE_CHECKING:
     from cntk.ops._function import Function
     from regrad.export import Blueprint
@@ -66,7 +68,8 @@ class FilesMixin:
         if ModelFormat(format) is ModelFormat.ONNX:
             from cntk._onnx import load
 
-            return load(model)
+            with default_options(axis_offset=0):  # the importer's indices count static axes
+                return load(model)
         return reader.load(model)
 
     load_from_buffer = load

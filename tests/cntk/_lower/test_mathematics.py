@@ -58,6 +58,12 @@ def test_a_function_made_on_placeholders_equals_one_made_on_inputs(make):
         assert_allclose(f.eval(dict(zip(f.arguments, feed.values()))), expected, 1e-5)
 
 
+def test_nce_on_placeholders_takes_the_type_of_its_weights():
+    table, shifts = C.parameter((5, 3)), C.parameter((5, 1))
+    loss = C.nce_loss(table, shifts, C.placeholder(), C.placeholder(), np.ones(5), 2)
+    assert loss(C.input_variable(3), C.input_variable(5, is_sparse=True)).dtype == f32
+
+
 def test_hierarchical_softmax_needs_a_shape():
     with pytest.raises(ValueError, match="placeholder that has a shape"):
         C.hierarchical_softmax_layer(C.placeholder(), C.input_variable(1), 4)

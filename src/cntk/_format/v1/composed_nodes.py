@@ -136,7 +136,7 @@ def _class_based(site: Site) -> Variable:
         return ops.reduce_log_sum_exp(scores) - ops.reduce_sum(chosen)
 
     def body(label: Any, hidden: Any, table: Any, classes: Any) -> Any:
-        word, group, begin, end = (_flat(label)[i] for i in range(4))
+        word, group, begin, end = (_flat(label)[..., i] for i in range(4))
         words = Constant(np.arange(table.shape[0]), dtype=label.dtype)
         member = ops.greater_equal(words, begin) * ops.less(words, end)
         scores = ops.element_select(member, ops.times_transpose(_flat(hidden), table), -1e30)

@@ -134,7 +134,7 @@ def _two_dimensional_pooling(site: Site) -> Variable:
         # kept the front of the result. Models that they trained depend on it.
         mixed = ops.reshape(x, x.shape[::-1])
         pooled = ops.pooling(mixed, kind, (site["width"], 1), (site["across"], 1))
-        return ops.reshape(ops.reshape(pooled, -1)[: math.prod(proper.shape)], proper.shape)
+        return ops.reshape(ops.reshape(pooled, -1)[..., : math.prod(proper.shape)], proper.shape)
 
     return site.block(body)
 
