@@ -142,3 +142,14 @@ def test_arrays_of_other_ranks_are_refused_with_the_fix():
 def test_old_spellings_warn_and_work():
     with pytest.warns(DeprecationWarning, match="use mult"):
         assert np.array_equal(cm.CUDAMatrix(A).mult_by_scalar(2).asarray(), 2 * A)
+
+
+def test_small_helpers():
+    host = cm.reformat(np.arange(6).reshape(2, 3))
+    assert host.dtype == np.float32 and host.flags.f_contiguous
+    assert cm.reformat(host, copy=False) is host and cm.reformat(host) is not host
+    assert str(cm.generate_exception(-10, filepath="w")) == "Cannot open file: 'w'."
+    cm.cuda_sync_threads()
+    assert cm.get_last_cuda_error() == "no error"
+    with pytest.raises(cm.CUDAMatException, match="no device -1"):
+        cm.cuda_set_device(-1)

@@ -9,7 +9,7 @@ import scipy.io
 import cudamat as cm
 import regrad_cli
 from cudamat import gpu_lock
-from deepnet import export, trainer, util, write_model_to_mat
+from deepnet import deepnet_pb2, export, trainer, util, write_model_to_mat
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "deepnet" / "digits.py"
 
@@ -58,3 +58,22 @@ def test_command_inspects_converts_and_predicts(monkeypatch, capsys):
     assert (guesses == np.load("data/valid_y.npy").ravel()).sum() == 38  # as the original had
     hidden = regrad("predict", "data/valid_x.npy", "--output", "second").splitlines()
     assert np.loadtxt(hidden[1:], delimiter=",").shape == (40, 6)
+
+
+def test_net_describes_and_copies_itself(capsys):
+    net = trainer.NeuralNet("finetune.pbtxt")
+    net.LoadModelOnGPU()
+    net.PrintNetwork()
+    assert "features\nIncoming edge from bits\nOutgoing edge to class\n" in capsys.readouterr().out
+    assert [layer.name for layer in net.Sort()] == ["bits", "features", "class"]
+    before, edge = net.DeepCopy(), net.edge[1]
+    edge.params["weight"].assign(2)
+    edge.SaveParameters()
+    assert (util.ParameterAsNumpy(edge.proto.param[0]) == 2).all()
+    assert not before.edge[1].param[0].mat and util.CopyLayer(before.layer[1]) == net.net.layer[1]
+
+
+def test_metrics_add_up_and_print():
+    total = deepnet_pb2.Metrics(count=2, correct_preds=1, compute_correct_preds=True)
+    util.Accumulate(total, deepnet_pb2.Metrics(count=2, correct_preds=2))
+    assert util.GetPerformanceStats(total, "V") == " V_Acc: 0.750 (3/4)"
