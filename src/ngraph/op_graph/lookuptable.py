@@ -5,7 +5,7 @@ from typing import Any
 from ngraph._errors import refuse
 from ngraph.op_graph._base import TensorOp
 from ngraph.op_graph._deriv import DerivOp
-from ngraph.op_graph._views import cast_axes, check_lengths
+from ngraph.op_graph._views import ReshapeOp, cast_axes, check_lengths
 from ngraph.op_graph.axes import Axes, IncompatibleAxesError
 
 
@@ -48,5 +48,6 @@ def lookuptable(
 
 def lookuptable_update(delta: Any, lut: Any, idx: Any, fprop_op: Any) -> TensorOp:
     """The derivative of the lookup `fprop_op` for its table, given that of its result."""
-    rows = lookuptable(lut, idx, fprop_op.axes, fprop_op.update, fprop_op.pad_idx)
+    words = ReshapeOp(idx, fprop_op.args[1].axes)
+    rows = lookuptable(lut, words, fprop_op.axes, fprop_op.update, fprop_op.pad_idx)
     return DerivOp(rows, lut, cast_axes(delta, rows.axes))

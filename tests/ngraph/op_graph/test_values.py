@@ -163,7 +163,9 @@ def test_derivative_ops_use_the_operands_that_they_are_given(run):
         *(ng.constant([i], {"N": 1}) for i in (0, 1)),
     )
     rows = ng.lookuptable(table, first, {"N": 1, "F": 1})
-    assert run(lookuptable_update(rows, table, second, rows)).tolist() == [[0], [1]]
+    assert run(
+        lookuptable_update(rows, table, ng.expand_dims(second, ng.make_axis(1), 0), rows)
+    ).tolist() == [[0], [1]]
 
 
 def test_a_deconvolution_agrees_with_the_reference(run):
