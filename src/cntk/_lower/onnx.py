@@ -1,6 +1,7 @@
 """ONNX's arithmetic, for the primitives whose "onnxRule" attribute names one of these rules."""
 
 import math
+from collections.abc import Callable
 
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
@@ -14,7 +15,7 @@ def _fmod(x: Node, y: Node) -> Node:
     return ops.multiply(ops.sign(x), ops.remainder(ops.absolute(x), ops.absolute(y)))
 
 
-_FUNCTIONS = {
+_FUNCTIONS: dict[str, Callable[..., Node]] = {
     "ONNX.Log": ops.log,
     "ONNX.Sqrt": ops.sqrt,
     "ONNX.Reciprocal": ops.reciprocal,
@@ -29,8 +30,8 @@ _FUNCTIONS = {
 
 @rule(*_FUNCTIONS)
 def _function(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
-    layout, nodes = context.align(p, operands)
-    return Tensor(_FUNCTIONS[p.attributes["onnxRule"]](*nodes), layout)  # type: ignore[operator]
+    layout, nodes = context.align(p, [x.dense() for x in operands])  # a proxy takes sparse ones
+    return Tensor(_FUNCTIONS[p.attributes["onnxRule"]](*nodes), layout)
 
 
 @rule("ONNX.Require")
@@ -43,12 +44,12 @@ def _require(context: Context, p: Primitive, holds: Tensor, x: Tensor, _: Tensor
 
 @rule("ONNX.CumSum")
 def _running_sum(context: Context, p: Primitive, x: Tensor) -> Tensor:
-    return x.like(ops.cumulative_sum(x.node, axis=x.lead))
+    return x.like(ops.cumulative_sum(x.dense().node, axis=x.lead))
 
 
 @rule("ONNX.Slice")
 def _clamped_slice(context: Context, p: Primitive, x: Tensor) -> Tensor:
-    start, stop = p.attributes["beginIndex"], p.attributes["endIndex"] or None
+    x, start, stop = x.dense(), p.attributes["beginIndex"], p.attributes["endIndex"] or None
     if not range(x.shape[0])[start:stop]:
         problem = f"Slicing {x.shape[0]} entries from {start} to {stop} leaves none."
         raise p.error(ValueError, problem, "CNTK has no empty tensors. Feed longer data.")
@@ -61,7 +62,7 @@ def _clamped_slice(context: Context, p: Primitive, x: Tensor) -> Tensor:
 def _scatter(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
     """A table (rows, columns), places inside it (count,), and updates (count, columns)."""
     layout = context.merge(p, [x.layout for x in operands])
-    table, places, updates = (context.spread(x, layout).node for x in operands)
+    table, places, updates = (context.spread(x.dense(), layout).node for x in operands)
     (rows, columns), samples = table.shape[-2:], math.prod(layout.dims)
     places = cast(places, INDEX)
     if layout.dims:  # the tables of all samples, end to end

@@ -24,7 +24,7 @@ def _sources(node: Node, old: Size, new: Size, scale: float | None) -> Any:
     if isinstance(old, int) and isinstance(new, int):
         over: Any = np.divide
         targets, before, after = np.arange(new, dtype="f4"), np.float32(old), np.float32(new)
-        several = np.float32(new > 1)
+        several: Any = np.float32(new > 1)
     else:
         over, parts = divide, (tensors.positions(new), tensors.scalar(old), tensors.scalar(new))
         targets, before, after = (typed(x, np.float32) for x in parts)

@@ -157,7 +157,10 @@ def _slice(node: Node) -> Tensor:
             if step < 0:
                 x, start, stop, step = flipped(x, axis), ~start, ~stop, -step
             if (-_FAR < start < -1 or 0 < stop < _FAR) and stop not in (0, start + 1):
-                bounds = {"beginIndex": max(start, -_FAR), "endIndex": max(stop, -_FAR) * (stop < _FAR)}
+                bounds = {
+                    "beginIndex": max(start, -_FAR),
+                    "endIndex": max(stop, -_FAR) * (stop < _FAR),
+                }
                 cut = proxy("Slice", tensors.moved(x, axis, 0), **bounds)  # they may lie outside
                 x, start, stop = tensors.moved(cut, 0, axis), 0, _FAR
         x = sliced(x, axis, start, stop, step)
@@ -180,8 +183,8 @@ def _padded_axis(x: Tensor, axis: int, low: Size, high: Size, mode: str, value: 
         low, high = max(low, 0), max(high, 0)
     length = tensors.sizes_of(x)[axis]
     computed = isinstance(low, Dim) or isinstance(high, Dim)
-    wide = mode == "reflect" and not computed and 0 <= x.shape[axis] <= max(low, high)  # type: ignore[type-var]
-    if computed or wide or mode in ("edge", "wrap"):
+    wide = any(isinstance(n, int) and 0 <= x.shape[axis] <= n for n in (low, high))
+    if computed or mode in ("edge", "wrap") or (wide and mode == "reflect"):
         places, last = tensors.positions(length + low + high) - count(low), scalar(length - 1)
         if mode == "wrap":
             places = modulo(places, count(length))
@@ -191,7 +194,7 @@ def _padded_axis(x: Tensor, axis: int, low: Size, high: Size, mode: str, value: 
         inside = typed(expanded(ops.equal(nearest, places), range(1, len(x.shape) - axis)), x.dtype)
         x = tensors.take(x, nearest, axis)
         return ops.element_select(inside, x, value) if mode == "constant" else x
-    pattern = [(low, high) if i == axis else (0, 0) for i in range(len(x.shape))]
+    pattern: Any = [(low, high) if i == axis else (0, 0) for i in range(len(x.shape))]
     return ops.pad(x, pattern, int(mode == "reflect"), value) if low or high else x
 
 
