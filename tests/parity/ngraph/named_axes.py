@@ -68,7 +68,6 @@ def case_broadcasting_and_dot():
 
 
 def case_reductions():
-    """Without axes, the original's mean and variance divide by time too, so they are left out."""
     rng = np.random.RandomState(2)
     A, REC, B, N = axes(A=2, REC=2, B=3, N=2)
     x, flat, label = ng.placeholder([A, REC, B, N]), ng.placeholder([B, N]), ng.placeholder([N])
@@ -85,6 +84,15 @@ def case_reductions():
         batch_size=ng.batch_size(x),
     )
     return evaluate(ops, {x: sample(rng, x), flat: sample(rng, flat), label: np.array([1, 2])})
+
+
+def case_mean_with_time():
+    x = ng.placeholder(axes(A=2, REC=2, B=3, N=2))
+    ops = {"mean": ng.mean(x), "variance": ng.variance(x)}
+    return evaluate(ops, {x: sample(np.random.RandomState(2), x)})
+
+
+case_mean_with_time.mended = "The original keeps time, and yet divides by its length."
 
 
 def case_derivatives_at_ties():

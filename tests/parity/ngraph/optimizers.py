@@ -64,15 +64,22 @@ def case_rmsprop():
 
 @training
 def case_adam_and_adagrad():
-    """The original's Adam ignores gradient_clip_value, so that run is left out."""
     result = {
         "adam": variants(
             Adam, {"learning_rate": 0.05}, betas={"beta_1": 0.5, "beta_2": 0.9, "epsilon": 0.1}
         ),
         "adagrad": variants(Adagrad, {"learning_rate": 0.2}, epsilon={"epsilon": 1.0}),
     }
-    del result["adam"]["value"]
+    del result["adam"]["value"]  # the next case
     return result
+
+
+@training
+def case_adam_with_clipped_values():
+    return descend(lambda _: Adam(learning_rate=0.05, gradient_clip_value=0.3))
+
+
+case_adam_with_clipped_values.mended = "The original's Adam ignores gradient_clip_value."
 
 
 @training

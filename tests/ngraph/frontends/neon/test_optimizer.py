@@ -60,3 +60,13 @@ def test_the_importers_gradient_descent():
     results = [sgd.minimize(w * w, [w]), w, sgd.get_lr_subgraph()]
     step = ng.transformers.make_transformer().computation(results, sgd.get_iter_buffer())
     assert step(2) == (None, 1.5, 0.25)
+
+
+def test_an_epsilon_guards_a_logarithm_in_training():
+    x, y, w = ng.placeholder({"N": 2}), ng.placeholder({"N": 2}), ng.variable((), initial_value=1)
+    p = ng.sigmoid(x * w)
+    loss = -(y * ng.log(p + 1e-8) + (1 - y) * ng.log(1 - p + 1e-8))
+    step = ng.sequential([neon.GradientDescentMomentum(0.1)(loss), ng.mean(loss, out_axes=())])
+    cost, weight = ng.transformers.make_transformer().computation([step, w], x, y)([20, 1], [0, 1])
+    assert_allclose(cost, 9.367, 1e-4)
+    assert np.isfinite(weight)
