@@ -12,6 +12,7 @@ import numpy as np
 
 from regrad.direct.windows import (
     ALL,
+    SHORT,
     Block,
     Padding,
     Sizes,
@@ -26,6 +27,7 @@ from regrad.direct.windows import (
 _CACHED = 2**16  # elements of patches that stay in the cache between their copy and their product
 _COLUMNS = 512  # BLAS packs the kernel anew for each product, so a block has this many patches,
 _MOST = 2**22  # unless that takes more elements than this
+_NARROW = 64  # output channels
 
 
 def convolve(
@@ -82,7 +84,7 @@ def convolve_transposed(
             groups=groups,
             channels_last=channels_last,
         )
-    weights = _matrices(kernel.astype(images.dtype, copy=False), groups).swapaxes(1, 2)
+    weights = _matrices(kernel.astype(images.dtype, copy=False), groups).mT
     images = np.ascontiguousarray(images).reshape(groups, depth, *counts, len(x))
     y = np.zeros((groups, width, *whole, len(x)), images.dtype)
     steps, gaps = (1, 1, *strides, 1), (1, 1, *dilation, 1)
@@ -112,12 +114,18 @@ def kernel_slope(
     """The gradient of `convolve` for a kernel of size `window`, where the result's is `g`."""
     images, slopes = _inside(x, channels_last), _inside(g, channels_last)
     width, depth, counts = len(slopes), len(images) // groups, slopes.shape[1:-1]
-    total = np.zeros((groups, depth * math.prod(window), width // groups), images.dtype)
+    # BLAS is quicker with few channels on the right, but turning a wide kernel round costs more.
+    narrow = width // groups <= _NARROW
+    sides = (depth * math.prod(window), width // groups)
+    total = np.zeros((groups, *(sides if narrow else sides[::-1])), images.dtype)
     if x.size and g.size and total.size:
         slopes = np.ascontiguousarray(slopes).reshape(groups, -1, *counts, len(x))
         for block, patches in _patches(images, counts, window, strides, padding, dilation, groups):
-            total[block[0]] += _product(patches, _columns(slopes, block).swapaxes(1, 2))
-    return np.ascontiguousarray(total.swapaxes(1, 2), x.dtype).reshape(width, depth, *window)
+            part = _columns(slopes, block)
+            total[block[0]] += _product(patches, part.mT) if narrow else _product(part, patches.mT)
+    return np.ascontiguousarray(total.mT if narrow else total, x.dtype).reshape(
+        width, depth, *window
+    )
 
 
 def _inside(x: np.ndarray, channels_last: bool) -> np.ndarray:
@@ -173,9 +181,12 @@ def _patches(
     view = windows(images, places, (depth, *window, 1), (depth, *strides, 1), (1, *dilation, 1))
     view = view.transpose(rank + 2, *range(rank + 2), *range(rank + 3, view.ndim))
     rows, whole = depth * math.prod(window), (ALL,) * (rank + 2)
-    if rows == depth and images.size == view.size:
+    if rows == depth and images.size == view.size:  # each pixel is a patch
         yield whole, images.reshape(groups, depth, -1)
         return
     for block in _blocks(places, rows, _CACHED):
-        patches = np.ascontiguousarray(view[block[0], *whole, *block[1:]])
+        part = view[block[0], *whole, *block[1:]]
+        patches = np.empty(part.shape, part.dtype)
+        for sample in range(part.shape[-1]) if batch <= SHORT and strides[-1] > 1 else [ALL]:
+            patches[..., sample] = part[..., sample]
         yield block, patches.reshape(len(patches), rows, -1)

@@ -40,14 +40,19 @@ class _Grid:
         self.corner = [low for low, _ in padding]
         self.counts = window_counts(self.shape, self.window, self.strides, padding, self.ones)
         self.extent = extent(self.counts, self.window, self.strides, self.ones)
+        # Keeping what no window reaches saves a copy when the array is cropped again.
+        self.room = tuple(
+            max(far, n + low) for far, n, low in zip(self.extent, self.shape, self.corner)
+        )
         if not all(self.counts):
-            self.extent = self.counts
+            self.extent = self.room = self.counts
+        self.whole = tuple(axis for axis in axes if self.counts[axis] == 1 < self.window[axis])
 
     def padded(self, x: np.ndarray, fill: float) -> np.ndarray:
-        return placed(x.transpose(self.order), self.extent, self.corner, fill)
+        return placed(x.transpose(self.order), self.room, self.corner, fill)
 
     def cropped(self, y: np.ndarray, dtype: np.dtype) -> np.ndarray:
-        y = placed(y.reshape(self.extent), self.shape, [-at for at in self.corner])
+        y = placed(y, self.shape, [-at for at in self.corner])
         return np.asarray(y, dtype, order="C").transpose(self.back)
 
     def windows(self, padded: np.ndarray) -> np.ndarray:
@@ -68,15 +73,20 @@ def spread_windows(
 ) -> np.ndarray:
     """The transpose of `sum_pool` on an array of `shape`: add each value to its whole window."""
     grid = _Grid(g, shape, window, strides, padding)
+    if not g.size:
+        return np.zeros(shape, g.dtype)
     y = _wide(g).transpose(grid.order)
     for axis in reversed(range(g.ndim)):
-        if g.size and grid.window[axis] * grid.strides[axis] > 1:
+        if grid.counts[axis] > 1 and grid.window[axis] * grid.strides[axis] > 1:
             sizes, steps = _along(axis, grid.window), _along(axis, grid.strides)
-            wider = np.zeros(extent(y.shape, sizes, steps, grid.ones), y.dtype)
+            wider = np.zeros((*y.shape[:axis], grid.room[axis], *y.shape[axis + 1 :]), y.dtype)
             view = windows(wider, y.shape, sizes, steps, grid.ones)
             add_to_windows(view, np.broadcast_to(y, view.shape), steps, grid.ones)
             y = wider
-    return grid.cropped(y.copy() if not y.size or np.may_share_memory(y, g) else y, g.dtype)
+    if grid.whole or np.may_share_memory(y, g):
+        full = [grid.window[axis] if axis in grid.whole else n for axis, n in enumerate(y.shape)]
+        y = np.broadcast_to(y, full).copy()
+    return grid.cropped(y, g.dtype)
 
 
 def to_maxima(
@@ -85,8 +95,8 @@ def to_maxima(
     """The gradient of `max_pool`: add each window's value at the first maximum of `x` in it."""
     grid = _Grid(x, x.shape, window, strides, padding)
     values = _wide(g).transpose(grid.order).ravel()
-    y = np.zeros(math.prod(grid.extent), values.dtype)
-    np.add.at(y, _maxima(x, grid).ravel(), values)
+    y = np.zeros(grid.room, values.dtype)
+    np.add.at(y.ravel(), _maxima(x, grid).ravel(), values)
     return grid.cropped(y, g.dtype)
 
 
@@ -103,7 +113,7 @@ def max_unpool(
 ) -> np.ndarray:
     """Put each value at the first maximum of `x` in its window. The last window to do so counts."""
     grid = _Grid(x, x.shape, window, strides, padding)
-    y = np.zeros(math.prod(grid.extent), pooled.dtype)
+    y = np.zeros(grid.room, pooled.dtype)
     y.put(_maxima(x, grid).transpose(grid.back), pooled)
     return grid.cropped(y, pooled.dtype)
 
@@ -118,13 +128,13 @@ def _along(axis: int, sizes: Sizes) -> Sizes:
 
 def _pool(combine: np.ufunc, fill: float, x: np.ndarray, grid: _Grid) -> np.ndarray:
     """One axis at a time. The outermost has the longest runs, so it goes first."""
-    y = grid.padded(_wide(x), fill)
+    y = placed(_wide(x).transpose(grid.order), grid.extent, grid.corner, fill)
+    if grid.whole and y.size:  # axes with a single window
+        y = combine.reduce(y, grid.whole, keepdims=True)
     for axis, (n, size, step) in enumerate(zip(grid.counts, grid.window, grid.strides)):
-        if not y.size or size == step == 1:
+        if not y.size or n == y.shape[axis]:
             continue
-        if n == 1:
-            y = combine.reduce(y, axis, keepdims=True)
-        elif size > _MOST_TAPS:
+        if size > _MOST_TAPS:
             counts = (*y.shape[:axis], n, *y.shape[axis + 1 :])
             view = windows(
                 y, counts, _along(axis, grid.window), _along(axis, grid.strides), grid.ones
@@ -147,7 +157,7 @@ def _maxima(x: np.ndarray, grid: _Grid) -> np.ndarray:
     if not all(grid.counts):
         return np.zeros(grid.counts, np.intp)
     rank, padded = x.ndim, grid.padded(_wide(x), -np.inf)
-    pitch = [math.prod(grid.extent[axis + 1 :]) for axis in range(rank)]
+    pitch = [math.prod(grid.room[axis + 1 :]) for axis in range(rank)]
     # Among equals, the order of the caller's axes decides.
     view = grid.windows(padded).transpose(*grid.back, *range(rank, 2 * rank))
     offsets = _offsets(view.shape[:rank], [pitch[axis] for axis in grid.back]).ravel()

@@ -11,6 +11,7 @@ Padding = tuple[tuple[int, int], ...]
 Block = tuple[slice, ...]
 
 ALL = slice(None)
+SHORT = 4  # NumPy loops slowly over an innermost axis up to this long, so Python does instead
 
 
 def window_counts(
@@ -47,7 +48,7 @@ def placed(x: np.ndarray, shape: Sizes, corner: Sequence[int], fill: float = 0) 
 
 
 def windows(x: np.ndarray, counts: Sizes, window: Sizes, steps: Sizes, gaps: Sizes) -> np.ndarray:
-    """A view (*window, *counts) of an `x` that has the windows' extent."""
+    """A view (*window, *counts) of an `x` that has at least the windows' extent."""
     strides = [byte * n for byte, n in zip(x.strides * 2, gaps + steps)]
     if x.flags.c_contiguous:  # several times quicker
         return np.ndarray(window + counts, x.dtype, x, 0, strides)
@@ -61,6 +62,8 @@ def add_to_windows(view: np.ndarray, values: np.ndarray, steps: Sizes, gaps: Siz
     for axis, (size, n, step, gap) in enumerate(zip(view.shape, view.shape[rank:], steps, gaps)):
         if n > 1 and (size - 1) * gap >= step:
             parts[axis if size <= n else rank + axis] = range(min(size, n))
+    if view.shape[-1] <= SHORT and rank > 1 and steps[-2] > 1:
+        parts[-1] = range(view.shape[-1])
     for index in itertools.product(*parts, [...]):
         part = view[index]
         part += values[index]
