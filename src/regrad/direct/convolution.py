@@ -71,7 +71,7 @@ def convolve_transposed(
     shape = (groups * width, *space, len(x))
     if not (x.size and kernel.size and all(shape)):
         return _outside(np.zeros(shape, x.dtype), x.dtype, channels_last)
-    if all(step == 1 for step in strides) and depth <= 2 * width and counts >= window:
+    if set(strides) <= {1} and depth <= 2 * width and math.prod(space) <= 2 * math.prod(counts):
         # Copying patches of the input is cheaper than adding patches to the result.
         turned = kernel.reshape(groups, depth, width, -1)[..., ::-1].swapaxes(1, 2)
         reach = [(size - 1) * gap for size, gap in zip(window, dilation)]
@@ -90,8 +90,9 @@ def convolve_transposed(
     steps, gaps = (1, 1, *strides, 1), (1, 1, *dilation, 1)
     view = windows(y, (groups, width, *counts, len(x)), (1, 1, *window, 1), steps, gaps)
     rank = len(window)
+    taps = (ALL,) * (rank + 3)
     for block in _blocks((groups, *counts, len(x)), weights.shape[1], 4 * _CACHED):
-        part = view[..., block[0], :, *block[1:]]
+        part = view[*taps, block[0], :, *block[1:]]
         patches = _product(weights[block[0]], _columns(images, block))
         patches = patches.reshape(1, 1, -1, width, *window, 1, *part.shape[rank + 5 :])
         order = (0, 1, *range(4, rank + 5), 2, 3, *range(rank + 5, part.ndim))

@@ -168,7 +168,7 @@ def _maxima(x: np.ndarray, grid: _Grid) -> np.ndarray:
     taps = list(itertools.product(*map(range, view.shape[:rank])))
     numbers = np.arange(len(taps), dtype=np.min_scalar_type(len(taps)))
     for block in blocks(grid.counts, _CACHED):
-        part = view[..., *block]
+        part = view[(ALL,) * rank + block]
         best = part[taps[0]].copy()
         winner = np.zeros(best.shape, numbers.dtype)
         for number, tap in zip(numbers[1:], taps[1:]):

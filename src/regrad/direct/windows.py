@@ -39,7 +39,7 @@ def placed(x: np.ndarray, shape: Sizes, corner: Sequence[int], fill: float = 0) 
         stop = max(min(at + n, size), start)
         source.append(slice(start - at, stop - at))
         target.append(slice(start, stop))
-    part = x[*source, ...]
+    part = x[*source]
     if part.shape == shape:
         return part
     result = np.full(shape, fill, x.dtype) if fill else np.zeros(shape, x.dtype)

@@ -15,6 +15,7 @@ def rng(request, monkeypatch):
     if request.param == "in blocks":
         monkeypatch.setattr(convolution, "_CACHED", 30)
         monkeypatch.setattr(convolution, "_COLUMNS", 3)
+        monkeypatch.setattr(convolution, "_NARROW", 1)
         monkeypatch.setattr(pooling, "_CACHED", 5)
         monkeypatch.setattr(pooling, "_MOST_TAPS", 2)
     return np.random.default_rng(len(request.param))
