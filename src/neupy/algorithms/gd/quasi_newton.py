@@ -65,7 +65,8 @@ class WolfeLineSearchForStep(Configurable):
 class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
     """Keeps an estimate of the inverse Hessian, which starts as `h0_scale` times the identity.
 
-    It starts again whenever it points uphill, or the last search found no lower point.
+    A direction that points uphill is turned round: "sr1" often gives one, and a fresh start would
+    lose what it has learned. It starts again if the last search found no lower point.
     """
 
     update_function = ChoiceProperty(default="bfgs", choices={"bfgs": bfgs, "dfp": dfp, "sr1": sr1})
@@ -90,9 +91,10 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
         updated = self.update_function(state.inv_hessian, move, change, self.epsilon)
         inverse = tf.where(state.iteration > 0, updated, state.inv_hessian)
         direction = -dot(inverse, slope)
-        useful = (dot(direction, slope) < 0) & tf.reduce_any(tf.not_equal(move, 0))
+        rise = dot(direction, slope)
+        useful = (abs(rise) > 0) & tf.reduce_any(tf.not_equal(move, 0))
         inverse = tf.where(useful, inverse, self.h0_scale * tf.eye(tf.size(slope)))
-        direction = tf.where(useful, direction, -self.h0_scale * slope)
+        direction = tf.where(useful, -tf.sign(rise) * direction, -self.h0_scale * slope)
         moved = weights + self.find_optimal_step(weights, direction) * direction
         return [
             *setup_parameter_updates(self._weights, moved),
