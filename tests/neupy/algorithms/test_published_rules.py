@@ -45,6 +45,16 @@ def test_a_perfect_fit_stays(loss):
     assert np.isnan(optimizer.score(ONE, np.nan * ONE))
 
 
+def test_an_epsilon_guards_a_logarithm_in_training():
+    def loss(y, p):
+        return -tf.reduce_mean(y * tf.log(p + 1e-8) + (1 - y) * tf.log(1 - p + 1e-8))
+
+    optimizer = algorithms.GradientDescent(scale(1) >> layers.Sigmoid(), loss=loss)
+    optimizer.train([20, 1], [0, 1], epochs=2)
+    assert optimizer.errors.train[0] == pytest.approx((-np.log(1e-8) + np.log1p(1 / np.e)) / 2)
+    assert optimizer.errors.train[1] < optimizer.errors.train[0]
+
+
 def test_irprop_plus_takes_back_only_a_move_that_raised_the_loss():
     for target, expected in ((0.25, 0), (0.75, 1)):
         optimizer = algorithms.IRPROPPlus(scale(0), step=1)
