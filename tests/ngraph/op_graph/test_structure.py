@@ -26,6 +26,7 @@ def test_a_decorated_function_tags_its_ops():
 def test_names_and_scopes():
     with names.name_scope("outer-scope") as scope:
         assert names.get_current_name_scope() is scope
+        assert names.get_full_scope_name() == "outer-scope"
         x = ng.variable((), name="my_weight")
     assert names.NameableValue.get_object_by_name("outer-scope/my_weight") is x
     assert (x.unscoped_name, x.safe_name) == ("my_weight", "outer_scope_my_weight")
@@ -60,3 +61,10 @@ def test_the_testing_tools():
     x = ng.placeholder(())
     assert testing.ExecutorFactory.get_copied_params(x + 1, [x, ng.placeholder(())]) == (x,)
     assert not testing.is_flex_factory(ng.transformers.make_transformer_factory("cpu"))
+
+
+def test_an_op_may_take_new_operands_in_place():
+    class InPlace(ng.MutateInsteadOfCopyWithNewArgsMixin, ng.Op): ...
+
+    op, new = InPlace(args=[1]), ng.as_op(2)
+    assert op.copy_with_new_args([new]) is op and op.args == (new,)

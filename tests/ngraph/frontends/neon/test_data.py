@@ -14,8 +14,9 @@ import pytest
 import ngraph as ng
 from ngraph.frontends import neon
 from ngraph.frontends.neon.data.imdb import pad_sentences, preprocess_text
+from ngraph.frontends.neon.data.librispeech import ingest_librispeech
 from ngraph.frontends.neon.logging import PBStreamHandler, ProgressBar
-from ngraph.util.persist import fetch_file, pickle_load
+from ngraph.util.persist import fetch_file, get_data_cache_or_nothing, pickle_load
 
 
 def pack(name, files):
@@ -100,6 +101,15 @@ def test_librispeech_manifest():
     pack("dev-clean.tar.gz", {"LibriSpeech/1/1.trans.txt": b" \r\n1-0\tGOOD DAY"})
     audio = Path("dev-clean/LibriSpeech/1/1-0.flac").resolve()
     assert Path(neon.Librispeech().load_data()).read_text() == f"@FILE\tSTRING\n{audio}\tGOOD DAY\n"
+    ingest_librispeech("dev-clean/LibriSpeech/1", "near.tsv", absolute_paths=False)
+    assert Path("near.tsv").read_text() == "@FILE\tSTRING\n1-0.flac\tGOOD DAY\n"
+
+
+def test_the_cache_folder_comes_from_the_environment(monkeypatch):
+    monkeypatch.setenv("NGRAPH_DATA_CACHE_DIR", "cache")
+    assert Path(get_data_cache_or_nothing("part")) == Path("cache/part") and Path("cache").is_dir()
+    monkeypatch.delenv("NGRAPH_DATA_CACHE_DIR")
+    assert get_data_cache_or_nothing("part") == ""
 
 
 def test_a_download_is_whole_or_absent():
