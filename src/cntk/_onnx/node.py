@@ -19,6 +19,11 @@ from regrad.extras import require_extra
 Rule = Callable[["Node"], Any]
 FLAG, INT64 = np.dtype(bool), np.dtype(np.int64)
 MOVING = "Identity Gather Slice Concat Squeeze Unsqueeze Reshape Transpose Expand Flatten".split()
+# Each is one step in CNTK too, so a float16 model that was exported comes back bit for bit.
+_SINGLE_STEPS = (
+    "Add Sub Mul Div Neg Abs Exp Log Sqrt Reciprocal Sigmoid Tanh Relu Where MatMul Conv MaxPool "
+    "Softmax ReduceSum ReduceMax ReduceMin"
+).split()
 RULES: dict[str, Rule] = {}
 
 
@@ -123,7 +128,8 @@ class Node:
     def __getitem__(self, index: int) -> Tensor:
         """An input to compute with. A narrow type is widened, so only the result is rounded."""
         item = self.item(index)
-        if self.kind in MOVING or item.dtype == FLAG:
+        single = self.kind in _SINGLE_STEPS and not item.whole
+        if single or self.kind in MOVING or item.dtype == FLAG:
             return item.live()
         wide = np.float64 if item.whole else np.promote_types(item.live().dtype, np.float32).type
         return typed(item.live(), wide)
