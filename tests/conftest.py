@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from cntk._graph import state
+from cntk._base import state
 from regrad.runtime import always_compile
 
 

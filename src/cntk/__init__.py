@@ -1,6 +1,6 @@
 """CNTK 2.7's Python interface, on regrad's engine."""
 
-from cntk import _frames  # isort: skip
+from cntk._base import frames as _frames  # isort: skip
 from cntk import (
     _borrowed,
     axis,
@@ -26,8 +26,8 @@ from cntk import (
     train,
     variables,
 )
-from cntk._graph.types import FreeDimension, InferredDimension
-from cntk._legacy import missing_name as __getattr__
+from cntk._base.legacy import missing_name as __getattr__
+from cntk._base.types import FreeDimension, InferredDimension
 from cntk.axis import Axis
 from cntk.core import NDArrayView, Value, asarray, asvalue, user_function
 from cntk.default_options import (

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 
 from cntk import variables
+from cntk._base.state import reset_random_seed as reset_random_seed
+from cntk._base.state import set_fixed_random_seed as set_fixed_random_seed
+from cntk._base.types import UNKNOWN_SHAPE, as_shape
 from cntk._format import codec, files
 from cntk._format.cntk_pb2 import Value as ValueMessage
-from cntk._graph.state import reset_random_seed as reset_random_seed
-from cntk._graph.state import set_fixed_random_seed as set_fixed_random_seed
-from cntk._graph.types import UNKNOWN_SHAPE, as_shape
 from cntk.axis import Axis as Axis
 from cntk.core import NDArrayView as NDArrayView
 from cntk.core import Value as Value

@@ -12,7 +12,15 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cntk._graph.types import DATA_TYPE_CODES, CallableTuple, Shape, as_dtype, as_shape, shape_text
+from cntk._base.types import (
+    DATA_TYPE_CODES,
+    UNKNOWN_SHAPE,
+    CallableTuple,
+    Shape,
+    as_dtype,
+    as_shape,
+    shape_text,
+)
 from cntk.device import DeviceDescriptor, cpu
 
 if TYPE_CHECKING:
@@ -248,8 +256,6 @@ class Value:
         read_only: bool = False,
     ) -> Value:
         """A minibatch for `var` from an array, or from a list with one entry for each sequence."""
-        from cntk._run.feeds import as_value
-
         value = as_value(var, data, seq_starts).deep_clone(bool(read_only))
         value._variable = var
         return value
@@ -444,6 +450,84 @@ def dense_array(value: Any, dtype: Any) -> NDArray[Any]:
         raise type(error)(f"A {kind} cannot be read as an array of numbers: {error}") from None
 
 
+def misfit(variable: Variable, shape: Shape) -> ValueError:
+    names = ["batch", "steps"][: len(variable.dynamic_axes)]
+    expected = ", ".join(names + [str(size) if size >= 0 else "any" for size in variable.shape])
+    return ValueError(
+        f"Data of shape {tuple(shape)} does not fit {variable}, made at {variable._source}.\n"
+        f"Feed it an array of shape ({expected})"
+        + (", or a list with one array for each sequence." if variable.has_sequence_axis() else ".")
+    )
+
+
+def split_shape(variable: Variable, shape: Shape) -> tuple[Shape, Shape]:
+    """Tell the dynamic sizes from the sample's shape."""
+    sample, cut = variable.shape, len(shape) - len(variable.shape)
+    if sample == UNKNOWN_SHAPE:
+        cut = len(variable.dynamic_axes)
+        return shape[:cut], shape[cut:]
+    if cut >= 0 and all(want < 0 or want == have for want, have in zip(sample, shape[cut:])):
+        return shape[:cut], shape[cut:]
+    if shape and set(sample) == {1} and len(shape) <= len(variable.dynamic_axes):
+        return shape, sample
+    raise misfit(variable, shape)
+
+
+def _item(data: Any, dtype: Any) -> tuple[Any, Shape]:
+    if isinstance(data, NDArrayView):
+        return data._array, data._shape
+    array = data.tocsr() if sparse.issparse(data) else dense_array(data, dtype)
+    return array, array.shape
+
+
+def as_value(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Value:
+    """Wrap what a user feeds, without copying where that can be avoided."""
+    if hasattr(data, "end_of_sweep"):
+        data = data.data
+    if isinstance(data, Value):
+        if starts is not None:
+            raise ValueError("A Value carries its own sequence starts. Pass them to Value.create.")
+        return data
+    if isinstance(data, np.ndarray) and (data.dtype == object or starts is not None):
+        data = list(data)
+    if not isinstance(data, list | tuple) or not variable.dynamic_axes:
+        if isinstance(data, list | tuple) and any(sparse.issparse(item) for item in data):
+            raise ValueError(f"{variable} has no dynamic axes, so it takes no list of matrices.")
+        return Value(NDArrayView._of(*_item(data, variable.dtype)), starts)
+    if not data or (starts is not None and len(starts) != len(data)):
+        wanted = "at least one entry" if starts is None else f"{len(starts)} entries, one per flag"
+        raise ValueError(f"The list fed to {variable} has {len(data)} entries. It needs {wanted}.")
+    if variable.shape and type(data[0]) in (int, float):
+        return Value(NDArrayView._of(*_item(data, variable.dtype)))
+    return _from_list(variable, [_item(item, variable.dtype) for item in data], starts)
+
+
+def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) -> Value:
+    splits = {shape: split_shape(variable, shape) for _, shape in items}
+    samples = {sample for _, sample in splits.values()}
+    if len(samples) > 1:
+        raise ValueError(
+            f"The samples fed to {variable} have the shapes {sorted(samples)}. "
+            "Within one minibatch they must be equal."
+        )
+    for shape, (lead, _) in splits.items():
+        if math.prod(lead[:-1]) > 1:
+            raise misfit(variable, (len(items), *shape))
+    sample, lengths = samples.pop(), [math.prod(splits[shape][0]) for _, shape in items]
+    if any(not isinstance(array, np.ndarray) for array, _ in items):
+        rows = [
+            sparse.csr_matrix(x.reshape(-1, sample[-1])) if isinstance(x, np.ndarray) else x
+            for x, _ in items
+        ]
+        counts = np.concatenate([[0], *(np.diff(x.indptr) for x in rows)])
+        data, indices = (np.concatenate([getattr(x, k) for x in rows]) for k in ("data", "indices"))
+        steps = sparse.csr_matrix((data, indices, counts.cumsum()), (len(counts) - 1, sample[-1]))
+        dtype = np.promote_types(variable.dtype, np.float32)
+        return Value._of_sequences(steps, lengths, sample, starts, dtype)
+    steps = np.concatenate([array.reshape(-1, *sample) for array, _ in items])
+    return Value._of_sequences(steps, lengths, sample, starts, variable.dtype)
+
+
 def asarray(value: Any, dtype: Any = None) -> Any:
     """The numbers in a value, view, parameter or constant, as a NumPy array or CSR matrix."""
     array = value.asarray() if hasattr(value, "asarray") else np.asarray(value)
@@ -457,6 +541,4 @@ def asvalue(variable: Variable, data_array: Any) -> Value:
 
 def user_function(user_func: Function) -> Function:
     """Make an instance of `UserFunction` usable like the result of any operator."""
-    from cntk.ops import as_composite
-
-    return as_composite(user_func)
+    return user_func._whole()

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._graph.state import AUTO_SEED
+from cntk._base.state import AUTO_SEED
 
 DefaultParamInitScale = 1
 SentinelValueForAutoSelectRandomSeed = AUTO_SEED

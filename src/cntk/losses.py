@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
+from cntk._base.state import AUTO_SEED
+from cntk._base.types import InferredDimension
 from cntk._graph.shapes import resolve
-from cntk._graph.state import AUTO_SEED
-from cntk._graph.types import InferredDimension
 from cntk.axis import Axis
 from cntk.initializer import glorot_normal
 from cntk.ops._build import block, call, get_data_type, sanitize_input, shaped_block, variables

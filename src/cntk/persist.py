@@ -1,6 +1,6 @@
 """An older name for `cntk.ops.functions`."""
 
-from cntk._legacy import moved
+from cntk._base.legacy import moved
 from cntk.ops.functions import Function
 
 __getattr__ = moved(__name__, "cntk.ops.functions")

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.state import AUTO_SEED
-from cntk._graph.types import DATA_TYPE_CODES, as_dtype, as_shape
+from cntk._base.state import AUTO_SEED
+from cntk._base.types import DATA_TYPE_CODES, as_dtype, as_shape
 from cntk.default_options import default_override_or, get_default_override
 from cntk.ops._build import call
 from cntk.ops._sampling import seeded

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._graph import state
-from cntk._graph.axes import dynamic_axes as as_dynamic_axes
-from cntk._graph.types import (
+from cntk._base import state
+from cntk._base.axes import dynamic_axes as as_dynamic_axes
+from cntk._base.types import (
     DATA_TYPE_CODES,
     UNKNOWN_SHAPE,
     Shape,
@@ -218,6 +218,10 @@ class Variable(VariableMixin, TensorOpsMixin):
             raise TypeError(f"{self} is not a constant.")
         return self
 
+    def _origin(self) -> Variable:
+        """The variable itself, or what it stands for if it is a block's placeholder."""
+        return self._behind._origin() if self._behind else self
+
     def _stored(self) -> Stored:
         if not isinstance(self, Stored):
             raise RuntimeError(f"{self} holds no value. Only parameters and constants do.")
@@ -238,7 +242,6 @@ class Stored(Variable):
     def _fill(self, kind: Kind, shape: Any, init: Any, dtype: Any, name: str) -> None:
         self._state: Cell | None = None
         self._version = 0
-        self._compiled_in = False
         self._regularised = True
         if isinstance(init, Number | np.number | np.bool_):
             init = constant_initializer(float(init))  # type: ignore[arg-type]
@@ -314,10 +317,9 @@ class Stored(Variable):
 
     def record_value_update(self) -> None:
         """Note that the value changes, so that no program treats it as fixed."""
-        self._version += 1
-        if self._compiled_in:
-            self._compiled_in = False
+        if not self._version:
             state.revise()
+        self._version += 1
 
 
 class Parameter(Stored):

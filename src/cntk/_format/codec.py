@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from cntk._base.types import DATA_TYPE_CODES, DATA_TYPES
 from cntk._graph.shapes import MOST_AXES
-from cntk._graph.types import DATA_TYPE_CODES, DATA_TYPES
 from cntk.axis import ALL, ALL_STATIC, END, OPERAND_SEQUENCE, UNKNOWN_AXES, Axis
 from cntk.core import NDArrayView
 

@@ -9,20 +9,22 @@ from typing import Any
 
 import numpy as np
 
-from cntk._format import files, op_ids, upgrades
+from cntk._base import state
+from cntk._base.types import DATA_TYPES, FreeDimension, VariableType, same_order
+from cntk._format import files, upgrades
+from cntk._format.attributes import from_file
 from cntk._format.v1 import reader as v1_reader
 from cntk._format.v1.network import Network
-from cntk._graph import edit, state
+from cntk._graph import edit
 from cntk._graph.infer import infer_graph
+from cntk._graph.op_table import BY_ID
 from cntk._graph.primitive import (
-    SWAPPED,
     Primitive,
     postorder,
     primitives,
     producers,
     stored_leaves,
 )
-from cntk._graph.types import DATA_TYPES, FreeDimension, VariableType, same_order
 from cntk.axis import Axis
 from cntk.ops import _native
 from cntk.ops.functions import Function, UserFunction
@@ -121,13 +123,13 @@ class _Reader:
 
     def _builtin(self, entries: dict[str, Any], inputs: list[Variable]) -> Primitive:
         number, name, uid = entries["op"], entries.get("name", ""), entries["uid"]
-        if not 0 <= number < len(op_ids.OP_NAMES):
+        if number not in BY_ID:
             raise NotImplementedError(
                 f"It uses op number {number}, which CNTK 2.7 does not have. "
                 "In the build that wrote it, save the part of the model that comes before that op."
             )
-        op = op_ids.OP_NAMES[number]
-        attributes = op_ids.from_file(entries["attributes"])
+        op = BY_ID[number].name
+        attributes = from_file(entries["attributes"])
         custom = attributes.pop("customAttributes", {})
         if op == "Block":
             prefix = "block_function_composite"
@@ -141,7 +143,7 @@ class _Reader:
             self._nesting[p] = nesting
         else:
             p = upgrades.primitive(
-                op, inputs[::-1] if op in SWAPPED else inputs, attributes, name, uid
+                op, inputs[::-1] if BY_ID[number].swapped else inputs, attributes, name, uid
             )
         p.custom = _writable(dict(custom))
         return p
@@ -209,7 +211,7 @@ def restore(function: Function, source: Any) -> None:
     for target, value in pairs + _paired(source, ours, theirs, "constants"):
         if target.is_parameter or not np.array_equal(target.value, value.value):
             target.value = value.value.reshape(target.shape)
-    drawing = [[p for p in side if p.op in upgrades.RANDOM] for side in nodes]
+    drawing = [[p for p in side if p.info.random] for side in nodes]
     if [p.op for p in drawing[0]] == [p.op for p in drawing[1]]:
         for p, earlier in zip(*drawing):
             p.attributes |= {key: earlier.attributes[key] for key in ("rngSeed", "rngOffset")}

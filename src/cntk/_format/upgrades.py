@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from cntk._graph import axes, state
+from cntk._base import axes, state
 from cntk._graph.infer import infer_new
+from cntk._graph.op_table import OPS
 from cntk._graph.primitive import Primitive
 from cntk.axis import ALL, OPERAND_SEQUENCE
 from cntk.ops import sequence
 from cntk.variables import Constant, Variable
 
-RANDOM = ("Dropout", "RandomSample", "RandomSampleInclusionFrequency", "RandomDistribution")
 # Attributes that came later, with the values that stood for them before.
 _LATER: dict[str, dict[str, Any]] = {
     "ROIPooling": {"poolingType": 0, "spatialScale": 1 / 16},
@@ -31,7 +31,7 @@ def primitive(
 ) -> Primitive:
     """A typed primitive, from its operands in Python's order."""
     attributes = _LATER.get(op, {}) | attributes
-    if op in RANDOM:
+    if OPS[op].random:
         attributes["rngSeed"] = state.pick_seed(attributes.get("rngSeed"))
         attributes.setdefault("rngOffset", 0)
     elif op == "BatchNormalization" and len(inputs) == 5:

@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from cntk._format import op_ids
+from cntk._base import axes, state
+from cntk._base.types import UNKNOWN_SHAPE
+from cntk._format.attributes import to_file
 from cntk._format.codec import Dimensions, Size
-from cntk._graph import axes, state
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
+from cntk._graph.op_table import OPS
 from cntk._graph.primitive import Primitive, primitives
-from cntk._graph.types import UNKNOWN_SHAPE
 from cntk.axis import Axis
 from cntk.ops._native import ProposalLayer
 from cntk.ops.functions import Function
@@ -106,7 +107,7 @@ def _runnable(p: Primitive, entries: dict[str, Any]) -> list[dict[str, Any]]:
         return [entries]
     uid, kept = state.new_uid(p.op), entries["attributes"] | {"reductionKeepDimensions": True}
     squeeze = {
-        "op": Size(op_ids.OP_IDS["Squeeze"]),
+        "op": Size(OPS["Squeeze"].id),
         "inputs": [f"{uid}_Output_0"],
         "attributes": {"axisVec": [Axis(len(shape) - 1 - place) for place in gone]},
     }
@@ -114,13 +115,13 @@ def _runnable(p: Primitive, entries: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def _builtin_entries(p: Primitive) -> dict[str, Any]:
-    attributes = op_ids.to_file(settled_attributes(p))
+    attributes = to_file(settled_attributes(p))
     if p.custom:
         attributes["customAttributes"] = p.custom
     return {
         "version": _PRIMITIVE_VERSION,
         "type": "PrimitiveFunction",
-        "op": Size(op_ids.OP_IDS[p.op]),
+        "op": Size(p.info.id),
         "attributes": attributes,
     }
 

@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from cntk._graph import axes, windows
+from cntk._base import axes
+from cntk._base.types import UNKNOWN_SHAPE
+from cntk._graph import windows
 from cntk._graph.primitive import Primitive
-from cntk._graph.types import UNKNOWN_SHAPE
 from cntk.axis import Axis
 from cntk.core import NDArrayView
 

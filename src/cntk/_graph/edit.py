@@ -8,7 +8,7 @@ from cntk._graph.infer import infer_graph, infer_new
 from cntk._graph.primitive import Primitive, leaves, postorder, producers, stored_leaves
 from cntk.axis import BATCH
 from cntk.variables import Constant, Kind, Parameter, Stored, Variable
-from regrad.graph import blame, user_line
+from regrad.graph import Layer, blame, new_layer, user_line
 
 Mapped = dict[Variable, Variable]
 
@@ -33,6 +33,13 @@ def side_by_side(variables: Sequence[Variable], name: str = "") -> Primitive:
     holes = [fresh_like(x, Kind.Placeholder) for x in variables]
     body = infer_new(Primitive("Combine", holes))
     return make_block(body, list(zip(holes, variables)), "Tuple", name)
+
+
+def enclose(root: Primitive, since: int, kind: str, name: str) -> None:
+    """Count the primitives made after that serial number as one layer, which leaves no node."""
+    layer = new_layer(kind, name)
+    for p in postorder([root], lambda p: [q for q in producers(p) if q.serial > since])[0]:
+        p.scope = (layer, *p.scope) if p.serial > since else p.scope
 
 
 def fresh_like(variable: Variable, kind: Kind | None = None) -> Variable:
@@ -87,9 +94,13 @@ def _copy(root: Primitive, new: Mapped, made: set[Primitive]) -> Primitive:
         root = Primitive("Combine", root.outputs, name=root.name)
 
     twins: dict[Primitive, Primitive] = {}
+    uses: dict[Layer, Layer] = {}  # a copy is another use of the same layers
     for old in _above(root, new):
         # In a cycle some inputs have no copy yet, so all are connected afterwards.
         twin = twins[old] = _copy_primitive(old, [new.get(x, x) for x in old.inputs])
+        if old.scope:
+            uses |= {x: new_layer(x.kind, x.name) for x in old.scope if x not in uses}
+            twin.scope = tuple(uses[x] for x in old.scope)
         for before, after in zip(old._outputs, twin._outputs):
             after._name = before.name
             new.setdefault(before, after)

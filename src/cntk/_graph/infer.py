@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph import axes, shapes
-from cntk._graph.primitive import DELAYS, Primitive, components, postorder, producers, stored_leaves
-from cntk._graph.types import DATA_TYPES, UNKNOWN_SHAPE, Shape, VariableType
+from cntk._base import axes
+from cntk._base.types import DATA_TYPES, UNKNOWN_SHAPE, Shape, VariableType
+from cntk._graph import shapes
+from cntk._graph.op_table import Form
+from cntk._graph.primitive import Primitive, components, postorder, producers, stored_leaves
 from cntk.axis import ALL, BATCH, UNKNOWN_AXES, Axis
 from cntk.variables import Constant, Kind, Stored, Variable
 
@@ -144,14 +146,9 @@ def _user_outputs(p: Primitive) -> list[tuple[VariableType, bool]]:
     return [(x._type, x._needs_gradient and needed) for x in declared]
 
 
-def output_count(p: Primitive) -> int:
-    if p.op == "UnpackSequenceOp":
-        return 1 if p.attributes.get("sequenceUnpackSuppressMaskOutput") else 2
-    return 2 if p.op == "TopK" else 1
-
-
 def _builtin_types(p: Primitive, guess: Guess) -> list[VariableType]:
-    dtype, dynamic, count = _dtype(p, guess), _dynamic_axes(p), output_count(p)
+    dtype, dynamic = _dtype(p, guess), _dynamic_axes(p)
+    count = 1 if p.attributes.get("sequenceUnpackSuppressMaskOutput") else p.info.outputs
     unknown = [x.shape == UNKNOWN_SHAPE for x in p.inputs]
     found: Shape | list[Shape] = UNKNOWN_SHAPE
     if not any(unknown):
@@ -167,10 +164,10 @@ def _builtin_types(p: Primitive, guess: Guess) -> list[VariableType]:
 def _partly_known_shape(p: Primitive, guess: Guess) -> Shape | list[Shape]:
     if p.op == "ReconcileDynamicAxis":
         return p.inputs[0].shape
-    if p.op in shapes.BROADCASTING:
+    if p.info.form is Form.BROADCAST:
         # A single number says nothing about the operands that it will be broadcast against.
         telling = any(size != 1 for x in p.inputs if x.shape != UNKNOWN_SHAPE for size in x.shape)
-        usable = p.op not in DELAYS and any(x.shape not in ((), UNKNOWN_SHAPE) for x in p.inputs)
+        usable = not p.info.delay and any(x.shape not in ((), UNKNOWN_SHAPE) for x in p.inputs)
         trusted = Guess.SINGLE_VALUES if usable else Guess.SHAPES
         return shapes.broadcast(p) if telling or guess >= trusted else UNKNOWN_SHAPE
     if p.op == "Times" and p.inputs[1].shape != UNKNOWN_SHAPE:
@@ -186,7 +183,7 @@ def _dtype(p: Primitive, guess: Guess) -> Any:
     if "newDataType" in p.attributes:
         return DATA_TYPES[p.attributes["newDataType"]]
     operands = p.inputs
-    if p.op in ("BatchNormalization", "ReconcileDynamicAxis", "ToSequenceLikeOp", "ToSequenceOp"):
+    if p.info.first_type:
         operands = operands[:2] if isinstance(operands[0], Constant) else operands[:1]
     if p.op == "Gather" and operands[1].dtype is np.float16:  # its indices may be wider
         operands = operands[1:]
@@ -229,7 +226,7 @@ def _sequence_axis(operand: Variable, kind: type[Exception] = ValueError) -> Axi
 
 def _dynamic_axes(p: Primitive) -> Axes:
     op, first = p.op, p.inputs[0].dynamic_axes if p.inputs else ()
-    if op in shapes.WHOLE_MINIBATCH or op.startswith("RandomSample"):
+    if p.info.form is Form.TOTAL or op.startswith("RandomSample"):
         return ()
     if op in ("ReconcileDynamicAxis", "PackedIndex", "GatherPacked", "ScatterPacked"):
         return p.inputs[-1].dynamic_axes
@@ -262,16 +259,10 @@ def _delayed_axes(p: Primitive) -> Axes:
     return p.inputs[0].dynamic_axes
 
 
-def _true_uid(variable: Variable) -> str:
-    while variable._behind:
-        variable = variable._behind
-    return variable.uid
-
-
 def _selected_axes(p: Primitive) -> Axes:
     source = _sequence_axis(p.inputs[0])
     if "newSequenceAxisLengthScalingFactor" not in p.attributes:
-        default = (BATCH, Axis(f"whereNodeDynamicAxis_conditionVar_{_true_uid(p.inputs[0])}"))
+        default = (BATCH, Axis(f"whereNodeDynamicAxis_conditionVar_{p.inputs[0]._origin().uid}"))
         return tuple(p.attributes.get("newDynamicAxes", default))
     scale = p.attributes["newSequenceAxisLengthScalingFactor"]
     shift = p.attributes.get("newSequenceAxisLengthAdditiveFactor", 0)
@@ -288,7 +279,7 @@ def _packed_axes(p: Primitive) -> Axes:
     if p.op == "ToSequenceLikeOp":
         like = p.inputs[1]
         return UNKNOWN_AXES if like.dynamic_axes == UNKNOWN_AXES else (BATCH, _sequence_axis(like))
-    default = (BATCH, Axis(p.attributes.get("sequenceAxis", "") + _true_uid(p.inputs[0])))
+    default = (BATCH, Axis(p.attributes.get("sequenceAxis", "") + p.inputs[0]._origin().uid))
     return tuple(p.attributes.get("newDynamicAxes", default))
 
 

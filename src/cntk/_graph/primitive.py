@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from cntk._graph import state
-from cntk._graph.types import Shape, VariableType
+from cntk._base import state
+from cntk._base.types import Shape, VariableType
+from cntk._graph.op_table import OPS
 from cntk.variables import Kind, Stored, Variable
-from regrad.graph import explain, user_line
+from regrad.graph import Scope, explain, user_line
 
 if TYPE_CHECKING:
-    from cntk.ops.functions import Function
+    from cntk.ops._function import Function
 
 Item = TypeVar("Item", bound=Hashable)
-SWAPPED = ("Times", "TransposeTimes")  # files and `.parameters` list their operands in reverse
-DELAYS = ("PastValue", "FutureValue")
 
 
 class Primitive:
@@ -37,8 +36,10 @@ class Primitive:
         if not isinstance(name, str):
             raise TypeError(f"A name is a string, not {name!r}. Check the order of the arguments.")
         self.op, self.inputs, self.attributes = op, list(inputs), attributes or {}
+        self.info = OPS[op]
         self.name, self.uid = name, uid or state.new_uid(op)
-        self.source = user_line()
+        self.source, self.serial = user_line(), state.new_serial()
+        self.scope: Scope = ()  # the layers around it that are no blocks, within its own block
         self.custom: dict[str, Any] = {}
         self.body: Primitive | None = None
         self.holes: list[Variable] = []
@@ -68,7 +69,7 @@ class Primitive:
     def operands(self, file_order: bool = False) -> list[Variable]:
         """The inputs as users see them, or as files list them."""
         if file_order:
-            return self.inputs[::-1] if self.op in SWAPPED else self.inputs
+            return self.inputs[::-1] if self.info.swapped else self.inputs
         # A gather keeps its indices first, as files do, and shows its table first.
         swapped = self.op == "Gather" or self.block_op == "GatherOp"
         return self.inputs[::-1] if swapped else self.inputs
@@ -77,7 +78,7 @@ class Primitive:
     def function(self) -> Function:
         """The object by which users see this primitive."""
         if self._function is None:
-            from cntk.ops.functions import Function
+            from cntk.ops._function import Function
 
             self._function = Function._wrap(self, composite=False)
         return self._function

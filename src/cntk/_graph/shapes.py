@@ -7,40 +7,24 @@ raises, and fill in the inferred sizes of parameters and constants on the way.
 import math
 from collections.abc import Callable, Sequence
 
-from cntk._graph import axes, windows
+from cntk._base import axes
+from cntk._base.registry import registrar
+from cntk._base.types import UNKNOWN_SHAPE, FreeDimension, InferredDimension, Shape
+from cntk._graph import windows
+from cntk._graph.op_table import Form, names
 from cntk._graph.primitive import Primitive
-from cntk._graph.types import UNKNOWN_SHAPE, FreeDimension, InferredDimension, Shape
-from cntk._registry import registrar
 from cntk.variables import Stored, Variable
 
 Rule = Callable[[Primitive], Shape | list[Shape]]
 RULES: dict[str, Rule] = {}
 MOST_AXES = 32
 
-UNARY = (
-    "Negate Sigmoid StableSigmoid Tanh ReLU Exp Log Sqrt Floor Abs Reciprocal Sin Cos Tan Asin "
-    "Acos Atan Sinh Cosh Asinh Atanh ELU StraightThrough StopGradient"
-).split()
-BROADCASTING = (
-    "Plus Minus ElementTimes LogPlus Pow Equal NotEqual Less LessEqual Greater GreaterEqual Clip "
-    "Select PastValue FutureValue"
-).split()
-WHOLE_MINIBATCH = (
-    "SumAll SquaredError CrossEntropyWithSoftmax ClassificationError Logistic LambdaRank NDCG "
-    "EditDistanceError ForwardBackward LatticeSequenceWithSoftmax"
-).split()
-
-
 rule = registrar(RULES)
-
-
-def _holds_value(variable: Variable) -> bool:
-    return isinstance(variable, Stored) or bool(variable._behind and _holds_value(variable._behind))
 
 
 def resolve(variable: Variable, shape: Sequence[int]) -> None:
     """Fill in the inferred sizes of a parameter or constant from `shape`, aligned to the right."""
-    if InferredDimension in variable.shape and _holds_value(variable):
+    if InferredDimension in variable.shape and isinstance(variable._origin(), Stored):
         if variable._behind:
             resolve(variable._behind, shape)
         known = [InferredDimension] * len(variable.shape) + list(shape)
@@ -64,7 +48,7 @@ def _common_size(sizes: Sequence[int], operands: Sequence[Variable]) -> int:
             f"Sizes {' and '.join(map(str, sorted(fixed)))} cannot be broadcast together.",
             "Shapes are compared from the right, and sizes must be equal or 1. Reshape an operand.",
         )
-    waiting = [n for n, x in zip(sizes, operands) if n < 0 and not _holds_value(x)]
+    waiting = [n for n, x in zip(sizes, operands) if n < 0 and not isinstance(x._origin(), Stored)]
     return fixed.pop() if fixed else _open_size(waiting) if waiting else max(sizes)
 
 
@@ -72,7 +56,7 @@ def _aligned(operands: Sequence[Variable], rank: int) -> list[Shape]:
     return [(1,) * (rank - len(x.shape)) + x.shape for x in operands]
 
 
-@rule(*BROADCASTING)
+@rule(*names(lambda row: row.form is Form.BROADCAST))
 def broadcast(p: Primitive) -> Shape:
     """In a cycle some operands have no shape at first, and the others decide."""
     known = [x for x in p.inputs if x.shape != UNKNOWN_SHAPE]
@@ -83,21 +67,33 @@ def broadcast(p: Primitive) -> Shape:
     return shape
 
 
-@rule(*UNARY, "Softmax", "LogSoftmax", "Hardmax", "Dropout", "NoOp", "Pass", "Cast", "ConstantOp")
-@rule("ReconcileDynamicAxis", "GatherPacked", "ScatterPacked", "LabelsToGraph", "EyeLikeOp")
-@rule("RandomSampleInclusionFrequency")
+@rule(*names(lambda row: row.form is Form.SAME))
 def _same(p: Primitive) -> Shape:
-    if p.op == "EyeLikeOp" and len(p.inputs[0].shape) + len(p.inputs[0].dynamic_axes) != 2:
+    return p.inputs[0].shape
+
+
+@rule("PackedIndex", *names(lambda row: row.form is Form.TOTAL))
+def _scalar(p: Primitive) -> Shape:
+    return ()
+
+
+@rule("EyeLikeOp")
+def _eye(p: Primitive) -> Shape:
+    if len(p.inputs[0].shape) + len(p.inputs[0].dynamic_axes) != 2:
         raise ValueError("The operand must have two axes, counting the batch axis.")
     return p.inputs[0].shape
 
 
-@rule(*WHOLE_MINIBATCH, "CosDistance", "Where", "PackedIndex")
-def _scalar(p: Primitive) -> Shape:
-    if p.op == "Where" and _product(p.inputs[0].shape) > 1:
+@rule("Where")
+def _where(p: Primitive) -> Shape:
+    if _product(p.inputs[0].shape) > 1:
         raise ValueError("A condition has one value for each step.")
-    if p.op == "CosDistance":
-        broadcast(p)
+    return ()
+
+
+@rule("CosDistance")
+def _cosine(p: Primitive) -> Shape:
+    broadcast(p)
     return ()
 
 
@@ -376,6 +372,9 @@ def _roi_pooling(p: Primitive) -> Shape:
 def _batch_normalization(p: Primitive) -> Shape:
     shape = p.inputs[0].shape
     size = shape[0] if p.attributes["spatial"] and shape else _product(shape)
+    for vector in p.inputs[1:3] if p.attributes.get("disableRegularization") else ():
+        if isinstance(stored := vector._origin(), Stored):
+            stored._regularised = False
     for vector in p.inputs[1:5]:
         if vector.shape == (InferredDimension,):
             resolve(vector, (size,))

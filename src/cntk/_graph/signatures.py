@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.types import UNKNOWN_SHAPE, as_dtype, as_shape
+from cntk._base.types import UNKNOWN_SHAPE, as_dtype, as_shape
 from cntk.axis import BATCH, SEQUENCE, UNKNOWN_AXES
 from cntk.variables import Record, Variable
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from cntk._graph.types import UNKNOWN_SHAPE, Shape
+from cntk._base.types import UNKNOWN_SHAPE, Shape
 from regrad.ops import same_padding
 
 Entry = TypeVar("Entry")

@@ -6,11 +6,10 @@ from cntk._lower import (
     elementwise,
     images,
     linear,
-    loops,
     onnx,
     refused,
     sequences,
     shapes,
 )
 from cntk._lower.context import Context
-from cntk._lower.loops import translate
+from cntk._lower.translation import translate

@@ -4,37 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cntk._base.registry import registrar
 from cntk._graph.primitive import Primitive
-from cntk._lower.flatten import INDEX_OPERANDS, FlatGraph, fixed_number
-from cntk._lower.packing import Packing
+from cntk._lower.flatten import FlatGraph, Unit, fixed_number
+from cntk._lower.packing import Packing, can_pack
 from cntk._lower.tensor import Layout, Tensor, broadcast, cast, with_steps
 from cntk.variables import Stored, Variable
 from regrad import ops
-from regrad.graph import Cell, Node, argument, blame, constant, explain
+from regrad.graph import Cell, Node, argument, blame, constant, current_scope, explain
 from regrad.runtime import Check
 
 Rule = Callable[..., Tensor | list[Tensor]]
 RULES: dict[str, Rule] = {}
-_TAKE_SPARSE: set[str] = set()
-_MIXED_TYPES = ("BatchNormalization", "Cast", "User", "StopGradient")
 _GOLDEN = 0x9E3779B97F4A7C15  # its multiples lie far apart in 64 bits
 
-
-def rule(*names: str, sparse: bool = False) -> Callable[[Rule], Rule]:
-    """Register `function(context, primitive, *operands)`. Unless `sparse`, operands are dense."""
-
-    def register(function: Rule) -> Rule:
-        RULES.update(dict.fromkeys(names, function))
-        _TAKE_SPARSE.update(names if sparse else ())
-        return function
-
-    return register
+rule = registrar(RULES)  # for `function(context, primitive, *operands)`
 
 
 @dataclass
@@ -65,35 +56,42 @@ class Context:
         self.checks: list[Check] = []
         self.tails: dict[Primitive, Node] = {}  # what a later minibatch needs to go on
         self.sparse_tables: set[Node] = set()
+        self.new_stream: Callable[[], Node] | None = None  # from whoever runs an exported graph
+        self._scope = current_scope()
+
+    def at(self, p: Primitive) -> AbstractContextManager[None]:
+        """Attribute new nodes to the line and the layers that made the primitive."""
+        return blame(p.source, self._scope + self.graph.scopes[p])
 
     def tensor(self, variable: Variable) -> Tensor:
         if variable not in self.tensors:
             assert isinstance(variable, Stored)
             fixed = fixed_number(variable) is not None
-            with blame(variable._source):
+            users = self.graph.users.get(variable)
+            scope = self.graph.scopes[users[0]] if users else ()
+            with blame(variable._source, self._scope + scope):
                 node = constant(variable.value) if fixed else variable._cell.read()
             self.tensors[variable] = Tensor(node)
         return self.tensors[variable]
 
     def apply(self, p: Primitive, operands: Sequence[Tensor]) -> list[Tensor]:
-        if p.op not in RULES:
-            raise p.error(
-                NotImplementedError,
-                "regrad cannot evaluate this op.",
-                "Replace it with a UserFunction, using clone() with a substitution.",
-            )
-        with blame(p.source):
-            if p.op not in _TAKE_SPARSE:
+        with self.at(p):
+            if not p.info.sparse:
                 operands = [x.dense() for x in operands]
-            if p.op not in _MIXED_TYPES:
-                spared = INDEX_OPERANDS.get(p.op)
+            if not p.info.mixed:
                 operands = [
-                    x if place == spared else self.converted(p, x)
+                    x if place == p.info.indices else self.converted(p, x)
                     for place, x in enumerate(operands)
                 ]
             results = RULES[p.attributes.get("onnxRule", p.op)](self, p, *operands)
-        results = results if isinstance(results, list) else [results]
-        return list(map(self._labelled, p.outputs, results)) if self.labels else results
+            results = results if isinstance(results, list) else [results]
+            return list(map(self._labelled, p.outputs, results)) if self.labels else results
+
+    def packing(self, unit: Unit, operands: Sequence[Tensor]) -> Packing | None:
+        """The packed form in which the unit can be computed, if there is one."""
+        found = next((x for x in self.packings if x.covers(operands)), None)
+        ragged = found and any(x.layout.level for x in operands)
+        return found if ragged and can_pack(self.graph, unit) else None
 
     def _labelled(self, variable: Variable, x: Tensor) -> Tensor:
         for name in self.labels.get(variable, ()) if x.indices is None else ():
@@ -128,7 +126,7 @@ class Context:
 
     def stream(self, p: Primitive, layout: Layout, shape: Sequence[int]) -> Node:
         """The primitive's random stream, for a draw of `shape` at each position of the layout."""
-        if self.exporting:
+        if self.exporting and not self.new_stream:
             return constant([0, 0], np.uint64)
         count, stride = math.prod(shape), _GOLDEN if layout.level else 1
 
@@ -139,7 +137,10 @@ class Context:
             p.attributes["rngOffset"] = offset + count
             return [p.attributes.get("rngSeed", 0), offset * stride % 2**64]
 
-        stream = self.setting((p, "stream"), (2,), np.uint64, advance)
+        if self.new_stream:
+            stream = self.new_stream()
+        else:
+            stream = self.setting((p, "stream"), (2,), np.uint64, advance)
         return stream if layout.step is None else ops.substream(stream, layout.step)
 
     def check(

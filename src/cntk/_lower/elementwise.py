@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from cntk._graph import axes
+from cntk._base import axes
+from cntk._graph import op_table
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
 from cntk._lower.indices import as_numbers
@@ -12,40 +13,6 @@ from cntk._lower.tensor import STATIC, Tensor, cast, trailing, widened
 from cntk.axis import ALL, BATCH
 from regrad import ops
 
-_FUNCTIONS = {
-    "Negate": ops.negative,
-    "Sigmoid": ops.sigmoid,
-    "StableSigmoid": ops.sigmoid,
-    "Tanh": ops.tanh,
-    "ReLU": ops.relu,
-    "Exp": ops.exp,
-    "Floor": ops.floor,
-    "Abs": ops.absolute,
-    "Reciprocal": ops.reciprocal_or_zero,
-    "Sin": ops.sin,
-    "Cos": ops.cos,
-    "Tan": ops.tan,
-    "Asin": ops.asin,
-    "Acos": ops.acos,
-    "Atan": ops.atan,
-    "Sinh": ops.sinh,
-    "Cosh": ops.cosh,
-    "Asinh": ops.asinh,
-    "Atanh": ops.atanh,
-    "ELU": ops.elu,
-    "StraightThrough": ops.straight_through_sign,
-    "Plus": ops.add,
-    "Minus": ops.subtract,
-    "ElementTimes": ops.multiply,
-    "LogPlus": ops.log_add_exp,
-    "Pow": ops.power_or_zero,
-    "Equal": ops.equal,
-    "NotEqual": ops.not_equal,
-    "Less": ops.less,
-    "LessEqual": ops.less_equal,
-    "Greater": ops.greater,
-    "GreaterEqual": ops.greater_equal,
-}
 # Each reduction with the value that leaves it unchanged.
 _REDUCTIONS = {
     "Sum": (ops.reduce_sum, 0.0),
@@ -59,10 +26,11 @@ _REDUCTIONS = {
 }
 
 
-@rule(*_FUNCTIONS)
+@rule(*op_table.names(lambda row: row.function))
 def _function(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
+    assert p.info.function
     layout, nodes = context.align(p, operands)
-    return Tensor(cast(_FUNCTIONS[p.op](*nodes), p.outputs[0].dtype), layout)
+    return Tensor(cast(p.info.function(*nodes), p.outputs[0].dtype), layout)
 
 
 @rule("Log", "Sqrt")
@@ -87,12 +55,12 @@ def _select(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
     return Tensor(ops.where(ops.not_equal(flag, 0), if_true, if_false), layout)
 
 
-@rule("NoOp", "Pass", "LabelsToGraph", sparse=True)
+@rule("NoOp", "Pass", "LabelsToGraph")
 def _same(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return x
 
 
-@rule("StopGradient", sparse=True)
+@rule("StopGradient")
 def _stop_gradient(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return Tensor(ops.stop_gradient(x.node), x.layout, x.indices, x.size)
 
@@ -102,7 +70,7 @@ def _cast(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return x.like(cast(x.node, p.outputs[0].dtype))
 
 
-@rule("ConstantOp", sparse=True)
+@rule("ConstantOp")
 def _filled(context: Context, p: Primitive, x: Tensor) -> Tensor:
     shape = x.layout.dims + x.shape
     return x.like(ops.full(shape=shape, value=p.attributes["fillValue"], dtype=x.node.dtype))
@@ -162,7 +130,7 @@ def _dropout(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return x.like(x.layout.scattered(kept))
 
 
-@rule("RandomDistribution", sparse=True)
+@rule("RandomDistribution")
 def _random(context: Context, p: Primitive, like: Tensor | None = None) -> Tensor:
     kind, settings = p.attributes["randomDistributionType"], p.attributes["randomDistributionArgs"]
     layout, dtype = like.layout if like else STATIC, np.dtype(p.outputs[0].dtype)

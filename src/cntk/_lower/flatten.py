@@ -4,15 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cntk._graph import axes
-from cntk._graph.primitive import DELAYS, Primitive, components, postorder, primitives
+from cntk._base import axes
+from cntk._graph.primitive import Primitive, components, postorder, producers
+from cntk._graph.rnn_stack import expand
 from cntk.variables import Constant, Stored, Variable
+from regrad.graph import Scope, new_layer
 
-_COMPARISONS = ("Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual", "Hardmax")
-# The operand that each of these takes as indices or lengths.
-INDEX_OPERANDS = {"OneHotOp": 0, "Gather": 0} | dict.fromkeys(
-    ("PackedIndex", "GatherPacked", "ScatterPacked", "ToSequenceOp"), 1
-)
 _NEUTRAL = {"Sum": 0.0, "Max": -math.inf, "Min": math.inf, "Prod": 1.0, "LogSum": -math.inf}
 
 
@@ -34,7 +31,6 @@ def members(unit: Unit) -> list[Primitive]:
 def fixed_number(variable: Variable) -> float | None:
     """The value of a one-element constant that has never been set. It is compiled in."""
     if isinstance(variable, Constant) and not variable._version and set(variable.shape) <= {1}:
-        variable._compiled_in = True
         return float(variable.value.item())
     return None
 
@@ -44,7 +40,9 @@ class FlatGraph:
 
     def __init__(self, root: Primitive, wanted: Sequence[Variable]) -> None:
         self._alias: dict[Variable, Variable] = {}
-        known = {x for p in self._open_blocks(root) for x in (*p.inputs, *p.outputs)}
+        self.scopes: dict[Primitive, Scope] = {}
+        self._open(root, ())
+        known = {x for p in self.scopes for x in (*p.inputs, *p.outputs)}
         for variable in wanted:
             if variable not in known:
                 raise ValueError(f"{variable} is not part of this function's graph.")
@@ -56,18 +54,31 @@ class FlatGraph:
         for p in self.order:
             for operand in self.operands[p]:
                 self.users.setdefault(operand, []).append(p)
-            for written in _written(p, self.operands[p]):
+            for written in (
+                x for place, x in enumerate(self.operands[p]) if place in p.info.writes
+            ):
                 if isinstance(written, Stored) and not written._version:
-                    written.record_value_update()
+                    written.record_value_update()  # other graphs must not compile it in
         self.inputs = [x for x in self.users if not x._producer and not isinstance(x, Stored)]
 
-    def _open_blocks(self, root: Primitive) -> list[Primitive]:
-        found = primitives(root, inside_blocks=True)
-        for p in found:
-            if p.body:
-                self._alias.update(zip(p.holes, p.arguments))
-                self._alias.update(zip(p.outputs, p.body.outputs))
-        return found
+    def _open(self, root: Primitive, outer: Scope) -> None:
+        """Note what the variables of each block stand for, and the layers around each primitive."""
+        pending = [(root, outer)]
+        for top, around in pending:
+            for p in postorder([top], lambda p: [q for q in producers(p) if q not in self.scopes])[
+                0
+            ]:
+                scope = self.scopes[p] = around + p.scope
+                if p.body:
+                    self._alias.update(zip(p.holes, p.arguments))
+                    self._alias.update(zip(p.outputs, p.body.outputs))
+                    pending.append((p.body, (*scope, new_layer(p.block_op, p.name))))
+
+    def assumptions(self) -> list[bool]:
+        """What a translation takes as fixed, though a program can change it."""
+        constants = [fixed_number(x) is None for x in self.users if isinstance(x, Constant)]
+        rates = [p.attributes["dropoutRate"] for p in self.order if p.op == "Dropout"]
+        return constants + [test for rate in rates for test in (not rate, 0 < rate < 1)]
 
     def resolve(self, variable: Variable) -> Variable:
         """The leaf or the output of a plain primitive that a variable stands for."""
@@ -76,10 +87,10 @@ class FlatGraph:
             passed.add(variable)
             producer = variable._producer
             if variable not in self._alias and producer and producer.op == "OptimizedRNNStack":
-                from cntk._rnn_stack import expand  # it is written with the public operators
-
-                expanded = expand(producer)._primitive
-                self._open_blocks(expanded)
+                expanded = expand(producer)
+                self._open(
+                    expanded, (*self.scopes[producer], new_layer(producer.op, producer.name))
+                )
                 self._alias[variable] = expanded.outputs[0]
             if variable not in self._alias:
                 return variable
@@ -98,13 +109,13 @@ class FlatGraph:
         ]
 
     def _loop(self, group: list[Primitive]) -> Loop:
-        delays = [p for p in group if p.op in DELAYS]
-        inside = dict.fromkeys(p for p in group if p.op not in DELAYS)
+        delays = [p for p in group if p.info.delay]
+        inside = dict.fromkeys(p for p in group if not p.info.delay)
         body, cyclic = postorder(inside, lambda p: [q for q in self._below(p) if q in inside])
         if cyclic or any(self.operands[p][1]._producer in group for p in delays):
             fix = "Every cycle must pass through the first operand of past_value or future_value."
             raise group[-1].error(RuntimeError, "A value depends on itself at the same step.", fix)
-        if len({p.op for p in delays}) > 1:
+        if len({p.info.delay for p in delays}) > 1:
             fix = "Use two separate recurrences, one for each direction."
             raise delays[0].error(ValueError, "One cycle looks both back and ahead.", fix)
         return Loop(body, delays)
@@ -117,16 +128,16 @@ class FlatGraph:
         operands = self.operands[p]
         if p.op == "Minus" and fixed_number(operands[0]) == 1:
             operands = operands[1:]
-        elif p.op in ("ReconcileDynamicAxis", "NoOp", "Reshape", "Slice", "StopGradient"):
+        elif p.info.copies:
             operands = operands[:1]
-        elif p.op not in (*DELAYS, "ElementTimes"):
-            return p.op in _COMPARISONS
+        elif not p.info.delay and p.op != "ElementTimes":
+            return p.info.flag
         return all(self.is_flag(x, depth - 1) for x in operands)
 
     def only_indexes(self, variable: Variable) -> bool:
         """Whether the variable serves as indices or lengths, and as nothing else."""
         return variable not in self.wanted and all(
-            (p.op == "StopGradient" or INDEX_OPERANDS.get(p.op) == place)
+            (p.op == "StopGradient" or p.info.indices == place)
             and (p.op not in ("StopGradient", "PackedIndex") or self.only_indexes(p.outputs[0]))
             for p in self.users.get(variable, ())
             for place, operand in enumerate(self.operands[p])
@@ -136,16 +147,16 @@ class FlatGraph:
     def step_range(self, variable: Variable) -> tuple[int, int] | None:
         """The begin and end, as `sequence.slice` takes them, if a condition picks such a range."""
         p = variable._producer
-        if p is None or p.op not in (*DELAYS, "Minus", "ElementTimes"):
+        if p is None or not (p.info.delay or p.op in ("Minus", "ElementTimes")):
             return None
         first, second = self.operands[p]
-        if p.op in DELAYS:
+        if p.info.delay:
             source, offset = first._producer, p.attributes["offset"]
             spread = source and source.op == "ReconcileDynamicAxis" and self.operands[source][0]
             if spread and (fixed_number(spread), fixed_number(second)) == (0, 1):
-                return (0, offset) if p.op == "PastValue" else (-offset, 0)
+                return (0, offset) if p.info.delay > 0 else (-offset, 0)
         elif p.op == "Minus":
-            inner = second._producer and second._producer.op in DELAYS and self.step_range(second)
+            inner = second._producer and second._producer.info.delay and self.step_range(second)
             if inner and fixed_number(first) == 1:
                 return inner[1], inner[0]
         elif all(x._producer and x._producer.op != p.op for x in (first, second)):
@@ -177,9 +188,3 @@ class FlatGraph:
 
 def _producers(variables: Sequence[Variable]) -> list[Primitive]:
     return [x._producer for x in variables if x._producer]
-
-
-def _written(p: Primitive, operands: list[Variable]) -> list[Variable]:
-    return (
-        operands[:1] if p.op == "Assign" else operands[3:] if p.op == "BatchNormalization" else []
-    )

@@ -66,7 +66,7 @@ def _convolution(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> T
     return context.guarded(_per_sample(x, lambda images: function(images, weights, **settings)))
 
 
-@rule("ConvolutionSequenceShape", sparse=True)
+@rule("ConvolutionSequenceShape")
 def _convolved_lengths(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> Tensor:
     steps = x.layout.dims[0]
     time = windows.convolution_windows(
@@ -119,9 +119,6 @@ def _roi_pooling(context: Context, p: Primitive, x: Tensor, boxes: Tensor) -> Te
 @rule("BatchNormalization")
 def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Tensor) -> Tensor:
     settings = p.attributes
-    for operand in context.graph.operands[p][1:3]:
-        if isinstance(operand, Stored) and settings.get("disableRegularization"):
-            operand._regularised = False
     features = x.shape if settings["spatial"] and x.shape else (math.prod(x.shape),)
     rows = folded(context.guarded(x).reshaped(features))
     wide = max(x.node.dtype, others[0].node.dtype, np.dtype(np.float32))

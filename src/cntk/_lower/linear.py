@@ -7,7 +7,7 @@ from cntk._lower.tensor import Tensor, swap_first, trailing
 from regrad import ops
 
 
-@rule("Times", "TransposeTimes", sparse=True)
+@rule("Times", "TransposeTimes")
 def _times(context: Context, p: Primitive, left: Tensor, right: Tensor) -> Tensor:
     left, right = _without_repeats(context, p, left, right)
     if p.op == "TransposeTimes":

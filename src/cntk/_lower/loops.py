@@ -1,65 +1,29 @@
 """Cycles become scans. Whatever is not on the cycle itself has been computed before it."""
 
-from collections.abc import Iterable
-
 import numpy as np
 
-from cntk._graph import shapes
-from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context
-from cntk._lower.flatten import Loop, Unit, members
-from cntk._lower.packing import Packing, can_pack
+from cntk._lower.flatten import Loop, members
 from cntk._lower.sequences import edge
 from cntk._lower.tensor import Layout, Tensor, broadcast, swap_first, trailing
 from cntk.variables import Variable
 from regrad import ops
-from regrad.graph import Node, blame
+from regrad.graph import Node
 from regrad.runtime import Check
 
 Shapes = list[tuple[int, ...]]
-_ACROSS_STEPS = (
-    *("Where", "PackedIndex", "GatherPacked", "ScatterPacked", "ToSequenceOp", "ToSequenceLikeOp"),
-    *("UnpackSequenceOp", "BatchNormalization", "CosDistanceWithNegativeSamples"),
-    *shapes.WHOLE_MINIBATCH,
-)
-
-
-def translate(context: Context, units: Iterable[Unit]) -> None:
-    """Add the tensors of these units to the context."""
-    for unit in units:
-        if isinstance(unit, Loop):
-            with blame(unit.delays[0].source):
-                _Scan(context, unit).build()
-        else:
-            operands = [context.tensor(x) for x in context.graph.operands[unit]]
-            context.tensors.update(zip(unit.outputs, _apply(context, unit, operands)))
-        for output in (x for p in members(unit) for x in p.outputs):
-            context.layouts.setdefault(output.dynamic_axes, context.tensors[output].layout)
-
-
-def _packing(context: Context, unit: Unit, operands: list[Tensor]) -> Packing | None:
-    found = next((x for x in context.packings if x.covers(operands)), None)
-    ragged = found and any(x.layout.level for x in operands)
-    return found if ragged and can_pack(context.graph, unit) else None
-
-
-def _apply(context: Context, p: Primitive, operands: list[Tensor]) -> list[Tensor]:
-    packing = _packing(context, p, operands)
-    if packing is None or not packing.gains(p, operands):
-        return context.apply(p, operands)
-    return list(map(packing.unpack, context.apply(p, list(map(packing.pack, operands)))))
 
 
 class _Grew(Exception):
     """The state turned out larger than it was taken to be, because a size was free."""
 
 
-class _Scan:
+class Scan:
     def __init__(self, context: Context, loop: Loop) -> None:
         self.context, self.loop, graph = context, loop, context.graph
         inside = set(members(loop))
         for p in inside:
-            mixes = p.op in _ACROSS_STEPS and (p.op != "BatchNormalization" or context.training)
+            mixes = p.info.sees.across_steps and (p.op != "BatchNormalization" or context.training)
             if mixes or not all(x.has_sequence_axis() for x in p.outputs):
                 fix = "Move it out of the recurrence."
                 raise p.error(
@@ -81,7 +45,7 @@ class _Scan:
         self.layout = context.merge(
             first, layouts or [context.layouts[first.outputs[0].dynamic_axes]]
         )
-        self.packing = _packing(context, loop, list(map(context.tensor, outer)))
+        self.packing = context.packing(loop, list(map(context.tensor, outer)))
         self.inner = self.packing.layout if self.packing else self.layout
         self.shapes: Shapes = [tuple(max(n, 1) for n in p.outputs[0].shape) for p in loop.delays]
         self.checks: list[Check] = []
@@ -106,7 +70,7 @@ class _Scan:
             ]
             try:
                 last, stacked = ops.scan(
-                    self._step, initial, inputs, reverse=delays[0].op == "FutureValue"
+                    self._step, initial, inputs, reverse=delays[0].info.delay < 0
                 )
                 break
             except _Grew:
@@ -119,7 +83,7 @@ class _Scan:
         for p in members(self.loop):  # values that never leave the loop only tell their layout
             for output in p.outputs:
                 context.tensors.setdefault(output, Tensor(inputs[0], layout))
-        if delays[0].op == "PastValue":
+        if delays[0].info.delay > 0:
             context.tails.update(zip(delays, last))
 
     def _step(self, state: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
@@ -135,7 +99,7 @@ class _Scan:
             whole = context.tensor(variable)
             values[variable] = Tensor(next(parts), now, whole.indices and next(parts), whole.size)
         # Each state is a queue of the `offset` steps to come, oldest first.
-        backwards = delays[0].op == "FutureValue"
+        backwards = delays[0].info.delay < 0
         for p, queue in zip(delays, state):
             place = queue.shape[0] - 1 if backwards else 0
             head = ops.slice_axis(queue, axis=0, start=place, stop=place + 1)

@@ -19,16 +19,6 @@ from cntk._lower.tensor import INDEX, Layout, Tensor
 from regrad import ops
 from regrad.graph import Node
 
-_HEAVY = ("Times", "TransposeTimes", "Convolution")
-# Their results depend on where a position lies.
-_PLACED = (
-    *("PastValue", "FutureValue", "Where", "PackedIndex", "GatherPacked", "ScatterPacked"),
-    *("ToSequenceOp", "ToSequenceLikeOp", "UnpackSequenceOp", "ConvolutionSequenceShape"),
-    *("ToBatchAxis", "UnpackBatchAxis", "EyeLikeOp", "LabelsToGraph", "ForwardBackward"),
-    *("CosDistanceWithNegativeSamples", "LambdaRank", "NDCG", "EditDistanceError"),
-    *("Dropout", "RandomDistribution", "RandomSample", "Assign", "User"),
-)
-
 
 class Maps(NamedTuple):
     """Indices between the two forms. One past the end stands for nothing."""
@@ -52,10 +42,16 @@ def index_maps(lengths: NDArray[Any], steps: int, batch: int, rows: int) -> Maps
     return Maps(sources, places, owners, slots)
 
 
+def _counts_positions(p: Primitive) -> bool:
+    name = p.attributes.get("reductionOpName", "")
+    return name.startswith("Arg") and not p.outputs[0].dynamic_axes
+
+
 def can_pack(graph: FlatGraph, unit: Unit) -> bool:
     """Whether the unit treats all positions alike, and uses nothing that varies by sequence."""
     return all(
-        p.op not in _PLACED
+        p.info.sees.packs
+        and not _counts_positions(p)
         and all(len(x.dynamic_axes) != 1 for x in (*graph.operands[p], *p.outputs))
         for p in (unit.body if isinstance(unit, Loop) else [unit])
     )
@@ -65,7 +61,7 @@ def work_per_position(graph: FlatGraph, units: Sequence[Unit]) -> dict[tuple[Any
     """For each kind of sequence, about how many multiplications a dead position costs."""
     work: dict[tuple[Any, ...], int] = {}
     for p in (p for unit in units if can_pack(graph, unit) for p in members(unit)):
-        if p.op in _HEAVY and not any(x.is_sparse for x in p.inputs):
+        if p.info.heavy and not any(x.is_sparse for x in p.inputs):
             axes = p.outputs[0].dynamic_axes
             sizes = [abs(math.prod(x.shape)) for x in graph.operands[p] if not x.dynamic_axes]
             work[axes] = work.get(axes, 0) + sum(sizes)
@@ -89,7 +85,7 @@ class Packing:
 
     def gains(self, p: Primitive, operands: Sequence[Tensor]) -> bool:
         """A cheap op is not worth moving its operands for."""
-        return p.op in _HEAVY or any(x.node in self._packed for x in operands)
+        return p.info.heavy or any(x.node in self._packed for x in operands)
 
     def pack(self, x: Tensor) -> Tensor:
         def move(node: Node) -> Node:

@@ -5,7 +5,7 @@ from cntk._lower.context import Context, rule
 from cntk._lower.tensor import Tensor
 
 
-@rule("CustomProxyOp", "LatticeSequenceWithSoftmax", sparse=True)
+@rule("CustomProxyOp", "LatticeSequenceWithSoftmax")
 def _refused(context: Context, p: Primitive, *operands: Tensor) -> Tensor:
     raise p.error(
         NotImplementedError,

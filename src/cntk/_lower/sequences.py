@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._graph.primitive import DELAYS, Primitive
+from cntk._graph import op_table
+from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, Pass, rule
 from cntk._lower.flatten import fixed_number
 from cntk._lower.indices import as_numbers
@@ -45,7 +46,7 @@ def edge(
     full = (offset, *layout.batch.dims, *shape)
     if initial.layout.level < 2:
         result = broadcast(context.fit(initial, layout.batch, len(shape)), full)
-    elif p.op == "PastValue":
+    elif p.info.delay > 0:
         places = ops.add(_steps(offset), ops.subtract(initial.layout.lengths, offset))
         result = broadcast(ops.take_steps(initial.node, ops.maximum(places, 0)), full)
     else:
@@ -53,7 +54,7 @@ def edge(
         result = broadcast(ops.take_steps(initial.node, places), full)
     if layout.fresh is None:
         return result
-    if p.op != "PastValue":
+    if p.info.delay < 0:
         fix = "Feed whole sequences to a model that looks ahead."
         if not context.graph.is_flag(p.outputs[0]):
             raise p.error(ValueError, "A future value cannot go on from an earlier minibatch.", fix)
@@ -74,7 +75,7 @@ def edge(
     )
 
 
-@rule(*DELAYS, sparse=True)
+@rule(*op_table.names(lambda row: row.delay))
 def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor:
     layout, offset = x.layout, p.attributes["offset"]
     if layout.level < 2:
@@ -85,14 +86,14 @@ def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor
         and fixed_number(context.graph.operands[p][1]) == 0
         and not layout.carried
     ):
-        signed = offset if p.op == "PastValue" else -offset
+        signed = offset * p.info.delay
         values = ops.shift(layout.masked(x.node), offset=signed)
         indices = ops.where(ops.equal(values, 0), x.size, ops.shift(x.indices, offset=signed))
         return Tensor(values, layout, indices, x.size)
     shape = np.broadcast_shapes(x.shape, initial.shape)
     data = broadcast(x.dense().ranked(len(shape)).node, layout.dims + shape)
     outside = edge(context, p, initial, layout, shape)
-    if p.op == "PastValue":
+    if p.info.delay > 0:
         joined = ops.concatenate(outside, data, axis=0)
         context.tails[p] = ops.take_steps(joined, ops.add(_steps(offset), layout.lengths))
         return context.guarded(x.like(ops.step_range(joined, start=0, stop=-offset)))
@@ -102,7 +103,7 @@ def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor
     return context.guarded(x.like(ops.where(inside, ops.shift(data, offset=-offset), ending)))
 
 
-@rule("ReconcileDynamicAxis", sparse=True)
+@rule("ReconcileDynamicAxis")
 def _reconcile(context: Context, p: Primitive, x: Tensor, like: Tensor) -> Tensor:
     if x.layout.level > like.layout.level:
         fix = "Reduce the first operand, for example with sequence.last."
@@ -173,7 +174,7 @@ def trimmed(x: Tensor) -> Tensor:
     return _moved(x, tight, lambda node: ops.take(node, steps))
 
 
-@rule("PackedIndex", sparse=True)
+@rule("PackedIndex")
 def _packed_index(context: Context, p: Primitive, source: Tensor, places: Tensor) -> Tensor:
     return places
 
@@ -185,7 +186,7 @@ def _places(context: Context, p: Primitive, places: Tensor, source: Layout) -> N
     return places.layout.masked(cast(places.reshaped(()).node, INDEX), source.dims[0])
 
 
-@rule("GatherPacked", sparse=True)
+@rule("GatherPacked")
 def _gather(context: Context, p: Primitive, x: Tensor, places: Tensor) -> Tensor:
     steps = _places(context, p, places, x.layout)
     return _moved(x, places.layout, lambda node: ops.take_steps(node, steps))
@@ -198,7 +199,7 @@ def _scatter(context: Context, p: Primitive, x: Tensor, places: Tensor, like: Te
     return like.like(ops.put_steps(data, steps, length=like.layout.dims[0]))
 
 
-@rule("ToSequenceOp", "ToSequenceLikeOp", sparse=True)
+@rule("ToSequenceOp", "ToSequenceLikeOp")
 def _to_sequence(context: Context, p: Primitive, x: Tensor, other: Tensor | None = None) -> Tensor:
     x = x.dense() if len(x.shape) == 1 else x
     available = x.shape[0]
@@ -221,7 +222,7 @@ def _to_sequence(context: Context, p: Primitive, x: Tensor, other: Tensor | None
     return _moved(x, layout, lambda node: with_steps(swap_first(node), layout.dims[0]))
 
 
-@rule("UnpackSequenceOp", sparse=True)
+@rule("UnpackSequenceOp")
 def _unpack(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
     x = trimmed(x) if context.exporting and context.graph.shows_padding(p) else x
     layout, padding = x.layout, p.attributes["sequenceUnpackPaddingValue"]

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from cntk._graph import axes, shapes
+from cntk._base import axes
+from cntk._graph import shapes
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Context, rule
 from cntk._lower.indices import as_numbers
@@ -13,7 +14,7 @@ from regrad import ops
 from regrad.graph import items
 
 
-@rule("Reshape", sparse=True)
+@rule("Reshape")
 def _reshape(context: Context, p: Primitive, x: Tensor) -> Tensor:
     try:
         shape = shapes.reshaped(x.shape, p)
@@ -124,7 +125,7 @@ def _top_k(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
     return [x.like(values), as_numbers(context, p, places, x.shape[-1])]
 
 
-@rule("EyeLikeOp", sparse=True)
+@rule("EyeLikeOp")
 def _eye(context: Context, p: Primitive, x: Tensor) -> Tensor:
     rows, columns = x.layout.dims + x.shape
     indices = trailing(ops.minimum(ops.iota(size=rows), columns), 1)
@@ -134,13 +135,13 @@ def _eye(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return result if p.attributes.get("OutputSparse", True) else result.dense()
 
 
-@rule("ToBatchAxis", sparse=True)
+@rule("ToBatchAxis")
 def _to_batch(context: Context, p: Primitive, x: Tensor) -> Tensor:
     x = x.dense() if len(x.shape) == 1 else x
     return Tensor(x.node, Layout(1, x.shape[:1]), x.indices, x.size)
 
 
-@rule("UnpackBatchAxis", sparse=True)
+@rule("UnpackBatchAxis")
 def _unpack_batch(context: Context, p: Primitive, x: Tensor) -> Tensor:
     return Tensor(x.node, indices=x.indices, size=x.size)
 

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cntk import ops
+from cntk._base.registry import registrar
 from cntk._onnx.arithmetic import LIMIT, Tensor, typed
 from cntk._onnx.tensors import Dim, Size, Unsupported, reshaped, scalar, sizes_of
-from cntk._registry import registrar
 from cntk.variables import Constant, Parameter
 from regrad.extras import require_extra
 

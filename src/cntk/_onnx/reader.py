@@ -11,9 +11,9 @@ from google.protobuf.message import DecodeError
 
 import cntk._onnx.rules  # noqa: F401
 from cntk import ops
+from cntk._base.types import FreeDimension
 from cntk._format import files
 from cntk._graph import edit
-from cntk._graph.types import FreeDimension
 from cntk._onnx.arithmetic import LIMIT, Tensor, require, typed
 from cntk._onnx.folding import fold
 from cntk._onnx.node import INT64, RULES, Item, Node, numpy_type, storage_type

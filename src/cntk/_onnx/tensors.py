@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
-from cntk._graph.types import InferredDimension
+from cntk._base.types import InferredDimension
 from cntk._onnx.arithmetic import Tensor, proxy, quotient, require, typed
 from cntk.variables import Constant
 

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from cntk._export import Export
 from cntk._graph.primitive import Primitive, primitives
+from cntk._lower.blueprint import Export
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 from regrad import ops

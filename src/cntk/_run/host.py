@@ -29,7 +29,7 @@ def where(condition: Minibatch) -> Minibatch:
         counts = np.maximum.accumulate(np.ceil(np.cumsum(np.append(0, row[:length]), dtype=float)))
         rows.append(np.repeat(np.arange(length), np.diff(counts).astype(int)))
     lengths = np.array([len(row) for row in rows], np.int32)
-    result = np.zeros((len(rows), max(lengths.max(), 1)), weights.dtype)
+    result = np.zeros((len(rows), max(lengths.max(), 1)))
     result[np.arange(result.shape[1]) < lengths[:, None]] = np.concatenate(rows)
     return Minibatch(result, lengths)
 

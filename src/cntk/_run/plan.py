@@ -9,17 +9,20 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph import edit, state
+from cntk._base import state
+from cntk._base.types import UNKNOWN_SHAPE, InferredDimension
+from cntk._graph import edit
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import Primitive
-from cntk._graph.types import UNKNOWN_SHAPE, InferredDimension
 from cntk._lower.context import Pass
 from cntk._lower.flatten import FlatGraph, Unit, members
+from cntk._lower.indices import held
 from cntk._run import host
 from cntk._run.feeds import Minibatch, bind_all
 from cntk._run.job import Job, Results, Rows
 from cntk._run.segment import Segment
 from cntk.variables import Stored, Variable
+from regrad.runtime import Programs
 
 Gradient = Minibatch | Rows
 _tokens = itertools.count()
@@ -56,8 +59,7 @@ class Executor:
         self.checked = state.checked  # as in CNTK, fixed when a function first runs
         self.root = root
         self.history: dict[Primitive, Any] = {}
-        self._plans: dict[tuple[Variable, ...], Plan] = {}
-        self._revision = state.revision
+        self._plans: Programs[Plan] = Programs()
         self._arguments: list[Variable] = []
 
     def flat(self, wanted: tuple[Variable, ...]) -> FlatGraph:
@@ -68,11 +70,11 @@ class Executor:
         self, wanted: tuple[Variable, ...], given: Any
     ) -> tuple[Plan, dict[Variable, Minibatch]]:
         """The plan for these variables, and the feeds that it needs."""
-        if self._revision != state.revision:
-            self._plans, self._revision = {}, state.revision
-        plan = self._plans.get(wanted)
-        if plan is not None:
-            return plan, bind_all(self._arguments, plan.graph.inputs, given)
+        while not (plan := self._plans.get(wanted, lambda: self._plan(wanted, given))).is_current():
+            self._plans.clear()
+        return plan, bind_all(self._arguments, plan.graph.inputs, given)
+
+    def _plan(self, wanted: tuple[Variable, ...], given: Any) -> Plan:
         graph = self.flat(wanted)
         for variable in graph.inputs:
             if variable.is_placeholder:
@@ -82,15 +84,15 @@ class Executor:
                     "update_signature."
                 )
         self._arguments = edit.open_arguments(self.root)
-        feeds = bind_all(self._arguments, graph.inputs, given)
-        if self._size_inputs(feeds):
+        if waiting := [
+            x for x in graph.inputs if InferredDimension in x.shape or x.shape == UNKNOWN_SHAPE
+        ]:
+            self._size_inputs(waiting, bind_all(self._arguments, graph.inputs, given))
             graph = FlatGraph(self.root, wanted)
-        plan = self._plans[wanted] = Plan(graph, self)
-        return plan, feeds
+        return Plan(graph, self)
 
-    def _size_inputs(self, feeds: Mapping[Variable, Minibatch]) -> bool:
+    def _size_inputs(self, waiting: list[Variable], feeds: Mapping[Variable, Minibatch]) -> None:
         """The first data decides the inferred sizes of an input."""
-        waiting = [x for x in feeds if InferredDimension in x.shape or x.shape == UNKNOWN_SHAPE]
         for variable in waiting:
             sizes = feeds[variable].view().shape[len(variable.dynamic_axes) :]
             if variable.shape != UNKNOWN_SHAPE:
@@ -98,9 +100,7 @@ class Executor:
                     n if m == InferredDimension else m for m, n in zip(variable.shape, sizes)
                 )
             variable._type = variable._type._replace(shape=tuple(sizes))
-        if waiting:
-            edit.retype(self.root)
-        return bool(waiting)
+        edit.retype(self.root)
 
 
 class Plan:
@@ -115,13 +115,20 @@ class Plan:
         self.keeps_batch = self.whole is not None and all(
             p.op != "ToBatchAxis" for p in graph.order
         )
-        self._jobs: dict[Job, Job] = {}
+        self._jobs: Programs[Job] = Programs()
+        self._revision, self._assumed = state.revision, graph.assumptions()
+
+    def is_current(self) -> bool:
+        """Whether all that its programs have compiled in still holds."""
+        if self._revision != state.revision and self._assumed == self.graph.assumptions():
+            self._revision = state.revision
+        return self._revision == state.revision
 
     def run(
         self, job: Job, feeds: Mapping[Variable, Minibatch], settings: Sequence[Any] = ()
     ) -> Results:
         """Do a job, whose variables may be those of blocks. The results use the same variables."""
-        flat = self._jobs.get(job) or self._jobs.setdefault(job, self._resolved(job))
+        flat = self._jobs.get(job, lambda: self._resolved(job))
         if self.whole:
             results = self.whole.run(flat, feeds, self._new_pass(job), settings=settings)
             self._remember(results)
@@ -145,7 +152,7 @@ class Plan:
     def _run_in_stages(self, job: Job, feeds: Mapping[Variable, Minibatch]) -> Results:
         tape = self.forward(feeds, job.training, bool(job.roots), job)
         results = Results({x: tape.value(x) for x in job.outputs})
-        results.totals = [float(_live(tape.value(x)).sum()) for x in job.totals]
+        results.totals = [float(_live(tape.value(x)).sum(dtype=np.float64)) for x in job.totals]
         results.counts = [sample_count(x, tape.value(x)) for x in job.counts]
         if job.roots:
             values = {x: tape.value(x).dense() for x in job.roots}
@@ -172,7 +179,8 @@ class Plan:
             for p in stage.steps:
                 inputs = [tape.value(x) for x in self.graph.operands[p]]
                 if p.op == "Where":
-                    outputs = [host.where(*inputs)]
+                    found = host.where(*inputs)
+                    outputs = [found._replace(array=held(self.graph, p, found.array))]
                 else:
                     tape.states[p], outputs = host.forward(p, inputs, retain)
                 tape.values.update(zip(p.outputs, outputs))

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cntk._graph.op_table import Sees
 from cntk._lower.context import Pass
 from cntk._lower.flatten import FlatGraph, Unit, members
 from cntk._lower.packing import work_per_position
@@ -19,9 +20,6 @@ from cntk._run.job import Array, Call, Job, Results
 from cntk.variables import Stored, Variable
 from regrad.runtime import Programs, compilations
 
-_SHOW_BATCH = ("UnpackBatchAxis", "ToBatchAxis", "EyeLikeOp")
-_SHOW_BOTH = ("CosDistanceWithNegativeSamples", "User")
-
 
 class Segment:
     def __init__(self, graph: FlatGraph, units: list[Unit], reads: list[Variable]) -> None:
@@ -29,8 +27,10 @@ class Segment:
         self.inputs = [x for x in self.reads if not isinstance(x, Stored)]
         self._levels = [len(x.dynamic_axes) for x in self.inputs]
         everything = [p for unit in units for p in members(unit)]
-        self._pins_batch = any(p.op in _SHOW_BATCH + _SHOW_BOTH for p in everything)
-        self._pins_time = any(p.op in _SHOW_BOTH or graph.shows_padding(p) for p in everything)
+        self._pins_batch = any(p.info.sees in (Sees.BATCH, Sees.PADDING) for p in everything)
+        self._pins_time = any(
+            p.info.sees is Sees.PADDING or graph.shows_padding(p) for p in everything
+        )
         work = work_per_position(graph, units) if 2 in self._levels else {}
         self._work = [work.get(x.dynamic_axes, 0) * x.has_sequence_axis() for x in self.inputs]
         self._buckets, self._widths = Buckets(), Widths()

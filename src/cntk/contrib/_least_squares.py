@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cntk._export import Export
 from cntk._graph.primitive import primitives
+from cntk._lower.blueprint import Export
 from cntk._run.feeds import bind_all
 from cntk.ops.functions import Function
 from regrad import optim

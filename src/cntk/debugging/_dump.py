@@ -1,7 +1,7 @@
 """Printing graphs, and making runs repeatable."""
 
+from cntk._base.state import set_fixed_random_seed
 from cntk._graph.signatures import type_of
-from cntk._graph.state import set_fixed_random_seed
 from cntk.logging.graph import depth_first_search
 from cntk.ops.functions import Function
 from cntk.variables import Variable

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from cntk._base import state
 from cntk._format.v1 import writer
-from cntk._graph import edit, state
+from cntk._graph import edit
 from cntk._graph.primitive import primitives
 from cntk._run import timing
 from cntk.ops import combine, output_variable

@@ -1,6 +1,6 @@
 """Measuring a metric over minibatches."""
 
-from cntk._legacy import make_callable
+from cntk._base.legacy import make_callable
 from cntk.eval import evaluator
 from cntk.eval.evaluator import Evaluator
 

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph import axes
+from cntk._base import axes
+from cntk._base.types import DATA_TYPE_CODES, DATA_TYPES, as_dtype, as_shape
 from cntk._graph.attributes import shown
-from cntk._graph.types import DATA_TYPE_CODES, DATA_TYPES, as_dtype, as_shape
-from cntk._run.feeds import as_value, bind_all, to_value
+from cntk._run.feeds import bind_all, to_value
 from cntk.axis import Axis
-from cntk.core import NDArrayView, Value, dense_array
+from cntk.core import NDArrayView, Value, as_value, dense_array
 from cntk.eval.evaluator import as_function
 from cntk.ops._build import sanitize_input as sanitize_input
 from cntk.ops._evaluate import keyed, unwrapped

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.types import as_dtype
+from cntk._base.types import as_dtype
 from cntk.core import Value
 from cntk.ops._build import get_data_type as get_data_type
 from cntk.ops._define import get_python_function_arguments as get_python_function_arguments

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cntk._graph.types import as_shape
+from cntk._base.types import as_shape
 from cntk.io._chunks import Chunk, Deserializer, Stored, check_stream_options
 from cntk.io._streams import StreamInformation
 from cntk.io._text import existing

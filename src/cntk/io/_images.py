@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from cntk._graph.types import as_shape
+from cntk._base.types import as_shape
 from cntk.io import _chunks
 from cntk.io._chunks import (
     BadSequence,

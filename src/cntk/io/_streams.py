@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from cntk._graph.types import DATA_TYPE_CODES, Shape, as_dtype, as_shape, shape_text
+from cntk._base.types import DATA_TYPE_CODES, Shape, as_dtype, as_shape, shape_text
 from cntk.core import Value
 from cntk.tensor import ArrayMixin
 from cntk.variables import Record, Variable

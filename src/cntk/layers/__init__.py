@@ -1,6 +1,6 @@
 """Layers: functions that own parameters. Calling one on a variable applies it."""
 
-from cntk._graph.types import InferredDimension
+from cntk._base.types import InferredDimension
 from cntk.axis import Axis
 from cntk.default_options import (
     default_options,

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
-from cntk._graph.state import AUTO_SEED
-from cntk._graph.types import as_shape
+from cntk._base.state import AUTO_SEED
+from cntk._base.types import as_shape
 from cntk.default_options import default_override_or, is_default_override
 from cntk.initializer import glorot_uniform
 from cntk.layers._shared import INFERRED, activated, identity, options, ranked

@@ -3,7 +3,7 @@
 from typing import Any
 
 from cntk import ops
-from cntk._graph.types import UNKNOWN_SHAPE, as_shape
+from cntk._base.types import UNKNOWN_SHAPE, as_shape
 from cntk.default_options import default_override_or
 from cntk.layers._shared import options, per_axis
 from cntk.ops.functions import BlockFunction, Function

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
+from cntk._base import state
+from cntk._base.types import InferredDimension
 from cntk._graph import edit
-from cntk._graph.types import InferredDimension
 from cntk.default_options import get_default_override
 from cntk.initializer import initializer_with_rank
 from cntk.ops.functions import Function
@@ -42,7 +43,15 @@ def per_axis(setting: Any, rank: int, what: str) -> tuple[Any, ...]:
     return entries * (rank // len(entries))
 
 
-def named(function: Function, name: str) -> Function:
+def composed(kind: str, name: str, build: Callable[[], Function]) -> Function:
+    """A layer that is no block, so that its nodes stay in sight. They carry it as their scope."""
+    since = state.new_serial()
+    function = _named(build(), name)
+    edit.enclose(function._primitive, since, kind, name)
+    return function
+
+
+def _named(function: Function, name: str) -> Function:
     """The function under a name by which all its outputs can be found."""
     if not name:
         return function

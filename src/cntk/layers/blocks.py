@@ -5,7 +5,7 @@ import warnings
 from typing import Any
 
 from cntk import ops
-from cntk._graph.types import Shape, as_shape
+from cntk._base.types import Shape, as_shape
 from cntk.default_options import default_override_or
 from cntk.initializer import glorot_uniform
 from cntk.layers._shared import INFERRED, activated, identity, options

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from types import FunctionType, MethodType
 from typing import Any
 
-from cntk.layers._shared import identity, named
+from cntk.layers._shared import composed, identity
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 
@@ -20,20 +20,26 @@ def Sequential(layers: Any, name: str = "") -> Function:
     >>> model(C.input_variable(4)).shape
     (2,)
     """
-    if not isinstance(layers, list):
-        if not isinstance(layers, tuple):
-            return named(Function(layers), name) if name else layers
-        layers = [layers]
+    return _chain("Sequential", layers, name)
+
+
+def _chain(kind: str, layers: Any, name: str) -> Function:
+    if not isinstance(layers, list | tuple):
+        return composed(kind, name, lambda: Function(layers)) if name else layers
+    stages = layers if isinstance(layers, list) else [layers]
 
     def stage(layer: Any) -> Any:
         if isinstance(layer, tuple):
             return tuple(map(stage, layer))
         return Sequential(layer) if isinstance(layer, list) else layer
 
-    start = identity.clone("share")
-    if layers and isinstance(layers[0], Function) and len(layers[0].signature) > 1:
-        start, layers = layers[0].clone("share"), layers[1:]
-    return named(functools.reduce(lambda f, g: f >> stage(g), layers, start), name)
+    def build() -> Function:
+        start, rest = identity, stages
+        if stages and isinstance(stages[0], Function) and len(stages[0].signature) > 1:
+            start, *rest = stages
+        return functools.reduce(lambda f, g: f >> stage(g), rest, start.clone("share"))
+
+    return composed(kind, name, build)
 
 
 def For(what_range: Iterable[Any], constructor: Callable[..., Any], name: str = "") -> Function:
@@ -49,7 +55,9 @@ def For(what_range: Iterable[Any], constructor: Callable[..., Any], name: str = 
         if x.default is x.empty or not isinstance(constructor, functools.partial)
     ]
     takes_item = any(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
-    return Sequential([constructor(i) if takes_item else constructor() for i in what_range], name)
+    return _chain(
+        "For", [constructor(i) if takes_item else constructor() for i in what_range], name
+    )
 
 
 def SequentialClique(functions: Iterable[Any], name: str = "") -> Function:
@@ -63,9 +71,9 @@ def SequentialClique(functions: Iterable[Any], name: str = "") -> Function:
             total = total + result
         return result
 
-    return named(Function(clique), name)
+    return composed("SequentialClique", name, lambda: Function(clique))
 
 
 def ResNetBlock(f: Any, name: str = "") -> Function:
     """`f(x) + x`."""
-    return named(Function(lambda x: f(x) + x), name)
+    return composed("ResNetBlock", name, lambda: Function(lambda x: f(x) + x))

@@ -8,7 +8,7 @@ import numpy as np
 
 from cntk import ops
 from cntk.default_options import default_override_or
-from cntk.layers._shared import named, options
+from cntk.layers._shared import composed, options
 from cntk.ops import sequence
 from cntk.ops.functions import BlockFunction, Function
 from cntk.variables import Constant, Variable
@@ -109,7 +109,7 @@ def RecurrenceFrom(
         states = _recur(step, arguments[:-1], arguments[-1], backwards)
         return states if return_full_state else states[0]
 
-    return named(_with_arguments([*names, "x"], run), name)
+    return composed("RecurrenceFrom", name, lambda: _with_arguments([*names, "x"], run))
 
 
 def Recurrence(
@@ -135,7 +135,7 @@ def Recurrence(
         states = _recur(step, starts, x, backwards)
         return states if return_full_state else states[0]
 
-    return named(Function(run), name)
+    return composed("Recurrence", name, lambda: Function(run))
 
 
 def Fold(
@@ -147,9 +147,13 @@ def Fold(
 ) -> Function:
     """Like `Recurrence`, but give only the final state."""
     backwards, initial = options(Fold, go_backwards=go_backwards, initial_state=initial_state)
-    states = Recurrence(folder_function, backwards, initial, return_full_state)
     end = sequence.first if backwards else sequence.last
-    return named(states >> ((end,) * len(states.outputs) if states.outputs[1:] else end), name)
+
+    def build() -> Function:
+        states = Recurrence(folder_function, backwards, initial, return_full_state)
+        return states >> ((end,) * len(states.outputs) if states.outputs[1:] else end)
+
+    return composed("Fold", name, build)
 
 
 def UnfoldFrom(
@@ -162,7 +166,6 @@ def UnfoldFrom(
     """
     generator = _step_function(generator_function, 0)
 
-    @Function
     def unfold(initial_state: Variable, dynamic_axes_like: Variable) -> Any:
         clock: Any = dynamic_axes_like
         if length_increase != 1:
@@ -179,4 +182,4 @@ def UnfoldFrom(
         going = Recurrence(lambda so_far, stop: (1 - stop) * so_far, False, 1)(ended)
         return sequence.gather(output, going)
 
-    return named(unfold, name)
+    return composed("UnfoldFrom", name, lambda: Function(unfold))

@@ -1,12 +1,11 @@
 """Types for the arguments of functions, such as `Sequence[SparseTensor[1000]]`."""
 
-from collections.abc import Callable
 from typing import Any
 
+from cntk._base.types import UNKNOWN_SHAPE, as_shape
 from cntk._graph.signatures import TypeSpec, as_type
-from cntk._graph.types import UNKNOWN_SHAPE, as_shape
 from cntk.axis import BATCH, SEQUENCE, Axis
-from cntk.ops._define import get_python_function_arguments, map_function_arguments
+from cntk.ops._define import Signature as Signature
 
 
 class Tensor:
@@ -57,22 +56,3 @@ class SequenceOver(metaclass=SequenceOverMeta):
 
 
 tensor = as_type(UNKNOWN_SHAPE)
-
-
-def Signature(*args: Any, **kwargs: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
-    """A decorator that annotates a function's arguments with types. Put it under @Function.
-
-    >>> @C.Function
-    ... @C.layers.Signature(C.layers.Tensor[3])
-    ... def double(x):
-    ...     return 2 * x
-    >>> double.shape
-    (3,)
-    """
-
-    def annotate(f: Callable[..., Any]) -> Callable[..., Any]:
-        names, _ = get_python_function_arguments(f)
-        f.__annotations__ = map_function_arguments(names, dict(zip(names, names)), *args, **kwargs)
-        return f
-
-    return annotate

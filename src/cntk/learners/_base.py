@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from cntk._base.types import CallableTuple
 from cntk._format.codec import Size
 from cntk._graph.primitive import primitives
-from cntk._graph.types import CallableTuple
 from cntk._run.plan import Gradient, dense_gradient
 from cntk.core import dense_array
 from cntk.learners._schedules import IGNORE, Schedule, as_schedule

@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from cntk._base.state import pick_seed
 from cntk._format.codec import Size
-from cntk._graph.state import pick_seed
 from cntk._lower.tensor import INDEX, cast, trailing
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Rows

@@ -1,63 +1,14 @@
 """Searching and drawing graphs."""
 
-import collections
 import os
-from collections.abc import Callable
 from typing import Any
 
-from cntk._graph.primitive import Primitive
+from cntk._graph.search import depth_first_search as depth_first_search
+from cntk._graph.search import find_all_with_name as find_all_with_name
+from cntk._graph.search import find_by_name as find_by_name
+from cntk._graph.search import find_by_uid as find_by_uid
 from cntk.variables import Variable
 from regrad.extras import require_extra
-
-
-def depth_first_search(root: Any, visitor: Callable[[Any], Any], depth: int = 0) -> list[Any]:
-    """The nodes and leaves for which `visitor` is true, from the root down, left to right.
-
-    It enters `depth` blocks on any one path, or all of them for -1.
-    """
-    start = root if isinstance(root, Variable) else root._primitive
-    pending = collections.deque([(start, depth)])
-    seen: set[Primitive | Variable] = set()
-    found = []
-    while pending:
-        item, levels = pending.popleft()
-        item = item._producer or item if isinstance(item, Variable) else item
-        if item in seen:
-            continue
-        seen.add(item)
-        if isinstance(item, Primitive):
-            if item.body and levels:
-                seen.update(item.holes)
-                pending.extend((x, levels - 1) for x in (*item.arguments, item.body))
-            else:
-                pending.extendleft((x, levels) for x in reversed(item.operands()))
-            item = item.function
-        if visitor(item):
-            found.append(item)
-    return found
-
-
-def find_all_with_name(node: Any, node_name: str, depth: int = 0) -> list[Any]:
-    """The nodes and leaves with this name."""
-    return depth_first_search(node, lambda x: x.name == node_name, depth)
-
-
-def _only(found: list[Any], key: str, how: str) -> Any:
-    if not isinstance(key, str):
-        raise ValueError(f"The {how} to look for is a string, not {key!r}.")
-    if len(found) > 1:
-        raise ValueError(f"{len(found)} nodes have the {how} {key!r}. Use find_all_with_name.")
-    return found[0] if found else None
-
-
-def find_by_name(node: Any, node_name: str, depth: int = 0) -> Any:
-    """The one node or leaf with this name, or None."""
-    return _only(find_all_with_name(node, node_name, depth), node_name, "name")
-
-
-def find_by_uid(node: Any, node_uid: str, depth: int = 0) -> Any:
-    """The node or leaf with this uid, or None."""
-    return _only(depth_first_search(node, lambda x: x.uid == node_uid, depth), node_uid, "uid")
 
 
 def _nodes(root: Any, depth: int = 0) -> list[Any]:

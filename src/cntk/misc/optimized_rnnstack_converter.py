@@ -2,7 +2,7 @@
 
 import math
 
-from cntk._rnn_stack import expand
+from cntk._graph.rnn_stack import expand
 from cntk.misc.converter import convert
 from cntk.ops.functions import Function
 from cntk.variables import Parameter, Variable
@@ -13,9 +13,7 @@ def convert_optimized_rnnstack(cudnn_model: Function) -> Function:
     made: dict[tuple[Variable, int], Parameter] = {}
 
     def converter(node: Function) -> Function:
-        weights = node.inputs[1]
-        while weights._behind:
-            weights = weights._behind
+        weights = node.inputs[1]._origin()
         flat = (weights.owner.eval() if weights.owner else weights._stored().value).ravel()
 
         def piece(start: int, shape: tuple[int, ...], name: str) -> Parameter:
@@ -24,6 +22,6 @@ def convert_optimized_rnnstack(cudnn_model: Function) -> Function:
                 made[weights, start] = Parameter(init=values, dtype=weights.dtype, name=name)
             return made[weights, start]
 
-        return expand(node._primitive, piece)
+        return Function._wrap(expand(node._primitive, piece))
 
     return convert(cudnn_model, lambda node: node.op_name == "OptimizedRNNStack", converter)

@@ -6,11 +6,11 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from cntk._base.types import as_dtype
 from cntk._graph import edit
 from cntk._graph.infer import infer_new
 from cntk._graph.primitive import Primitive
-from cntk._graph.types import as_dtype
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 from cntk.variables import Constant, Kind, Variable
 
 Operator = TypeVar("Operator", bound=Callable[..., Function])

@@ -13,7 +13,7 @@ from cntk.default_options import default_options
 from cntk.variables import Kind, Variable
 
 if TYPE_CHECKING:
-    from cntk.ops.functions import Function
+    from cntk.ops._function import Function
 
 # The arguments of the definitions that are running. Inner functions may close over them.
 under_construction: ContextVar[frozenset[Variable]] = ContextVar("arguments", default=frozenset())
@@ -44,7 +44,7 @@ def map_function_arguments(
 
 
 def _argument(name: str, annotation: Any) -> Variable:
-    from cntk import ops
+    from cntk.ops import _graph as ops
 
     declared = isinstance(annotation, dict | Variable | tuple | int) or (
         isinstance(annotation, type) and annotation.__module__ in ("numpy", "builtins")
@@ -61,7 +61,7 @@ def define(
     f: Callable[..., Any], op_name: str | None = None, name: str = "", make_block: bool = False
 ) -> Function:
     """The graph of `f`, as a block if `make_block` or `op_name` is given."""
-    from cntk import ops
+    from cntk.ops import _graph as ops
 
     if make_block and op_name is None:
         op_name = getattr(f, "__name__", "Block")
@@ -94,7 +94,7 @@ def define(
 
 
 def _single_function(f: Callable[..., Any], returned: Any) -> Function:
-    from cntk import ops
+    from cntk.ops import _graph as ops
 
     if isinstance(returned, ops.Function):
         return ops.as_composite(returned)
@@ -103,3 +103,22 @@ def _single_function(f: Callable[..., Any], returned: Any) -> Function:
         raise TypeError(f"{getattr(f, '__name__', f)} returned {returned!r}, not CNTK expressions.")
     outputs = ops.combine(parts).outputs
     return ops.combine([ops.alias(x) if x in outputs[:i] else x for i, x in enumerate(outputs)])
+
+
+def Signature(*args: Any, **kwargs: Any) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    """A decorator that annotates a function's arguments with types. Put it under @Function.
+
+    >>> @C.Function
+    ... @C.layers.Signature(C.layers.Tensor[3])
+    ... def double(x):
+    ...     return 2 * x
+    >>> double.shape
+    (3,)
+    """
+
+    def annotate(f: Callable[..., Any]) -> Callable[..., Any]:
+        names, _ = get_python_function_arguments(f)
+        f.__annotations__ = map_function_arguments(names, dict(zip(names, names)), *args, **kwargs)
+        return f
+
+    return annotate

@@ -3,9 +3,9 @@
 import functools
 from typing import Any
 
-from cntk._graph.types import DATA_TYPE_CODES, as_dtype
+from cntk._base.types import DATA_TYPE_CODES, as_dtype
 from cntk.ops._build import associative_multi_arg, block, call, only_name
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 
 
 def negate(x: Any, name: str = "") -> Function:

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from cntk._graph.summary import as_html
+from cntk._lower.blueprint import Export
 from cntk.default_options import default_options
 
 if TYPE_CHECKING:
@@ -41,13 +43,9 @@ class FilesMixin:
         files.write_dictionary(filename, FilesMixin.serialize(self))
 
     def _regrad_blueprint_(self: Any) -> Blueprint:
-        from cntk._export import Export
-
         return Export(self).blueprint
 
     def _repr_html_(self: Any) -> str:
-        from cntk._summary import as_html
-
         return as_html(self)
 
     def current_version(self) -> int:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 from enum import Enum
 from typing import Any, ClassVar
 
-from cntk._graph import edit, state
+from cntk._base import state
+from cntk._graph import edit, search
 from cntk._graph.attributes import settled_attributes, shown
 from cntk._graph.primitive import Primitive, leaves
 from cntk._graph.signatures import TypeSpec, arguments_text, as_type, results_text, type_of
 from cntk.default_options import get_global_option
-from cntk.ops._define import define, map_function_arguments, under_construction
+from cntk.ops._define import Signature, define, map_function_arguments, under_construction
 from cntk.ops._files import FilesMixin
 from cntk.ops._running import RunningMixin
 from cntk.tensor import TensorOpsMixin
@@ -70,11 +71,15 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
         function._name = primitive.name if name is None else name
         return function
 
+    def _whole(self, name: str = "") -> Function:
+        """The graph under this node."""
+        if self._composite and not name:
+            return self
+        return Function._wrap(self._primitive, name=name or self.name)
+
     @staticmethod
     def with_signature(*args: Any, **kwargs: Any) -> Callable[[Callable[..., Any]], Function]:
         """A decorator like `Function` that also gives the arguments these types."""
-        from cntk.layers.typing import Signature
-
         return lambda f: Function(Signature(*args, **kwargs)(f))
 
     # What the function is
@@ -163,8 +168,7 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
         elif value != p.attributes[name]:
             if not 0 <= value < 1:  # CNTK stores any number
                 warnings.warn(f"The dropout rate is {value}. Set one from 0 up to 1.", stacklevel=2)
-            if not (0 < value < 1 and 0 < p.attributes[name] < 1):  # other rates are arguments
-                state.revise()
+            state.revise()
             p.attributes[name] = float(value)
 
     @property
@@ -247,15 +251,11 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
 
     def find_all_with_name(self, name: str, depth: int = 0) -> list[Any]:
         """The nodes and leaves with this name, down to `depth` levels of blocks (-1 for all)."""
-        from cntk.logging import graph
-
-        return graph.find_all_with_name(self, name, depth)
+        return search.find_all_with_name(self, name, depth)
 
     def find_by_name(self, name: str, depth: int = 0) -> Any:
         """The one node or leaf with this name, or None."""
-        from cntk.logging import graph
-
-        return graph.find_by_name(self, name, depth)
+        return search.find_by_name(self, name, depth)
 
     def __getattr__(self, name: str) -> Any:
         """A member of the only output, such as `shape`, or else the node or leaf of that name."""
@@ -310,7 +310,7 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
         """`f >> g` applies `g` to the outputs of `f`. A tuple applies several side by side."""
         if not isinstance(other, tuple):
             return other(*self.outputs)
-        from cntk.ops import combine
+        from cntk.ops._graph import combine
 
         outputs = self.outputs if len(self.outputs) > 1 else self.outputs * len(other)
         if len(other) > len(outputs):
@@ -348,7 +348,7 @@ class Function(TensorOpsMixin, FilesMixin, RunningMixin):
 
     def update_signature(self, *arg_types: Any, **kwarg_types: Any) -> None:
         """Turn the arguments into inputs of these types or shapes. None leaves one as it is."""
-        from cntk.ops import input_variable
+        from cntk.ops._graph import input_variable
 
         given = self.argument_map(*arg_types, **kwarg_types)
         typed = {

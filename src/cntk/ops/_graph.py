@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph import axes, edit
-from cntk._graph.types import DATA_TYPE_CODES, UNKNOWN_SHAPE, VariableType, as_dtype, as_shape
-from cntk._legacy import deprecated
+from cntk._base import axes
+from cntk._base.legacy import deprecated
+from cntk._base.types import DATA_TYPE_CODES, UNKNOWN_SHAPE, VariableType, as_dtype, as_shape
+from cntk._graph import edit
 from cntk.axis import UNKNOWN_AXES, Axis
 from cntk.default_options import default_override_or, get_default_override
 from cntk.ops._build import call, only_name, sanitize_input
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 from cntk.variables import Constant, Kind, Parameter, Variable
 
 
@@ -92,9 +93,7 @@ def alias(x: Any, name: str = "") -> Function:
 
 def as_composite(root_function: Function, name: str = "") -> Function:
     """The whole graph under a node."""
-    if root_function.is_composite and not name:
-        return root_function
-    return Function._wrap(root_function._primitive, name=name or root_function.name)
+    return root_function._whole(name)
 
 
 def as_block(

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.types import InferredDimension, as_shape
+from cntk._base.types import InferredDimension, as_shape
 from cntk.ops._build import block, call, get_data_type, shaped_block, variables
 from cntk.ops._elementwise import exp, log, sqrt, square, stop_gradient
+from cntk.ops._function import Function
 from cntk.ops._reduce import reduce_mean
 from cntk.ops._shape import reshape, swapaxes, to_sequence
-from cntk.ops.functions import Function
 from cntk.ops.sequence import unpack
 from cntk.variables import Constant, Stored, Variable
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.types import FreeDimension
+from cntk._base.types import FreeDimension
 from cntk.ops._build import block
 from cntk.ops._elementwise import straight_through_impl
+from cntk.ops._function import Function
 from cntk.ops._graph import as_composite, output_variable
 from cntk.ops._images import convolution
 from cntk.ops._reduce import times
-from cntk.ops.functions import Function, UserFunction
+from cntk.ops._user_function import UserFunction
 from cntk.variables import Variable
 
 Factory = Callable[[Sequence[Any], dict[str, Any], str], Function]

@@ -6,11 +6,11 @@ A reduction's `axis` is an index, an `Axis` or a list of them. Reduced axes keep
 
 from typing import Any
 
-from cntk._graph.axes import stored_axes, stored_axis
+from cntk._base.axes import stored_axes, stored_axis
 from cntk.axis import ALL, ALL_STATIC, BATCH
 from cntk.ops._build import block, call
 from cntk.ops._elementwise import abs, exp, log, sqrt, square
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 
 TIMES_NO_INFERRED_INPUT_RANK = -1
 TIMES_REDUCE_SEQUENCE_AXIS_WITHOUT_INFERRED_INPUT_RANK = -2

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from cntk._graph.state import AUTO_SEED, pick_seed
+from cntk._base.state import AUTO_SEED, pick_seed
 from cntk.ops._build import call
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 
 
 def seeded(seed: int) -> dict[str, Any]:

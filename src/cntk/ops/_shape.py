@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from cntk._graph.axes import stored_axes, stored_axis
-from cntk._graph.types import UNKNOWN_SHAPE, InferredDimension, as_shape
+from cntk._base.axes import stored_axes, stored_axis
+from cntk._base.types import UNKNOWN_SHAPE, InferredDimension, as_shape
 from cntk.axis import END, Axis
 from cntk.ops._build import block, call, get_data_type, only_name, sanitize_input, variables
+from cntk.ops._function import Function
 from cntk.ops._graph import combine
-from cntk.ops.functions import Function
 
 CONSTANT_PAD, REFLECT_PAD, SYMMETRIC_PAD = range(3)
 

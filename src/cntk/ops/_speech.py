@@ -4,7 +4,7 @@ from typing import Any
 
 from cntk._graph.shapes import GATES
 from cntk.ops._build import call
-from cntk.ops.functions import Function
+from cntk.ops._function import Function
 
 
 def labels_to_graph(labels: Any, name: str = "") -> Function:

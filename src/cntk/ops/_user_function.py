@@ -6,10 +6,11 @@ import copy
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from cntk._graph import state
+from cntk._base import state
 from cntk._graph.attributes import shown
 from cntk._graph.infer import infer_new
 from cntk._graph.primitive import Primitive
+from cntk.ops._build import variables
 from cntk.ops._function import Function
 from cntk.variables import Variable
 
@@ -35,8 +36,6 @@ class UserFunction(Function):
         attributes: Mapping[str, Any] | None = None,
         name: str = "",
     ) -> None:
-        from cntk.ops._build import variables
-
         self.as_numpy = as_numpy
         self._attach(variables(list(inputs)), dict(attributes or {}), name)
 

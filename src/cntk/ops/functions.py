@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from cntk.ops import _native
 from cntk.ops._define import define, map_function_arguments
 from cntk.ops._files import ModelFormat
 from cntk.ops._function import CloneMethod, Function
@@ -37,8 +38,6 @@ def load_model(
 
 def register_native_user_function(op_id: str, module_name: str, factory_method_name: str) -> None:
     """Give a name to one of the native functions that came with CNTK."""
-    from cntk.ops import _native
-
     _native.register(op_id, module_name, factory_method_name)
 
 
@@ -49,6 +48,4 @@ def native_user_function(
     user_function_instance_name: str = "",
 ) -> Function:
     """Apply a function that `register_native_user_function` has named."""
-    from cntk.ops import _native
-
     return _native.create(op_id, operands, dict(attributes or {}), user_function_instance_name)

@@ -10,9 +10,9 @@ from cntk.default_options import default_override_or, get_default_override
 from cntk.ops import _graph
 from cntk.ops._build import block, call
 from cntk.ops._elementwise import exp
+from cntk.ops._function import Function
 from cntk.ops._reduce import reduction
 from cntk.ops._shape import reconcile_dynamic_axes
-from cntk.ops.functions import Function
 from cntk.variables import Variable
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cntk import ops
-from cntk._graph import state
+from cntk._base import state
 from cntk._graph.primitive import Primitive, postorder
 from cntk._run.feeds import Minibatch, refuse_nan, to_user
 from cntk._run.job import Job, Results

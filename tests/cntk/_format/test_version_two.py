@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import cntk as C
-from cntk._format import files, op_ids
-from cntk._graph import shapes
+from cntk._format import files
+from cntk._graph.op_table import OPS
 from cntk.cntk_py import Dictionary
 
 FIXTURES = Path(__file__).parents[2] / "fixtures"
@@ -17,7 +17,7 @@ FIXTURES = Path(__file__).parents[2] / "fixtures"
 def entries_of(model, op):
     """A model's dictionary, and in it the entries of its first function with this op."""
     saved = model.serialize()
-    return saved, next(f for f in saved["primitive_functions"] if f["op"] == op_ids.OP_IDS[op])
+    return saved, next(f for f in saved["primitive_functions"] if f["op"] == OPS[op].id)
 
 
 def loaded(saved):
@@ -29,10 +29,6 @@ def test_paths_bytes_and_streams_load():
     data = path.read_bytes()
     for source in (path, str(path), data, bytearray(data), io.BytesIO(data)):
         assert C.load_model(source).W.value.tolist() == [[1, 2], [3, -4]]
-
-
-def test_every_op_id_has_a_type_rule():
-    assert set(op_ids.OP_NAMES) - set(shapes.RULES) == {"Block", "Combine"}
 
 
 @pytest.mark.parametrize(
@@ -51,7 +47,7 @@ def test_ops_that_python_no_longer_writes(op, expected):
     x, y = C.input_variable(2, name="x"), C.input_variable(2, name="y")
     saved, entries = entries_of(x + y, "Plus")
     count = 2 if op in ("SquaredError", "CrossEntropyWithSoftmax", "Logistic") else 1
-    entries |= {"op": op_ids.OP_IDS[op], "inputs": entries["inputs"][:count]}
+    entries |= {"op": OPS[op].id, "inputs": entries["inputs"][:count]}
     feed = dict([("x", [[0.5, 0.5]]), ("y", [[1, 0]])][:count])
     np.testing.assert_allclose(loaded(saved).eval(feed), expected, 1e-6)
 
@@ -76,7 +72,7 @@ def test_an_old_batch_normalization_gains_a_count():
 def test_an_old_sum_over_the_sequence_axis():
     saved, entries = entries_of(C.negate(C.sequence.input_variable(1)), "Negate")
     settings = {"axis": C.Axis.operand_sequence_axis(), "reductionOpName": "Sum"}
-    entries |= {"op": op_ids.OP_IDS["ReduceElements"], "attributes": settings}
+    entries |= {"op": OPS["ReduceElements"].id, "attributes": settings}
     assert loaded(saved).eval([np.float32([[1], [2]]), np.float32([[5]])]).tolist() == [[3], [5]]
 
 

@@ -111,3 +111,28 @@ def test_a_generous_delay_forbids_no_alignment_of_ctc():
 
     # With the blank "-": a-aa, a-a-, a--a, aa-a and -a-a.
     assert alignments(-1) == alignments(5) == 5
+
+
+def test_half_precision_gathers_past_the_steps_that_it_can_count():
+    x, mask = (C.sequence.input_variable((), np.float16) for _ in range(2))
+    values, picks = np.arange(2060) % 7, np.isin(np.arange(2060), [3, 2049, 2051, 2059])
+    found = C.sequence.gather(x, mask).eval({x: [values], mask: [picks]})
+    assert found[0].tolist() == values[picks].tolist()
+
+
+def test_a_half_precision_loss_is_summed_widely_between_stages():
+    x, mask = (C.sequence.input_variable((), np.float16) for _ in range(2))
+    w = C.parameter((), 1, np.float16)
+    trainer = C.Trainer(None, C.sequence.gather(x, mask) + w, C.sgd([w], 0))
+    trainer.train_minibatch({x: [np.full(100, 999)], mask: [np.ones(100)]})
+    assert trainer.previous_minibatch_loss_average == 1000
+
+
+def test_only_plans_that_compiled_a_constant_in_are_made_again():
+    x, scale = C.input_variable(1), C.constant(2)
+    scaled, other = x * scale, x + 1
+    assert (scaled.eval([[3]]), other.eval([[3]])) == (6, 4)
+    plan, _ = other._run().prepare(other.outputs, [[3]])
+    scale.value = 5
+    assert scaled.eval([[3]]) == 15
+    assert other._run().prepare(other.outputs, [[3]])[0] is plan

@@ -3,9 +3,9 @@
 import math
 
 from cntk import ops
+from cntk._base.types import InferredDimension, VariableType
 from cntk._format.v1 import names
 from cntk._format.v1.site import Site, rule
-from cntk._graph.types import InferredDimension, VariableType
 from cntk.axis import ALL, ALL_STATIC, Axis
 from cntk.variables import Constant, Kind, Parameter, Variable
 

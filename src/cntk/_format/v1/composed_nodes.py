@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
+from cntk._base.types import Shape
 from cntk._format.v1.site import Site, rule
-from cntk._graph.types import Shape
 from cntk.ops._build import call
 from cntk.variables import Constant, Stored, Variable
 

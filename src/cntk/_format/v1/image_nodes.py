@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from cntk import ops
+from cntk._base.types import Shape
 from cntk._format.v1.layouts import INTERLEAVED
 from cntk._format.v1.site import Site, rule
-from cntk._graph.types import Shape
 from cntk._graph.windows import spread
 from cntk.ops._build import call
 from cntk.variables import Constant, Variable

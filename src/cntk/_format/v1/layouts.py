@@ -6,8 +6,8 @@ Nothing in a file says how long a node is, so a kind that is not listed here can
 from collections.abc import Callable
 from typing import Any, Protocol
 
+from cntk._base.registry import registrar
 from cntk._format.v1.wire import Kind, Repeated
-from cntk._registry import registrar
 
 LATEST = 31
 INTERLEAVED, PLANAR = 0, 1  # how an image stores its channels

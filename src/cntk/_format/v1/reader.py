@@ -2,13 +2,13 @@
 
 from collections import Counter
 
+from cntk._base.types import UNKNOWN_SHAPE, VariableType
 from cntk._format.v1 import basic_nodes, composed_nodes, image_nodes  # noqa: F401
 from cntk._format.v1.network import Network, Node
 from cntk._format.v1.site import RULES, Site
-from cntk._graph import edit
+from cntk._graph import edit, op_table
 from cntk._graph.infer import infer_new
-from cntk._graph.primitive import DELAYS, Primitive, postorder
-from cntk._graph.types import UNKNOWN_SHAPE, VariableType
+from cntk._graph.primitive import Primitive, postorder
 from cntk.variables import Kind, Variable
 
 
@@ -17,7 +17,8 @@ def build(network: Network) -> Primitive:
     uses = Counter(name for node in nodes.values() for name in node.inputs)
     roots = _roots(network, uses)
     order = postorder(roots, lambda name: nodes[name].inputs)[0]
-    order, cyclic = postorder(order, lambda name: nodes[name].inputs[nodes[name].kind in DELAYS :])
+    delays = op_table.names(lambda row: row.delay)
+    order, cyclic = postorder(order, lambda name: nodes[name].inputs[nodes[name].kind in delays :])
     if cyclic:
         raise ValueError("a node depends on itself at the same step")
     built: dict[str, Variable] = {}

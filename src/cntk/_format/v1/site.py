@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from cntk import ops
+from cntk._base.registry import registrar
+from cntk._base.types import Shape
 from cntk._format import upgrades
 from cntk._format.v1 import names
 from cntk._format.v1.network import Node
-from cntk._graph.types import Shape
-from cntk._registry import registrar
 from cntk.ops._build import block
 from cntk.variables import Stored, Variable
 

@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from cntk._base import axes, state
+from cntk._base.registry import registrar
 from cntk._format.v1 import names
 from cntk._format.v1.layouts import PLANAR
 from cntk._format.v1.network import Network, Node, dump
-from cntk._graph import axes, shapes, state, windows
+from cntk._graph import shapes, windows
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import Primitive, postorder, primitives
-from cntk._registry import registrar
 from cntk.axis import ALL
 from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable

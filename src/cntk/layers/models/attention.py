@@ -6,7 +6,7 @@ from cntk import ops
 from cntk.default_options import default_override_or
 from cntk.initializer import glorot_uniform
 from cntk.layers._basic import Dense
-from cntk.layers._shared import activated, named, options
+from cntk.layers._shared import activated, composed, options
 from cntk.layers.blocks import Stabilizer
 from cntk.layers.sequence import PastValueWindow
 from cntk.ops import sequence
@@ -48,7 +48,6 @@ def AttentionModel(
     of_encoder, of_decoder, to_score = map(projection, (attention_dim, attention_dim, 1))
     final = Stabilizer(enable_self_stabilization=stable)
 
-    @Function
     def attend(encoder_hidden_state: Variable, decoder_hidden_state: Variable) -> Function:
         def at_each_step(x: Any) -> Function:
             return sequence.broadcast_as(x, decoder_hidden_state)
@@ -72,4 +71,4 @@ def AttentionModel(
         )
         return activated(final, mixed)
 
-    return named(attend, name)
+    return composed("AttentionModel", name, lambda: Function(attend))

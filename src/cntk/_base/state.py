@@ -6,6 +6,7 @@ AUTO_SEED = 2**64 - 3
 
 _uids = itertools.count()
 _seeds = itertools.count()
+new_serial = itertools.count().__next__  # tells which of two primitives was made first
 _fixed_seed: int | None = None
 revision = 0
 checked = False  # whether a NaN in a result is an error
@@ -41,6 +42,6 @@ def reset_random_seed(value: int = 0) -> None:
 
 
 def revise() -> None:
-    """Note that something which translations treat as fixed has changed."""
+    """Note that something which a translation may have treated as fixed has changed."""
     global revision
     revision += 1

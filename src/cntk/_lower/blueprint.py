@@ -1,24 +1,29 @@
 """A function as the engine's exporters take it."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cntk._base.types import UNKNOWN_SHAPE
 from cntk._graph.infer import infer_graph
 from cntk._graph.primitive import Primitive, primitives
-from cntk._graph.types import UNKNOWN_SHAPE
-from cntk._lower import Context, translate
+from cntk._graph.summary import stored_names
+from cntk._lower.context import Context
 from cntk._lower.flatten import FlatGraph
 from cntk._lower.sequences import trimmed
 from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, cast, sequence_layout, swap_first
+from cntk._lower.translation import translate
 from cntk.axis import SEQUENCE, Axis
-from cntk.ops.functions import Function
 from cntk.variables import Stored, Variable
-from regrad import ops
 from regrad.export import Blueprint, Names, Port, with_checks
 from regrad.graph import Cell, Node, blame
 from regrad.runtime import Check
+
+if TYPE_CHECKING:
+    from cntk.ops.functions import Function
 
 _STATEFUL = {
     "User": (
@@ -27,20 +32,6 @@ _STATEFUL = {
     ),
     "Assign": ("An exported model has no state.", "Export the value that is assigned."),
 }
-
-
-def stored_names(root: Primitive) -> dict[Stored, str]:
-    """Each parameter and constant under a name such as "encoder.Dense.W". Names may repeat."""
-    found: dict[Stored, str] = {}
-    pending = [(root, "")]
-    for inner, prefix in pending:
-        for p in primitives(inner):
-            for x in p.inputs:
-                if isinstance(x, Stored) and (not p.body or x in p.arguments):
-                    found.setdefault(x, prefix + (x.name or x._kind.name.lower()))
-            if p.body:
-                pending.append((p.body, f"{prefix}{p.name or p.block_op}."))
-    return found
 
 
 def titles(function: Function, by_uid: bool = False) -> list[dict[Variable, str]]:
@@ -58,16 +49,6 @@ class Built(dict[str, Node]):
     stored: dict[Cell, Stored]  # the parameter or constant that owns each cell
     statistics: dict[Cell, Node]  # the new values of batch normalization's, in training
     checks: list[Check]
-
-
-class _Exporting(Context):
-    new_stream: Callable[[], Node] | None = None
-
-    def stream(self, p: Primitive, layout: Layout, count: int) -> Node:
-        if self.new_stream is None:
-            return super().stream(p, layout, count)
-        stream = self.new_stream()
-        return stream if layout.step is None else ops.substream(stream, layout.step)
 
 
 class Export:
@@ -97,7 +78,7 @@ class Export:
             for axis, name in self._lengths.items()
         ]
         self._labels = self._named_values(root)
-        stored = {x: name for x, name in stored_names(root).items() if x in graph.users}
+        stored = {x: name for x, name in stored_names(function).items() if x in graph.users}
         self.blueprint = Blueprint(
             ports,
             self._build,
@@ -160,7 +141,7 @@ class Export:
         A caller that runs the graph itself gives `new_stream`, which each random op calls. It also
         tests the `checks`, which otherwise go into the outputs.
         """
-        context = _Exporting(self._graph, training, differentiating=False, exporting=True)
+        context = Context(self._graph, training, differentiating=False, exporting=True)
         context.labels, context.new_stream = self._labels, new_stream
         self._declare(context, arguments)
         translate(context, self._graph.units)

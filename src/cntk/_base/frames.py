@@ -4,4 +4,4 @@ from pathlib import Path
 
 from regrad.graph import hide_frames_under
 
-hide_frames_under(Path(__file__).parent)
+hide_frames_under(Path(__file__).parents[1])

@@ -1,28 +1,8 @@
-"""The numbers by which files name ops, and the types of their attributes."""
+"""The types that attributes have in files."""
 
 from typing import Any
 
 from cntk._format.codec import Dimensions, Single, Size
-
-OP_NAMES = (
-    "Negate Sigmoid Tanh ReLU Exp Log Sqrt Floor Abs Reciprocal "
-    "Softmax Hardmax TransposeAxes Where Slice Dropout Reshape Pooling SumAll Plus "
-    "Minus ElementTimes Equal NotEqual Less LessEqual Greater GreaterEqual PackedIndex "
-    "GatherPacked "
-    "ScatterPacked Times TransposeTimes Convolution SquaredError CrossEntropyWithSoftmax "
-    "ClassificationError PastValue FutureValue ReduceElements "
-    "BatchNormalization Clip Select Splice Combine RandomSample RandomSampleInclusionFrequency "
-    "ROIPooling Logistic OptimizedRNNStack "
-    "ReconcileDynamicAxis LogSoftmax LogPlus CosDistance Sin Cos Pass Block Unpooling LambdaRank "
-    "NDCG EditDistanceError NoOp LabelsToGraph StopGradient ELU ForwardBackward "
-    "CosDistanceWithNegativeSamples OneHotOp Pow "
-    "ToSequenceOp ToSequenceLikeOp UnpackSequenceOp Assign Gather StableSigmoid RandomDistribution "
-    "Sinh Cosh UnpackBatchAxis "
-    "ToBatchAxis Asin Acos Pad Crop Atanh Asinh TopK Squeeze ConstantOp "
-    "LatticeSequenceWithSoftmax Cast EyeLikeOp CustomProxyOp StraightThrough Tan Atan "
-    "ConvolutionSequenceShape"
-).split()
-OP_IDS = {name: number for number, name in enumerate(OP_NAMES)}
 
 # Every other integer is unsigned, and every other number is a double.
 _SIGNED = set(

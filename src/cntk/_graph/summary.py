@@ -1,13 +1,17 @@
 """A model as a table of layers, and the part of a training graph that predicts."""
 
+from __future__ import annotations
+
 import html
 import math
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from cntk._base.types import Shape
 from cntk._graph.primitive import Primitive, primitives
-from cntk._graph.types import Shape
-from cntk.ops.functions import Function
-from cntk.variables import Variable
+from cntk.variables import Stored, Variable
+
+if TYPE_CHECKING:
+    from cntk.ops.functions import Function
 
 _CRITERIA = (
     "BinaryCrossEntropy ClassificationError CrossEntropyWithSoftmax EditDistanceError LambdaRank "
@@ -47,6 +51,20 @@ def layers(function: Function) -> list[Layer]:
             shapes, total = list(map(full_shape, p.outputs)), sum(_count(x.shape) for x in own)
             rows.append(Layer(p.name or p.uid, p.block_op or p.op, shapes, total))
     return rows
+
+
+def stored_names(function: Function) -> dict[Stored, str]:
+    """Each parameter and constant under a name such as "encoder.Dense.W". Names may repeat."""
+    found: dict[Stored, str] = {}
+    pending = [(function._primitive, "")]
+    for inner, prefix in pending:
+        for p in primitives(inner):
+            for x in p.inputs:
+                if isinstance(x, Stored) and (not p.body or x in p.arguments):
+                    found.setdefault(x, prefix + (x.name or x._kind.name.lower()))
+            if p.body:
+                pending.append((p.body, f"{prefix}{p.name or p.block_op}."))
+    return found
 
 
 def shape_text(shape: tuple[int | str, ...]) -> str:
