@@ -41,7 +41,7 @@ class Form(Enum):
 @dataclass(frozen=True)
 class OpInfo:
     name: str
-    id: int | None  # its number in model files
+    id: int  # its number in model files
     sees: Sees
     form: Form = Form.OWN
     function: Callable[..., Node] | None = None  # if elementwise. Others have a rule in _lower
@@ -163,10 +163,10 @@ _ROWS = (
     OpInfo("Tan", 95, SAMPLE, SAME, ops.tan),
     OpInfo("Atan", 96, SAMPLE, SAME, ops.atan),
     OpInfo("ConvolutionSequenceShape", 97, PLACE, sparse=True),
-    OpInfo("User", None, PADDING, mixed=True),
+    OpInfo("User", -1, PADDING, mixed=True),
 )
 OPS = {row.name: row for row in _ROWS}
-BY_ID = {row.id: row for row in _ROWS}
+BY_ID = {row.id: row for row in _ROWS if row.id >= 0}  # files name user functions in another way
 
 
 def names(test: Callable[[OpInfo], object]) -> list[str]:

@@ -100,7 +100,7 @@ def _reduce(context: Context, p: Primitive, x: Tensor) -> Tensor:
     layout, node, dtype = x.layout, x.node, x.node.dtype
     if across := any(axis in (ALL, BATCH) for axis in axes.listed_axes(p.attributes)):
         node, over = layout.masked(node, neutral), (*range(x.lead), *over)
-        if name.startswith("Arg") and layout.has_gaps:  # the index counts live positions only
+        if name.startswith("Arg") and layout.mask and layout.has_gaps:  # it counts live positions
             node = layout.gathered(node)
             node = ops.where(trailing(layout.gathered(layout.mask), len(x.shape)), node, neutral)
     if across and name == "Mean" and layout.mask is not None:

@@ -121,8 +121,8 @@ def _top_k(context: Context, p: Primitive, x: Tensor) -> list[Tensor]:
     # Among equal values CNTK lists the later one first.
     mirrored = ops.flip(x.node, axis=x.node.ndim - 1)
     values, places = items(ops.top_k(mirrored, k=p.attributes["numItems"]))
-    places = x.like(ops.subtract(x.shape[-1] - 1, places))
-    return [x.like(values), as_numbers(context, p, places, x.shape[-1])]
+    found = x.like(ops.subtract(x.shape[-1] - 1, places))
+    return [x.like(values), as_numbers(context, p, found, x.shape[-1])]
 
 
 @rule("EyeLikeOp")

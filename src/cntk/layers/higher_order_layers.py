@@ -26,7 +26,7 @@ def Sequential(layers: Any, name: str = "") -> Function:
 def _chain(kind: str, layers: Any, name: str) -> Function:
     if not isinstance(layers, list | tuple):
         return composed(kind, name, lambda: Function(layers)) if name else layers
-    stages = layers if isinstance(layers, list) else [layers]
+    stages: list[Any] = layers if isinstance(layers, list) else [layers]
 
     def stage(layer: Any) -> Any:
         if isinstance(layer, tuple):

@@ -12,5 +12,7 @@ def test_every_op_that_reaches_a_run_has_a_translation():
 
 
 def test_no_two_ops_share_a_name_or_a_number():
-    assert len(op_table.BY_ID) == len(op_table.OPS) == len(op_table.names(lambda row: True))
+    assert (
+        len(op_table.BY_ID) + 1 == len(op_table.OPS) == len(op_table.names(lambda row: True))
+    )  # User has no number
     assert op_table.BY_ID.keys() >= set(range(98))  # those of CNTK 2.7
