@@ -47,7 +47,9 @@ _BORROWED = {
         "Stabilizer UntestedBranchError alias combine placeholder reconcile_dynamic_axes sigmoid "
         "slice softplus splice tanh times Parameter Record InferredDimension identity"
     ),
-    "cntk.layers.typing": "sanitize_shape Record Variable",
+    "cntk.layers.typing": (
+        "sanitize_shape Record Variable get_python_function_arguments map_function_arguments"
+    ),
     "cntk.layers.models": (
         "C default_options default_override_or get_default_override glorot_uniform Stabilizer "
         "Dense Label PastValueWindow Function"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import math
 import warnings
@@ -10,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._base.types import (
     DATA_TYPE_CODES,
     UNKNOWN_SHAPE,
@@ -411,7 +412,9 @@ class Value:
     __repr__ = as_string
 
 
-_NO_ROWS = sparse.csr_matrix((0, 1))
+@functools.cache
+def _no_rows() -> Any:
+    return sparse.csr_matrix((0, 1))
 
 
 def _rows_before(counts: list[int], room: int) -> NDArray[Any]:
@@ -427,7 +430,7 @@ def csr_rows(values: Any, columns: Any, bounds: Any, width: int) -> Any:
     SciPy's constructor checks them, which takes longer than reading a small minibatch.
     """
     matrix = sparse.csr_matrix.__new__(sparse.csr_matrix)
-    vars(matrix).update(vars(_NO_ROWS), _shape=(len(bounds) - 1, int(width)))
+    vars(matrix).update(vars(_no_rows()), _shape=(len(bounds) - 1, int(width)))
     matrix.data, matrix.indices = values, columns
     matrix.indptr = np.asarray(bounds, columns.dtype)
     return matrix

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk.core import NDArrayView, Value, as_value, misfit, split_shape
 from cntk.variables import Variable
 

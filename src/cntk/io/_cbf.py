@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._base.types import as_shape
 from cntk.io._chunks import Chunk, Deserializer, Stored, check_stream_options
 from cntk.io._streams import StreamInformation

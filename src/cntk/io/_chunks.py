@@ -11,8 +11,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk.core import csr_rows
 from cntk.io._streams import DEFAULT_MAX_SEQUENCE_LENGTH, StreamInformation
 

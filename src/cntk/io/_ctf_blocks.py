@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk.io._chunks import Indices, Settings, ranges
 from cntk.io._numbers import MAX_DIGITS, Text, ends_word
 

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._base.types import as_shape
 from cntk.io import _chunks
 from cntk.io._chunks import (

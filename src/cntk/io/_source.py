@@ -12,8 +12,8 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._format.codec import Size
 from cntk.core import Value
 from cntk.io._chunks import BadSequence, Deserializer, Settings, joined

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._graph.signatures import as_type
 from cntk.core import Value
 from cntk.io._chunks import Chunk, Stored, joined

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from cntk._base import sparse
 from cntk._run.feeds import Minibatch, bind, refuse_nan, to_user
 from cntk._run.job import Job, Rows
 from cntk._run.plan import Executor, Gradient, Tape, dense_gradient
