@@ -169,7 +169,8 @@ def test_blending_mixes_in_the_running_statistics(blend, count, share):
 
 @pytest.mark.parametrize(("mean", "kept"), [((3, 4), True), ((0, 0), False)])
 def test_trained_statistics_without_a_count_outlive_the_first_minibatch(mean, kept):
-    f, running = normalized(0, None, mean)
+    with pytest.warns(DeprecationWarning, match="running_count"):
+        f, running = normalized(0, None, mean)
     f.grad(np.float32([[10, 10], [20, 20]]))
     np.testing.assert_allclose(running.value, mean if kept else 15, 0.01)
 

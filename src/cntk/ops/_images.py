@@ -5,6 +5,7 @@ Padding keeps `ceil(size / stride)` windows, centred on the input.
 """
 
 import math
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -255,6 +256,8 @@ def batch_normalization(
     if not blend_time_constant >= 0:
         raise ValueError(f"blend_time_constant is {blend_time_constant}. Pass 0 or more samples.")
     if running_count is None:
+        message = "Pass running_count, the number of samples behind the running statistics."
+        warnings.warn(message, DeprecationWarning, stacklevel=2)
         # Statistics that are frozen, or that differ between features, have been estimated before.
         known = math.isinf(normalization_time_constant) or any(
             map(_varies, (running_mean, running_inv_std))
