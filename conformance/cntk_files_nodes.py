@@ -3,7 +3,7 @@
 import numpy as np
 
 from cntk._format.v1.layouts import INTERLEAVED, PLANAR
-from cntk._format.v1.network import Network, Node
+from cntk._format.v1.network import Network, NetworkNode
 
 
 class Builder:
@@ -13,7 +13,7 @@ class Builder:
 
     def __call__(self, kind, *inputs, name=None, **fields):
         name = name or "{}{}".format(kind, len(self.network.nodes))
-        self.network.nodes[name] = Node(kind, name, list(inputs), fields)
+        self.network.nodes[name] = NetworkNode(kind, name, list(inputs), fields)
         return name
 
     def input(self, name, *shape):

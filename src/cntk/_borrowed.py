@@ -110,7 +110,7 @@ _MODULES = {
     "cntk.ops.functions": "collections sys warnings",
     "cntk.train": "platform sys",
 }
-_FULL_NAMES = {"np": "numpy", "sparse": "scipy.sparse"}
+_FULL_NAMES = {"np": "numpy", "sparse": "cntk._base.sparse"}
 
 
 def lend() -> None:

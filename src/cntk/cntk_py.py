@@ -15,8 +15,7 @@ from cntk import variables
 from cntk._base.state import reset_random_seed as reset_random_seed
 from cntk._base.state import set_fixed_random_seed as set_fixed_random_seed
 from cntk._base.types import UNKNOWN_SHAPE, as_shape
-from cntk._format import codec, files
-from cntk._format.cntk_pb2 import Value as ValueMessage
+from cntk._format import codec
 from cntk.axis import Axis as Axis
 from cntk.core import NDArrayView as NDArrayView
 from cntk.core import Value as Value
@@ -88,11 +87,15 @@ class Dictionary(dict[str, Any]):
 
     def save(self, filename: Any) -> None:
         """Write it to a file."""
+        from cntk._format import files
+
         files.write_dictionary(filename, self)
 
     @staticmethod
     def load(filename: Any) -> Dictionary:
         """Read a dictionary, a model or a checkpoint."""
+        from cntk._format import files
+
         return Dictionary(files.read_dictionary(filename))
 
 
@@ -104,6 +107,8 @@ class DictionaryValue(codec.Wrapped):
 
     def save(self, filename: Any) -> None:
         """Write it to a file."""
+        from cntk._format.cntk_pb2 import Value as ValueMessage
+
         message = ValueMessage()
         codec.encode(self.value, message)
         with replacing(filename) as stream:
@@ -112,6 +117,9 @@ class DictionaryValue(codec.Wrapped):
     @staticmethod
     def load(filename: Any) -> DictionaryValue:
         """Read a value."""
+        from cntk._format import files
+        from cntk._format.cntk_pb2 import Value as ValueMessage
+
         return DictionaryValue(codec.decode(ValueMessage.FromString(files.read_bytes(filename))))
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
 import math
 import warnings
@@ -238,7 +237,7 @@ class Value:
             if not whole:
                 each = math.prod(sample[:-1])
                 bounds = bounds.take(_rows_before([n * each for n in listed], shape[1] * each))
-            array = csr_rows(np.asarray(steps.data, dtype), steps.indices, bounds, sample[-1])
+            array = sparse.Pending(np.asarray(steps.data, dtype), steps.indices, bounds, sample[-1])
         elif whole:
             array = np.asarray(steps, dtype).reshape(shape)
         else:
@@ -281,8 +280,8 @@ class Value:
         if any(len(row) % each for row in rows):
             raise ValueError(f"Each sample of shape {sample} takes {each} indices.")
         ones = np.ones(kept.sum(), np.promote_types(as_dtype(dtype), np.float32))
-        steps = sparse.csr_matrix(
-            (ones, indices[kept], np.append(0, kept.cumsum())), (len(indices), sample[-1])
+        steps = sparse.Pending(
+            ones, indices[kept].astype(np.int32), np.append(0, kept.cumsum()), sample[-1]
         )
         if plain:
             return Value(NDArrayView._of(steps, (len(indices) // each, *sample)))
@@ -412,28 +411,11 @@ class Value:
     __repr__ = as_string
 
 
-@functools.cache
-def _no_rows() -> Any:
-    return sparse.csr_matrix((0, 1))
-
-
 def _rows_before(counts: list[int], room: int) -> NDArray[Any]:
     """With `room` rows for each sequence: how many live rows precede each row, and the end."""
     edges = np.array([0, *itertools.accumulate(counts), sum(counts)])
     before = np.minimum(edges[:-1, None] + np.arange(room), edges[1:, None])
     return before.ravel()[: len(counts) * room + 1]
-
-
-def csr_rows(values: Any, columns: Any, bounds: Any, width: int) -> Any:
-    """A CSR matrix whose rows lie between `bounds`, from parts that are known to be sound.
-
-    SciPy's constructor checks them, which takes longer than reading a small minibatch.
-    """
-    matrix = sparse.csr_matrix.__new__(sparse.csr_matrix)
-    vars(matrix).update(vars(_no_rows()), _shape=(len(bounds) - 1, int(width)))
-    matrix.data, matrix.indices = values, columns
-    matrix.indptr = np.asarray(bounds, columns.dtype)
-    return matrix
 
 
 def _storable(dtype: np.dtype[Any]) -> Any:

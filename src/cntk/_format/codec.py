@@ -11,6 +11,7 @@ from cntk._base.types import DATA_TYPE_CODES, DATA_TYPES
 from cntk._graph.shapes import MOST_AXES
 from cntk.axis import ALL, ALL_STATIC, END, OPERAND_SEQUENCE, UNKNOWN_AXES, Axis
 from cntk.core import NDArrayView
+from regrad.io.text import encoding_of
 
 _TAGS = "bool int size float double string shape axis vector dictionary array".split()
 _VERSION = 1
@@ -163,7 +164,7 @@ def _text(data: bytes) -> str:
     try:
         return data.decode()
     except UnicodeDecodeError:  # early releases wrote names in the machine's own encoding
-        return data.decode("latin-1")
+        return data.decode(encoding_of(data) or "utf-8", "replace")
 
 
 def _decode_shape(message: Any) -> Dimensions:

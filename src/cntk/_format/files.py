@@ -8,6 +8,7 @@ from typing import Any
 from google.protobuf.message import DecodeError
 
 from cntk._format import cntk_pb2, codec
+from cntk._format.label import label
 from cntk._format.v1 import network
 from regrad.io import text
 from regrad.io.files import replacing
@@ -66,13 +67,6 @@ def write_dictionary(path: Any, values: Mapping[str, Any]) -> None:
     pieces = _pieces(values)
     with replacing(path) as stream:
         stream.writelines(pieces)
-
-
-def label(source: Any) -> str:
-    """How messages refer to a path, a stream or bytes."""
-    if isinstance(source, str | os.PathLike):
-        return repr(os.fspath(source))
-    return repr(source.name) if hasattr(source, "name") else "The data"
 
 
 def read_bytes(source: Any) -> bytes:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._onnx.node import MOVING, Node, numpy_type
+from cntk._onnx.node import MOVING, OnnxNode, numpy_type
 from cntk._onnx.tensors import Dim
 from regrad.extras import require_extra
 
@@ -53,7 +53,7 @@ def _size(kind: str, arrays: list[Any]) -> float:
     return given * math.prod(max(x.size, 1) for x in arrays[:2] if x is not None)
 
 
-def fold(proto: Any, node: Node) -> list[NDArray[Any]] | None:
+def fold(proto: Any, node: OnnxNode) -> list[NDArray[Any]] | None:
     items = [x for x in node.inputs if x]
     if node.kind not in _FOLDED or any(x.array is None for x in items):
         return None
@@ -73,7 +73,7 @@ def fold(proto: Any, node: Node) -> list[NDArray[Any]] | None:
     return _evaluated(proto, node.opset, arrays) if _size(node.kind, arrays) <= limit else None
 
 
-def _with_dims(proto: Any, node: Node, arrays: list[Any]) -> NDArray[Any] | None:
+def _with_dims(proto: Any, node: OnnxNode, arrays: list[Any]) -> NDArray[Any] | None:
     if node.kind in _ARITHMETIC:
         return np.array(_ARITHMETIC[node.kind](*(x.astype(object) for x in arrays)), object)
     if node.kind == "Cast":

@@ -16,7 +16,7 @@ from cntk._onnx.tensors import Dim, Size, Unsupported, reshaped, scalar, sizes_o
 from cntk.variables import Constant, Parameter
 from regrad.extras import require_extra
 
-Rule = Callable[["Node"], Any]
+Rule = Callable[["OnnxNode"], Any]
 FLAG, INT64 = np.dtype(bool), np.dtype(np.int64)
 MOVING = "Identity Gather Slice Concat Squeeze Unsqueeze Reshape Transpose Expand Flatten".split()
 # Each is one step in CNTK too, so a float16 model that was exported comes back bit for bit.
@@ -92,7 +92,7 @@ class Item:
 
 
 @dataclass
-class Node:
+class OnnxNode:
     kind: str
     title: str  # for errors
     inputs: list[Item | None]

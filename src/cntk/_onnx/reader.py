@@ -16,7 +16,7 @@ from cntk._format import files
 from cntk._graph import edit
 from cntk._onnx.arithmetic import LIMIT, Tensor, require, typed
 from cntk._onnx.folding import fold
-from cntk._onnx.node import INT64, RULES, Item, Node, numpy_type, storage_type
+from cntk._onnx.node import INT64, RULES, Item, OnnxNode, numpy_type, storage_type
 from cntk._onnx.results import results_of
 from cntk._onnx.tensors import Unsupported
 from cntk.ops.functions import Function
@@ -159,7 +159,7 @@ class _Reader:
             inputs = [scope[name] if name else None for name in proto.input]
             attributes = {x.name: self._attribute(x) for x in proto.attribute}
             title = f"the {proto.op_type} node {proto.name or ''.join(proto.output[:1])!r}"
-            node = Node(
+            node = OnnxNode(
                 proto.op_type, title, inputs, attributes, self._opset, len(proto.output), subgraph
             )
             where = f"{files.label(self._source)}: {title}"
@@ -187,7 +187,7 @@ class _Reader:
             return [text.decode() for text in value]
         return value.decode() if isinstance(value, bytes) else value
 
-    def _apply(self, proto: Any, node: Node) -> list[Item]:
+    def _apply(self, proto: Any, node: OnnxNode) -> list[Item]:
         if proto.domain not in ("", "ai.onnx") or node.kind not in RULES:
             raise Unsupported("CNTK has no such operator")
         arrays = fold(proto, node)
@@ -204,7 +204,7 @@ class _Reader:
             first.tensor = _named(first.tensor, name)
         return results
 
-    def _require_heeded(self, node: Node) -> None:
+    def _require_heeded(self, node: OnnxNode) -> None:
         """A setting that the rule has not read must be one that changes nothing."""
         for name in node.attributes.keys() - node.heeded - _HARMLESS:
             usual: Any = None

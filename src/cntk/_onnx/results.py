@@ -6,7 +6,7 @@ import numpy as np
 
 from cntk import ops
 from cntk._onnx.arithmetic import Tensor, exact, typed, wrapped
-from cntk._onnx.node import FLAG, INT64, MOVING, RULES, Item, Node, is_plain, storage_type
+from cntk._onnx.node import FLAG, INT64, MOVING, RULES, Item, OnnxNode, is_plain, storage_type
 from cntk._onnx.tensors import Unsupported
 
 _TYPES = dict.fromkeys(
@@ -24,7 +24,7 @@ _ADDING = ("ReduceSum", "ReduceMean", "CumSum", "MatMul", "Gemm")
 _BOUNDING = (*MOVING, *_TYPES, "Where", "Min", "Max", "Clip")
 
 
-def _usual_type(node: Node) -> np.dtype:
+def _usual_type(node: OnnxNode) -> np.dtype:
     if node.kind in _TYPES:
         return _TYPES[node.kind]
     first, *others = (x.dtype for x in node.inputs[int(node.kind == "Where") :] if x)
@@ -33,7 +33,7 @@ def _usual_type(node: Node) -> np.dtype:
     return floats[0] if floats and first.kind in "iub" and node.kind != "Upsample" else first
 
 
-def _magnitude(node: Node) -> Tensor:
+def _magnitude(node: OnnxNode) -> Tensor:
     """The node's result for the absolute values of its operands, but a sum in place of a mean."""
     count = 3 if node.kind in ("MatMul", "Gemm") else 1
     inputs = [
@@ -44,7 +44,7 @@ def _magnitude(node: Node) -> Tensor:
     return RULES[kind](replace(node, kind=kind, inputs=inputs))
 
 
-def results_of(node: Node) -> list[Item]:
+def results_of(node: OnnxNode) -> list[Item]:
     oversized = any(x.oversized for x in node.inputs if x)
     if oversized and node.kind not in (*_BOUNDING, "Cast", "CastLike", "Shape", "Size"):
         raise Unsupported("it computes with integers of 2**53 or more")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pdb
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from cntk._base import state
-from cntk._format.v1 import writer
 from cntk._graph import edit
 from cntk._graph.primitive import primitives
 from cntk._run import timing
@@ -59,6 +57,8 @@ class _Session:
             self._obey(self.source.readline() or "c", data)
 
     def _obey(self, line: str, data: Any) -> None:
+        import pdb
+
         command, _, rest = line.strip().partition(" ")
         if command == "n" and (not rest or rest.isdigit()):
             remaining = iter(range(int(rest or 1) - 1))
@@ -135,6 +135,8 @@ def debug_model(
 
 def save_as_legacy_model(root_op: Function, filename: Any) -> None:
     """Write a version 1 file, which BrainScript reads. It has no blocks, and not every op."""
+    from cntk._format.v1 import writer
+
     writer.save(root_op, filename)
 
 

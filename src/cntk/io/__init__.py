@@ -1,17 +1,8 @@
 """Reading data in minibatches."""
 
+from cntk._base import lazy as _lazy
 from cntk.core import Value
 from cntk.io import transforms
-from cntk.io._cbf import CBFDeserializer
-from cntk.io._ctf import CTFDeserializer, _is_tensor, sequence_to_cntk_text_format
-from cntk.io._images import Base64ImageDeserializer, ImageDeserializer
-from cntk.io._source import MinibatchSource
-from cntk.io._speech import (
-    HTKFeatureDeserializer,
-    HTKMLFBinaryDeserializer,
-    HTKMLFDeserializer,
-    LatticeDeserializer,
-)
 from cntk.io._streams import (
     DEFAULT_RANDOMIZATION_WINDOW_IN_CHUNKS,
     FULL_DATA_SWEEP,
@@ -22,6 +13,16 @@ from cntk.io._streams import (
     StreamDefs,
     StreamInformation,
 )
-from cntk.io._user import MinibatchSourceFromData, UserDeserializer, UserMinibatchSource
 from cntk.logging import TraceLevel
 from cntk.variables import Record
+
+_lazy.import_on_use(
+    __name__,
+    _cbf="CBFDeserializer",
+    _ctf="CTFDeserializer _is_tensor sequence_to_cntk_text_format",
+    _images="Base64ImageDeserializer ImageDeserializer",
+    _source="MinibatchSource",
+    _speech="HTKFeatureDeserializer HTKMLFBinaryDeserializer HTKMLFDeserializer "
+    "LatticeDeserializer",
+    _user="MinibatchSourceFromData UserDeserializer UserMinibatchSource",
+)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cntk._base import sparse
-from cntk.core import csr_rows
+from cntk._base.sparse import csr_rows
 from cntk.io._streams import DEFAULT_MAX_SEQUENCE_LENGTH, StreamInformation
 
 Indices = NDArray[Any]

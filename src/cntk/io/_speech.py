@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cntk._base.sparse import csr_rows
 from cntk._base.types import as_shape
-from cntk.core import csr_rows
 from cntk.io import _chunks
 from cntk.io._chunks import (
     Chunk,

@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Iterator
 from typing import Any
 
-from cntk._format.files import label
+from cntk._format.label import label
 from regrad.io.text import NotText, open_text, read_text
 
 MAX_DATA_LINE = 64 << 20

@@ -7,7 +7,6 @@ import math
 import warnings
 from collections.abc import Callable
 from typing import Any
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -166,9 +165,11 @@ def scale(
 
 def mean(filename: Any) -> Transform:
     """Subtract the mean image in an OpenCV XML file, with `Channel`, `Row`, `Col` and `MeanImg`."""
+    from xml.etree import ElementTree
 
     @functools.cache
     def image() -> Pixels:
+
         try:
             root = ElementTree.fromstring(whole(filename).lstrip())
             shape = [int(root.findtext(key, "")) for key in ("Row", "Col", "Channel")]

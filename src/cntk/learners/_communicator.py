@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cntk._format import files
 from cntk.core import NDArrayView, Value
 from regrad.distributed.group import joined, world
 from regrad.graph import Cell
@@ -110,6 +109,8 @@ class Communicator:
 
     def gather(self, input: Mapping[str, Any], output: Any, sendToWorkers: Any) -> None:
         """Fill the list `output` with every worker's dictionary, on `sendToWorkers`."""
+        from cntk._format import files
+
         data = files.serialized(input)
         receives = self._meet("gathering dictionaries", (), sendToWorkers)
         found = self._group.share(data)

@@ -218,9 +218,6 @@ class ProgressPrinter(ProgressWriter):
         self.write_training_summary()
         return result
 
-    def _since_start(self) -> tuple[float, float, int]:
-        return self.avg_loss_since_start(), self.avg_metric_since_start(), self.samples_since_start
-
     def avg_loss_since_start(self) -> float:
         """The average loss in this epoch."""
         return average(self.loss_since_start, self.samples_since_start)

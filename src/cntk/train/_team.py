@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cntk._format import files
 from cntk._graph.primitive import Primitive, primitives
 from cntk.learners._distributed import BlockMomentum, DataParallel, DistributedLearner
 from cntk.ops.functions import Function
@@ -20,7 +19,7 @@ _numbers = itertools.count(1)
 _STREAM = 2**48  # random numbers that a worker can draw before it reaches the next one's
 
 
-class Step(NamedTuple):
+class Sums(NamedTuple):
     """The sums over a minibatch."""
 
     loss: float = 0.0
@@ -84,14 +83,14 @@ class Team:
             self._align()
         return tuple(x._exchange if x in self._summing else x._local for x in self._learners)
 
-    def end_alone(self, step: Step, sweep_end: bool) -> None:
+    def end_alone(self, step: Sums, sweep_end: bool) -> None:
         for learner in self._merging:
             # CNTK counts the step that ends the warm-up into the first block.
             over = learner._samples + step.samples >= learner._after
             learner._count(step.samples, sweep_end, over * step.samples * self.group.size)
         self._epoch += step
 
-    def end_together(self, step: Step, sweep_end: bool) -> tuple[Step, bool]:
+    def end_together(self, step: Sums, sweep_end: bool) -> tuple[Sums, bool]:
         """The sums to report, and whether training goes on."""
         rows = any(x._exchange.has_rows() for x in self._summing)
         total, updated = self._follow(self.group.meet(self._purpose, *step, sweep_end, rows))
@@ -102,9 +101,9 @@ class Team:
             learner._start()
         self._follow(table)
 
-    def _follow(self, table: Table) -> tuple[Step, bool]:
+    def _follow(self, table: Table) -> tuple[Sums, bool]:
         loss, samples, metric, sweep_ends, rows = table.sum(0).tolist()[:5]
-        total = Step(loss, int(samples), metric)
+        total = Sums(loss, int(samples), metric)
         self._epoch += total
         updated = False
         if total.samples and self._summing:
@@ -137,6 +136,8 @@ class Team:
 
     def _align(self) -> None:
         """Start from the state of rank 0, whatever initialisers, warm-up or files gave the rest."""
+        from cntk._format import files
+
         self._check_alike()
         for x in self._summing:
             for parameter in x._parameters:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cntk import ops
 from cntk._base import state
@@ -20,9 +20,11 @@ from cntk.learners._exchange import Exchange
 from cntk.ops._evaluate import keyed
 from cntk.ops._reduce import reduction
 from cntk.ops.functions import Function
-from cntk.train import _checkpoints
-from cntk.train._team import Step, team_of
+from cntk.train._team import Sums, team_of
 from cntk.variables import Variable
+
+if TYPE_CHECKING:
+    from cntk.train._checkpoints import Pair
 
 Learners = tuple[Any, ...]
 Variables = tuple[Variable, ...]
@@ -75,7 +77,7 @@ class Trainer(Evaluator):
             learner.add_progress_writers(self._writers)
         self._executor = Executor(self._combined._primitive)
         self._counts: tuple[Variable, ...] = ()
-        self._last: Step | None = None
+        self._last: Sums | None = None
         self._team = team_of(given, self._combined, self._writers)
 
     def _combine(self) -> Function:
@@ -128,11 +130,11 @@ class Trainer(Evaluator):
         team = self._team
         shared = team.begin() if team else None
         nothing = is_empty(arguments) if team else isinstance(arguments, dict) and not arguments
-        step, updated, values = Step(), False, dict.fromkeys(shown)
+        step, updated, values = Sums(), False, dict.fromkeys(shown)
         if not (nothing and self._combined.arguments):
             results, updated = self._run(shared or self._learners, arguments, shown, is_sweep_end)
             metric = results.totals[1] if self._metric else 0.0
-            step = Step(results.totals[0], results.counts[0], metric)
+            step = Sums(results.totals[0], results.counts[0], metric)
             values = {key: to_user(x, results.values[x]) for key, x in shown.items()}
         if team and shared:
             step, updated = team.end_together(step, is_sweep_end)
@@ -207,14 +209,20 @@ class Trainer(Evaluator):
 
         With distributed learners every worker must call this, and rank 0 writes the files.
         """
+        from cntk.train import _checkpoints
+
         learners = self._given_learners
         _checkpoints.save(filename, self._combined, learners, self._team, external_state or {})
 
     def restore_from_checkpoint(self, filename: Any) -> dict[str, Any]:
         """Go back to a checkpoint of a trainer built like this. Returns its external state."""
+        from cntk.train import _checkpoints
+
         return self._restore(_checkpoints.find(filename))
 
-    def _restore(self, files: _checkpoints.Pair) -> dict[str, Any]:
+    def _restore(self, files: Pair) -> dict[str, Any]:
+        from cntk.train import _checkpoints
+
         return _checkpoints.restore(files, self._combined, self._given_learners, self._team)
 
     @property
@@ -232,7 +240,7 @@ class Trainer(Evaluator):
         """The learners."""
         return self._given_learners
 
-    def _previous(self) -> Step:
+    def _previous(self) -> Sums:
         if self._last is None:
             raise RuntimeError("There was no step, or it had no data. Call train_minibatch first.")
         return self._last

@@ -12,7 +12,6 @@ from typing import Any
 
 from cntk.io import FULL_DATA_SWEEP, INFINITELY_REPEAT
 from cntk.learners._schedules import Schedule, learning_parameter_schedule
-from cntk.train import _checkpoints
 from cntk.train._sources import next_feeds, source_and_map
 from cntk.train.trainer import Trainer
 
@@ -219,6 +218,8 @@ class TrainingSession:
 
     def _ask(self, question: Callable[[str], str]) -> str:
         """Ask about the checkpoint's file. It is the disk of rank 0 that counts."""
+        from cntk.train import _checkpoints
+
         filename = self._checkpoints.filename
         if self._group is None:
             return question(filename)
@@ -254,6 +255,8 @@ class TrainingSession:
 
     def restore_from_checkpoint(self, checkpointFileName: Any) -> None:
         """Put the trainer and the source back as they were at a checkpoint."""
+        from cntk.train import _checkpoints
+
         if self._group is None:
             state = self._trainer.restore_from_checkpoint(checkpointFileName)
         else:

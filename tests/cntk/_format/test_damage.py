@@ -159,8 +159,8 @@ def test_an_axis_that_would_add_millions_of_others(little_memory):
 
 
 def test_shapes_that_double_at_every_node():
-    nodes = [network.Node("InputValue", "0", [], {"shape": (2,)})]
-    nodes += [network.Node("KhatriRaoProduct", str(i + 1), [str(i)] * 2) for i in range(20)]
+    nodes = [network.NetworkNode("InputValue", "0", [], {"shape": (2,)})]
+    nodes += [network.NetworkNode("KhatriRaoProduct", str(i + 1), [str(i)] * 2) for i in range(20)]
     stream = io.BytesIO()
     network.dump(network.Network({node.name: node for node in nodes}), stream)
     assert "beyond 2**63" in attempt(stream.getvalue())

@@ -8,7 +8,7 @@ import pytest
 
 import cntk as C
 from cntk._format.v1 import layouts, network, site
-from cntk._format.v1.network import Network, Node
+from cntk._format.v1.network import Network, NetworkNode
 from cntk.debugging import save_as_legacy_model
 
 RECORDED = sorted((Path(__file__).parents[2] / "fixtures" / "version1").glob("*.dnn"))
@@ -21,12 +21,12 @@ def written(*nodes, version=31):
 
 
 def source(name, *shape):
-    return Node("InputValue", name, [], {"shape": shape, "axes": ["__noSequenceAxis"]})
+    return NetworkNode("InputValue", name, [], {"shape": shape, "axes": ["__noSequenceAxis"]})
 
 
 def parameter(name, value, dtype=np.dtype("f4")):
     fields = {"shape": np.shape(value), "rate": 1, "value": value}
-    return Node("LearnableParameter", name, [], fields, dtype)
+    return NetworkNode("LearnableParameter", name, [], fields, dtype)
 
 
 @pytest.mark.parametrize("path", RECORDED, ids=lambda path: path.stem)
@@ -51,7 +51,7 @@ def test_a_kernel_stored_as_a_matrix_becomes_a_tensor():
 
 def test_the_oldest_pooling_keeps_interleaved_channels_apart():
     fields = {"width": 2, "height": 2, "across": 2, "down": 2, "layout": layouts.INTERLEAVED}
-    data = written(source("x", 4, 4, 3), Node("MaxPooling", "y", ["x"], fields), version=4)
+    data = written(source("x", 4, 4, 3), NetworkNode("MaxPooling", "y", ["x"], fields), version=4)
     image = np.random.RandomState(0).rand(4, 4, 3).astype(np.float32)
     (found,) = C.load_model(data).eval([image[None]])
     np.testing.assert_array_equal(found[0], image.reshape(2, 2, 2, 2, 3).max(axis=(1, 3)))
@@ -60,21 +60,21 @@ def test_the_oldest_pooling_keeps_interleaved_channels_apart():
 def test_the_first_matrix_tells_the_precision_of_an_old_file():
     wide = np.dtype("f8")
     fields = {"offset": 1, "shape": (1,), "initial": 1 / 3}
-    nodes = [Node("PastValue", "past", ["x"], fields, wide), source("x", 1)]
-    nodes += [parameter("w", [3.0], wide), Node("ElementTimes", "y", ["past", "w"])]
+    nodes = [NetworkNode("PastValue", "past", ["x"], fields, wide), source("x", 1)]
+    nodes += [parameter("w", [3.0], wide), NetworkNode("ElementTimes", "y", ["past", "w"])]
     (found,) = C.load_model(written(*nodes, version=6)).eval([np.zeros((1, 1))])
     assert (found.dtype, found.item()) == (np.float64, 1)
 
 
 def test_a_file_without_a_version_is_the_first_version():
-    data = written(source("x", 2), Node("Negate", "y", ["x"]), version=1)
+    data = written(source("x", 2), NetworkNode("Negate", "y", ["x"]), version=1)
     data = network.MAGIC + data[data.index(struct.pack("<Q", 2)) :]
     assert C.load_model(data).eval([np.float32([[1, 2]])])[0].tolist() == [[-1, -2]]
 
 
 @pytest.mark.parametrize("seed_format", ["<I", "<Q"])
 def test_version_16_has_seeds_of_either_length(seed_format):
-    dropout = Node("Dropout", "y", ["x"], {"seed": 12345, "drawn": 6})
+    dropout = NetworkNode("Dropout", "y", ["x"], {"seed": 12345, "drawn": 6})
     data = written(dropout, source("x", 2), version=16)
     data = data.replace(struct.pack("<Q", 12345), struct.pack(seed_format, 12345))
     settings = C.load_model(data).output.owner.attributes
@@ -83,8 +83,13 @@ def test_version_16_has_seeds_of_either_length(seed_format):
 
 def test_criteria_that_version_2_lacks_can_be_trained():
     nodes = [parameter("w", [1.0, -2.0]), source("x", 2), source("loss", 1), source("slope", 2)]
-    nodes += [Node("MatrixL1Reg", "norm", ["w"]), Node("ElementTimes", "y", ["w", "x"])]
-    model = C.load_model(written(*nodes, Node("DummyCriterion", "given", ["loss", "slope", "y"])))
+    nodes += [
+        NetworkNode("MatrixL1Reg", "norm", ["w"]),
+        NetworkNode("ElementTimes", "y", ["w", "x"]),
+    ]
+    model = C.load_model(
+        written(*nodes, NetworkNode("DummyCriterion", "given", ["loss", "slope", "y"]))
+    )
     given, norm = (C.combine([y]) for y in model.outputs)
     feed = {"x": [[2, 3]], "loss": [[7]], "slope": [[10, 100]]}
     assert (norm.eval(), given.eval(feed)) == (3, 7)
@@ -92,15 +97,15 @@ def test_criteria_that_version_2_lacks_can_be_trained():
 
 
 def test_a_model_can_be_cut_out_from_under_a_node_that_cannot_be_evaluated():
-    loss = Node("NCEBasedCrossEntropyWithSoftmax", "loss", ["x", "hidden", "x", "x"])
-    model = C.load_model(written(loss, source("x", 1), Node("Negate", "hidden", ["x"])))
+    loss = NetworkNode("NCEBasedCrossEntropyWithSoftmax", "loss", ["x", "hidden", "x", "x"])
+    model = C.load_model(written(loss, source("x", 1), NetworkNode("Negate", "hidden", ["x"])))
     assert C.combine([model.find_by_name("hidden")]).eval([[2]]).tolist() == [[-2]]
     with pytest.raises(NotImplementedError, match="cannot evaluate NCEBased"):
         model.eval([[2]])
 
 
 def test_an_unknown_kind_of_node_is_named():
-    data = written(source("x", 1), Node("Negate", "y", ["x"]))
+    data = written(source("x", 1), NetworkNode("Negate", "y", ["x"]))
     with pytest.raises(NotImplementedError, match="kind 'Nugget', named 'y'"):
         C.load_model(data.replace("Negate".encode("utf-16-le"), "Nugget".encode("utf-16-le")))
 

@@ -16,7 +16,7 @@ _NAMES = Repeated("Q", "text")
 
 
 @dataclass(eq=False)
-class Node:
+class NetworkNode:
     kind: str
     name: str
     inputs: list[str] = field(default_factory=list)
@@ -26,7 +26,7 @@ class Node:
 
 @dataclass
 class Network:
-    nodes: dict[str, Node]
+    nodes: dict[str, NetworkNode]
     groups: dict[str, list[str]] = field(default_factory=dict)
     version: int = LATEST
 
@@ -102,14 +102,14 @@ def parse(data: bytes) -> Network:
     return Network(nodes, groups, version)
 
 
-def _node(source: Source, version: int) -> Node:
+def _node(source: Source, version: int) -> NetworkNode:
     if version >= 7:
         start, precision = source.position, source.read("text")
         if precision not in _PRECISIONS:
             raise ValueError(f"there is no node at offset {start}")
         source.element = _PRECISIONS[precision]
     kind, name = source.read("text"), source.read("text")
-    node = Node(OLD_NAMES.get(kind, kind), name, dtype=source.element)
+    node = NetworkNode(OLD_NAMES.get(kind, kind), name, dtype=source.element)
     if node.kind not in LAYOUTS:
         raise NotImplementedError(
             f"has a node of the kind {kind[:60]!r}, named {name[:200]!r}, which CNTK 2.7 cannot "

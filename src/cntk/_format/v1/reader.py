@@ -4,7 +4,7 @@ from collections import Counter
 
 from cntk._base.types import UNKNOWN_SHAPE, VariableType
 from cntk._format.v1 import basic_nodes, composed_nodes, image_nodes  # noqa: F401
-from cntk._format.v1.network import Network, Node
+from cntk._format.v1.network import Network, NetworkNode
 from cntk._format.v1.site import RULES, Site
 from cntk._graph import edit, op_table
 from cntk._graph.infer import infer_new
@@ -53,7 +53,7 @@ def _roots(network: Network, uses: Counter[str]) -> list[str]:
     return sorted(roots)
 
 
-def _stand_in(delay: Node) -> Variable:
+def _stand_in(delay: NetworkNode) -> Variable:
     """The input of a delay that closes a cycle. The delay knows its shape."""
     shape = delay.fields["shape"] if "shape" in delay.fields else (delay.fields["rows"],)
     kind = VariableType(UNKNOWN_SHAPE if 0 in shape else shape, delay.dtype.type)

@@ -10,7 +10,7 @@ from cntk._base.registry import registrar
 from cntk._base.types import Shape
 from cntk._format import upgrades
 from cntk._format.v1 import names
-from cntk._format.v1.network import Node
+from cntk._format.v1.network import NetworkNode
 from cntk.ops._build import block
 from cntk.variables import Stored, Variable
 
@@ -19,7 +19,7 @@ from cntk.variables import Stored, Variable
 class Site:
     """`inputs` are in the file's order. `private` are those that no other node uses."""
 
-    node: Node
+    node: NetworkNode
     version: int
     inputs: list[Variable]
     private: Sequence[Variable]

@@ -10,7 +10,7 @@ from cntk._base import axes, state
 from cntk._base.registry import registrar
 from cntk._format.v1 import names
 from cntk._format.v1.layouts import PLANAR
-from cntk._format.v1.network import Network, Node, dump
+from cntk._format.v1.network import Network, NetworkNode, dump
 from cntk._graph import shapes, windows
 from cntk._graph.attributes import settled_attributes
 from cntk._graph.infer import infer_graph
@@ -66,7 +66,7 @@ class _Writer:
             name = self._names[x]
             if not x._producer:  # a leaf does not count as an output
                 name = names.node_name(state.new_uid("Pass"), x.name)
-                self._add(Node("Pass", name, [self._names[x]]))
+                self._add(NetworkNode("Pass", name, [self._names[x]]))
             self.network.groups["OutputNodes"].append(name)
 
     def _flat(self, x: Variable) -> Variable:
@@ -81,7 +81,7 @@ class _Writer:
         # A crop becomes a slice, and a node that nothing uses would count as an output.
         return [self._flat(v) for v in (p.inputs[:1] if p.op == "Crop" else p.inputs)] if p else []
 
-    def _add(self, node: Node) -> None:
+    def _add(self, node: NetworkNode) -> None:
         node.dtype = self._dtype
         self.network.nodes[node.name] = node
 
@@ -96,24 +96,24 @@ class _Writer:
         *earlier, (kind, fields) = found if isinstance(found, list) else [found]
         for step, settings in earlier:
             inner = names.node_name(state.new_uid(step), "")
-            self._add(Node(step, inner, inputs, settings))
+            self._add(NetworkNode(step, inner, inputs, settings))
             inputs = [inner]
-        self._add(Node(kind, name, inputs, fields))
+        self._add(NetworkNode(kind, name, inputs, fields))
 
-    def _leaf(self, x: Variable, name: str) -> Node:
+    def _leaf(self, x: Variable, name: str) -> NetworkNode:
         if isinstance(x, Stored):
             fields = {"rate": float(x.is_parameter), "shape": x.shape, "value": x.value}
-            return Node("LearnableParameter", name, [], fields)
+            return NetworkNode("LearnableParameter", name, [], fields)
         if x.is_placeholder or not x.dynamic_axes or min(x.shape, default=-1) < 0:
             raise ValueError(
                 f"Version 1 files cannot hold {x}: it needs a batch axis and fixed static axes. "
                 + _ADVICE
             )
         axis = names.dynamic_axes_name(x.dynamic_axes)
-        self._add(Node("DynamicAxis", axis))
+        self._add(NetworkNode("DynamicAxis", axis))
         self.network.groups["FeatureNodes"].append(name)
         fields = {"shape": x.shape, "axes": [axis], "rate": float(x.needs_gradient)}
-        return Node("SparseInputValue" if x.is_sparse else "InputValue", name, [], fields)
+        return NetworkNode("SparseInputValue" if x.is_sparse else "InputValue", name, [], fields)
 
 
 def _unfit(p: Primitive, problem: str) -> Exception:

@@ -12,7 +12,7 @@ import numpy as np
 from cntk import ops, random
 from cntk._onnx import arithmetic
 from cntk._onnx.arithmetic import Tensor, divide, maximum, minimum, proxy, sign, truncated, typed
-from cntk._onnx.node import FLAG, Item, Node, numpy_type, rule, storage_type
+from cntk._onnx.node import FLAG, Item, OnnxNode, numpy_type, rule, storage_type
 from cntk._onnx.tensors import Unsupported, expanded
 
 
@@ -78,11 +78,11 @@ ACTIVATIONS: dict[str, Any] = {
 }
 
 
-def _given(node: Node, names: Iterable[str]) -> dict[str, Any]:
+def _given(node: OnnxNode, names: Iterable[str]) -> dict[str, Any]:
     return {name: node.get(name) for name in names if name in node.attributes}
 
 
-def _operands(node: Node) -> list[Tensor]:
+def _operands(node: OnnxNode) -> list[Tensor]:
     """Before opset 7, `axis` told where the second operand's axes lie in the first."""
     found = node.operands()
     if node.get("broadcast") and node.get("axis") is not None:
@@ -92,12 +92,12 @@ def _operands(node: Node) -> list[Tensor]:
 
 
 @rule(*_PLAIN)
-def _plain(node: Node) -> Tensor:
+def _plain(node: OnnxNode) -> Tensor:
     return _PLAIN[node.kind](*_operands(node))
 
 
 @rule(*(name for name in ACTIVATIONS if name not in _PLAIN))
-def _activation(node: Node) -> Tensor:
+def _activation(node: OnnxNode) -> Tensor:
     function = ACTIVATIONS[node.kind]
     if node.kind == "Selu" and node.opset < 6:
         function = functools.partial(function, alpha=1.6732, gamma=1.0507)
@@ -105,13 +105,13 @@ def _activation(node: Node) -> Tensor:
 
 
 @rule("Div")
-def _divide(node: Node) -> Tensor:
+def _divide(node: OnnxNode) -> Tensor:
     whole = node.item(0).whole and node.item(1).whole
     return (arithmetic.quotient if whole else divide)(*_operands(node))
 
 
 @rule("Pow")
-def _power(node: Node) -> Tensor:
+def _power(node: OnnxNode) -> Tensor:
     if not node.item(0).whole:
         return arithmetic.power(*_operands(node))
     y = arithmetic.power(*(typed(node[i], np.float64) for i in (0, 1)))
@@ -119,7 +119,7 @@ def _power(node: Node) -> Tensor:
 
 
 @rule("Mod")
-def _remainder(node: Node) -> Tensor:
+def _remainder(node: OnnxNode) -> Tensor:
     x, y = node.operands()
     rest = proxy("Mod", x - ops.zeros_like(y), y)
     if node.get("fmod"):
@@ -128,7 +128,7 @@ def _remainder(node: Node) -> Tensor:
 
 
 @rule("Gelu")
-def _gelu(node: Node) -> Tensor:
+def _gelu(node: OnnxNode) -> Tensor:
     x = node[0]
     if node.choice("approximate", "none", "tanh") == "tanh":
         return 0.5 * x * (1 + ops.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x * x * x)))
@@ -136,7 +136,7 @@ def _gelu(node: Node) -> Tensor:
 
 
 @rule("PRelu")
-def _parametric_relu(node: Node) -> Tensor:
+def _parametric_relu(node: OnnxNode) -> Tensor:
     x, slope = node.operands()
     if node.opset < 7 and len(slope.shape) == 1 and x.shape[1:2] == slope.shape:
         slope = expanded(slope, range(1, len(x.shape) - 1))
@@ -144,7 +144,7 @@ def _parametric_relu(node: Node) -> Tensor:
 
 
 @rule("Clip")
-def _clip(node: Node) -> Tensor:
+def _clip(node: OnnxNode) -> Tensor:
     x, dtype = node[0], node.item(0).dtype
     largest = float(np.finfo(dtype).max) if dtype.kind == "f" else math.inf
     low, high = (
@@ -155,20 +155,20 @@ def _clip(node: Node) -> Tensor:
 
 
 @rule("IsInf")
-def _infinite(node: Node) -> Tensor:
+def _infinite(node: OnnxNode) -> Tensor:
     above, below = (ops.equal(node[0], side * math.inf) for side in (1, -1))
     return above * node.get("detect_positive", 1) + below * node.get("detect_negative", 1)
 
 
 @rule("Identity")
-def _identity(node: Node) -> Item:
+def _identity(node: OnnxNode) -> Item:
     # PyTorch stores equal weights once and copies them with Identity, but they train apart.
     item = node.item(0)
     return replace(item, tensor=None if item.trainable else node[0])
 
 
 @rule("Dropout")
-def _dropout(node: Node) -> list[Any]:
+def _dropout(node: OnnxNode) -> list[Any]:
     rate, seed = node.known(1, "ratio", 0.5), node.get("seed", random.auto_select)
     if rate and node.known(2):
         raise Unsupported("it was exported in training mode")
@@ -177,7 +177,7 @@ def _dropout(node: Node) -> list[Any]:
 
 
 @rule("Cast", "CastLike")
-def _cast(node: Node) -> Item:
+def _cast(node: OnnxNode) -> Item:
     source = node.item(0)
     dtype = node.item(1).dtype if node.kind == "CastLike" else numpy_type(node.get("to"))
     if source.oversized and source.array is not None:
@@ -192,7 +192,7 @@ def _cast(node: Node) -> Item:
 
 
 @rule("RandomUniform", "RandomUniformLike", "RandomNormal", "RandomNormalLike")
-def _random(node: Node) -> Item:
+def _random(node: OnnxNode) -> Item:
     settings = _given(node, ("low", "high", "mean", "scale"))
     settings["seed"] = int(node.get("seed", random.auto_select))
     name = "uniform" if "Uniform" in node.kind else "normal"

@@ -9,7 +9,7 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import arithmetic, tensors
 from cntk._onnx.arithmetic import Tensor
-from cntk._onnx.node import Node, rule
+from cntk._onnx.node import OnnxNode, rule
 from cntk._onnx.rules.reduce import standardised
 from cntk._onnx.rules.shapes import padded, sliced
 from cntk._onnx.tensors import Unsupported, expanded, per_image
@@ -24,13 +24,13 @@ def _per_channel(vector: Tensor, x: Tensor) -> Tensor:
     return expanded(vector, range(1, len(x.shape) - 1))
 
 
-def _geometry(node: Node, window: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
+def _geometry(node: OnnxNode, window: Sequence[int]) -> tuple[list[int], list[int], list[int]]:
     """The strides, the dilations, and the cells that a window spans."""
     strides, gaps = (node.get(key, [1] * len(window)) for key in ("strides", "dilations"))
     return strides, gaps, [(size - 1) * gap + 1 for size, gap in zip(window, gaps, strict=True)]
 
 
-def _padding(node: Node, spans: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
+def _padding(node: OnnxNode, spans: Sequence[int], strides: Sequence[int]) -> dict[str, Any]:
     """CNTK's attributes for a node's padding. They begin with the channel axis."""
     mode, rank = node.choice("auto_pad", *_PADDINGS), len(spans)
     pads, centred = node.get("pads", [0] * 2 * rank), [False] * rank
@@ -66,7 +66,7 @@ def _convolved(image: Tensor, kernel: Tensor, strides: Any, gaps: Any, **setting
 
 
 @rule("Conv")
-def _convolution(node: Node) -> Tensor:
+def _convolution(node: OnnxNode) -> Tensor:
     x, kernel = node.operands(0, 1)
     if len(kernel.shape) < len(x.shape):  # the original left out a single filter's axis
         kernel = expanded(kernel, [0])
@@ -77,7 +77,7 @@ def _convolution(node: Node) -> Tensor:
 
 
 @rule("ConvTranspose")
-def _transposed_convolution(node: Node) -> Tensor:
+def _transposed_convolution(node: OnnxNode) -> Tensor:
     x, kernel = node.operands(0, 1)
     rank, groups, mode = len(x.shape) - 2, node.get("group", 1), node.choice("auto_pad", *_PADDINGS)
     strides, gaps, spans = _geometry(node, kernel.shape[2:])
@@ -106,7 +106,7 @@ def _transposed_convolution(node: Node) -> Tensor:
     return y + _per_channel(node[2], y) if node.has(2) else y
 
 
-def _pooled(node: Node, x: Tensor, average: bool, count_padding: bool) -> Tensor:
+def _pooled(node: OnnxNode, x: Tensor, average: bool, count_padding: bool) -> Tensor:
     window = node.get("kernel_shape")
     strides, _, spans = _geometry(node, window)
     if spans != window:
@@ -137,14 +137,14 @@ def _pooled(node: Node, x: Tensor, average: bool, count_padding: bool) -> Tensor
 
 
 @rule("MaxPool", "AveragePool")
-def _pooling(node: Node) -> Tensor:
+def _pooling(node: OnnxNode) -> Tensor:
     if node.outputs > 1:
         raise Unsupported("CNTK's pooling does not tell where the maxima are")
     return _pooled(node, node[0], node.kind == "AveragePool", bool(node.get("count_include_pad")))
 
 
 @rule("LpPool")
-def _norm_pooling(node: Node) -> Tensor:
+def _norm_pooling(node: OnnxNode) -> Tensor:
     power, cells = node.get("p", 2), int(np.prod(node.get("kernel_shape")))
     if node.get("ceil_mode"):
         raise Unsupported("it rounds its size up")
@@ -152,13 +152,13 @@ def _norm_pooling(node: Node) -> Tensor:
 
 
 @rule("GlobalAveragePool", "GlobalMaxPool")
-def _global_pooling(node: Node) -> Tensor:
+def _global_pooling(node: OnnxNode) -> Tensor:
     reduce = ops.reduce_max if node.kind == "GlobalMaxPool" else ops.reduce_mean
     return per_image(node[0], lambda image: reduce(image, list(range(1, len(image.shape)))))
 
 
 @rule("MaxRoiPool")
-def _region_pooling(node: Node) -> Tensor:
+def _region_pooling(node: OnnxNode) -> Tensor:
     x, regions = node.operands()
     images = tensors.take(x, ops.reshape(regions[:, 0], -1))
     boxes = ops.reconcile_dynamic_axes(ops.to_batch(regions[:, 1:]), ops.to_batch(images))
@@ -169,7 +169,7 @@ def _region_pooling(node: Node) -> Tensor:
 
 
 @rule("BatchNormalization")
-def _batch_normalization(node: Node) -> Tensor:
+def _batch_normalization(node: OnnxNode) -> Tensor:
     if node.get("training_mode") or node.outputs > 1:
         raise Unsupported("it was exported in training mode")
     statistics = (node.item(index) for index in (3, 4))
@@ -189,7 +189,7 @@ def _batch_normalization(node: Node) -> Tensor:
 
 
 @rule("InstanceNormalization", "GroupNormalization")
-def _instance_normalization(node: Node) -> Tensor:
+def _instance_normalization(node: OnnxNode) -> Tensor:
     x, scale, bias = node.operands()
     groups = ops.reshape(x, (node.get("num_groups", x.shape[1]), -1), 1, 2)
     y = standardised(groups, range(2, len(groups.shape)), node.get("epsilon", 1e-5))[0]
@@ -199,7 +199,7 @@ def _instance_normalization(node: Node) -> Tensor:
 
 
 @rule("LRN")
-def _response_normalization(node: Node) -> Tensor:
+def _response_normalization(node: OnnxNode) -> Tensor:
     size = node.get("size")
 
     def damped(image: Tensor) -> Tensor:
@@ -212,14 +212,14 @@ def _response_normalization(node: Node) -> Tensor:
 
 
 @rule("ImageScaler")
-def _image_scaler(node: Node) -> Tensor:
+def _image_scaler(node: OnnxNode) -> Tensor:
     return per_image(
         node[0], lambda x: ops.image_scaler(x, node.get("scale", 1.0), node.get("bias"))
     )
 
 
 @rule("Crop")
-def _crop(node: Node) -> Tensor:
+def _crop(node: OnnxNode) -> Tensor:
     left, top, right, bottom = node.get("border")
     ends = [-bottom or 2**31, -right or 2**31]
     if node.get("scale"):

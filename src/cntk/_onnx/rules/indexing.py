@@ -7,7 +7,7 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import tensors
 from cntk._onnx.arithmetic import Tensor, proxy, require, truncated, typed
-from cntk._onnx.node import INT64, Item, Node, rule
+from cntk._onnx.node import INT64, Item, OnnxNode, rule
 from cntk._onnx.rules.shapes import sliced
 from cntk._onnx.tensors import Size, count, expanded, index_type, moved, positions, take
 from cntk.variables import Constant
@@ -18,7 +18,7 @@ def _wrapped(indices: Tensor, length: Size) -> Tensor:
     return indices + ops.less(indices, 0) * count(length)
 
 
-def _inside(node: Node, indices: Tensor, length: Size) -> Tensor:
+def _inside(node: OnnxNode, indices: Tensor, length: Size) -> Tensor:
     """Once axes are joined, a stray index would land in another row."""
     indices = _wrapped(indices, length)
     holds = ops.greater_equal(indices, 0) * ops.less(indices, count(length))
@@ -26,7 +26,7 @@ def _inside(node: Node, indices: Tensor, length: Size) -> Tensor:
 
 
 @rule("Gather")
-def _gather(node: Node) -> Tensor:
+def _gather(node: OnnxNode) -> Tensor:
     axis, picks = node.get("axis", 0), node.item(1).array
     length = node.sizes()[axis]
     if picks is not None and picks.dtype != object:
@@ -50,14 +50,14 @@ def _grid(sizes: list[Size], rank: int) -> list[Tensor]:
     return [expanded(positions(n), range(1, rank - axis)) for axis, n in enumerate(sizes)]
 
 
-def _element_places(node: Node) -> Tensor:
+def _element_places(node: OnnxNode) -> Tensor:
     sizes, axis = node.sizes(), node.get("axis", 0)
     coordinates = _grid(node.sizes(1), len(sizes))
     coordinates[axis] = _inside(node, node[1], sizes[axis])
     return _flat_places(sizes, coordinates)
 
 
-def _row_places(node: Node, shared: int = 0) -> tuple[Tensor, int]:
+def _row_places(node: OnnxNode, shared: int = 0) -> tuple[Tensor, int]:
     """Which rows the index tuples name, and how many axes they cover."""
     sizes, indices = node.sizes(), node[1]
     coordinates = _grid(node.sizes(1)[:shared], len(indices.shape) - 1)
@@ -68,18 +68,18 @@ def _row_places(node: Node, shared: int = 0) -> tuple[Tensor, int]:
 
 
 @rule("GatherElements")
-def _gather_elements(node: Node) -> Tensor:
+def _gather_elements(node: OnnxNode) -> Tensor:
     return take(ops.reshape(node[0], -1), _element_places(node))
 
 
 @rule("GatherND")
-def _gather_rows(node: Node) -> Tensor:
+def _gather_rows(node: OnnxNode) -> Tensor:
     places, covered = _row_places(node, node.get("batch_dims", 0))
     return take(ops.reshape(node[0], -1, 0, covered), places)
 
 
 @rule("ScatterElements", "Scatter", "ScatterND")
-def _scatter(node: Node) -> Tensor:
+def _scatter(node: OnnxNode) -> Tensor:
     adds, sizes = node.choice("reduction", "none", "add") == "add", node.sizes()
     places, covered = (
         _row_places(node) if node.kind == "ScatterND" else (_element_places(node), len(sizes))
@@ -94,7 +94,7 @@ def _scatter(node: Node) -> Tensor:
 
 
 @rule("OneHot")
-def _one_hot(node: Node) -> Item:
+def _one_hot(node: OnnxNode) -> Item:
     depth, values = node.amounts(1)[0], node[2]
     depth = depth if isinstance(depth, int) else tensors.Dim(truncated(depth.count))
     hot = ops.equal(expanded(_wrapped(truncated(node[0]), depth), [-1]), positions(depth))
@@ -103,7 +103,7 @@ def _one_hot(node: Node) -> Item:
 
 
 @rule("TopK")
-def _top_k(node: Node) -> list[Any]:
+def _top_k(node: OnnxNode) -> list[Any]:
     axis, side = node.get("axis", -1), 1 if node.get("largest", 1) else -1
     # Among equal values CNTK lists the later one first, and ONNX the earlier one.
     mirrored = tensors.flipped(moved(node[0], axis, -1), -1) * side
@@ -114,7 +114,7 @@ def _top_k(node: Node) -> list[Any]:
 
 
 @rule("ReverseSequence")
-def _reverse(node: Node) -> Tensor:
+def _reverse(node: OnnxNode) -> Tensor:
     swap = (node.get("time_axis", 0), node.get("batch_axis", 1)) == (1, 0)
     x = ops.swapaxes(node[0]) if swap else node[0]
     steps, batch = node.sizes()[1::-1] if swap else node.sizes()[:2]

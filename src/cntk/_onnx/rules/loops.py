@@ -9,7 +9,7 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import tensors
 from cntk._onnx.arithmetic import Tensor, require, typed
-from cntk._onnx.node import Item, Node, rule
+from cntk._onnx.node import Item, OnnxNode, rule
 from cntk._onnx.rules.elementwise import ACTIVATIONS
 from cntk._onnx.tensors import Unsupported, expanded, flipped, moved
 from cntk.variables import Constant
@@ -19,13 +19,13 @@ _USUAL = {"RNN": ["Tanh"], "GRU": ["Sigmoid", "Tanh"], "LSTM": ["Sigmoid", "Tanh
 
 
 @rule("If")
-def _branch(node: Node) -> list[Item]:
+def _branch(node: OnnxNode) -> list[Item]:
     taken = "then_branch" if np.ravel(node.known(0)).item() else "else_branch"
     return node.subgraph(node.get(taken), [])
 
 
 @rule("Scan")
-def _scan(node: Node) -> list[Item]:
+def _scan(node: OnnxNode) -> list[Item]:
     if node.opset < 9:
         raise Unsupported("it has the batched form of opset 8")
     items = [node.item(index) for index in range(len(node.inputs))]
@@ -49,7 +49,7 @@ def _scan(node: Node) -> list[Item]:
     return [Item(item.dtype, x) for item, x in zip(results, last)]
 
 
-def _activations(node: Node, ways: int) -> list[Callable[[Tensor], Tensor]]:
+def _activations(node: OnnxNode, ways: int) -> list[Callable[[Tensor], Tensor]]:
     numbers = {key: list(node.get(f"activation_{key}", ())) for key in ("alpha", "beta")}
 
     def bound(index: int, name: str) -> Callable[[Tensor], Tensor]:
@@ -70,7 +70,9 @@ def _pieces(x: Tensor, count: int) -> list[Tensor]:
     return [ops.slice(x, -1, i * size, (i + 1) * size) for i in range(count)]
 
 
-def _cell(node: Node, matrix: Tensor, bias: Tensor, peepholes: Any, acts: Sequence[Any]) -> Cell:
+def _cell(
+    node: OnnxNode, matrix: Tensor, bias: Tensor, peepholes: Any, acts: Sequence[Any]
+) -> Cell:
     def plain(state: list[Tensor], x: Tensor) -> list[Tensor]:
         return [acts[0](x + ops.times_transpose(state[0], matrix) + bias)]
 
@@ -112,7 +114,7 @@ def _run(cell: Cell, initial: list[Tensor], inputs: list[Tensor]) -> tuple[list[
 
 
 @rule(*_USUAL)
-def _recurrent(node: Node) -> list[Tensor]:
+def _recurrent(node: OnnxNode) -> list[Tensor]:
     batch_first = node.choice("layout", 0, 1)
     direction = node.choice("direction", "forward", "reverse", "bidirectional")
     x = ops.swapaxes(node[0]) if batch_first else node[0]

@@ -9,7 +9,7 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import arithmetic, tensors
 from cntk._onnx.arithmetic import Tensor, divide, truncated, typed
-from cntk._onnx.node import Item, Node, numpy_type, rule
+from cntk._onnx.node import Item, OnnxNode, numpy_type, rule
 from cntk._onnx.rules.shapes import padded
 from cntk._onnx.tensors import expanded, flipped, moved
 
@@ -28,7 +28,7 @@ _REDUCTIONS: dict[str, Callable[..., Any]] = {
 
 
 @rule(*_REDUCTIONS)
-def _reduce(node: Node) -> Tensor:
+def _reduce(node: OnnxNode) -> Tensor:
     x, axes, keep = node[0], node.known(1, "axes"), bool(node.get("keepdims", 1))
     sizes, function = node.sizes(), _REDUCTIONS[node.kind]
     if (node.get("noop_with_empty_axes") and not axes) or not sizes:
@@ -43,7 +43,7 @@ def _reduce(node: Node) -> Tensor:
 
 
 @rule("ArgMax", "ArgMin")
-def _position(node: Node) -> Tensor:
+def _position(node: OnnxNode) -> Tensor:
     axis, find = node.get("axis", 0), ops.argmax if node.kind == "ArgMax" else ops.argmin
     backwards = node.get("select_last_index")
     x = typed(node[0], tensors.index_type(node[0].dtype, node[0].shape[axis]))
@@ -53,7 +53,7 @@ def _position(node: Node) -> Tensor:
 
 
 @rule("Softmax", "LogSoftmax", "Hardmax")
-def _normalized(node: Node) -> Tensor:
+def _normalized(node: OnnxNode) -> Tensor:
     x, rank = node[0], len(node[0].shape)
     axis = node.get("axis", 1 if node.opset < 13 else -1) % rank
     axes = list(range(axis, rank)) if node.opset < 13 else [axis]
@@ -70,7 +70,7 @@ def _normalized(node: Node) -> Tensor:
 
 
 @rule("CumSum")
-def _running_sum(node: Node) -> Tensor:
+def _running_sum(node: OnnxNode) -> Tensor:
     axis, backwards = np.ravel(node.known(1)).item(), node.get("reverse")
     x = moved(node[0], axis, 0)
     x = flipped(x) if backwards else x
@@ -101,12 +101,12 @@ def matrix_product(left: Tensor, right: Tensor) -> Tensor:
 
 
 @rule("MatMul")
-def _matmul(node: Node) -> Tensor:
+def _matmul(node: OnnxNode) -> Tensor:
     return matrix_product(*node.operands())
 
 
 @rule("Gemm")
-def _gemm(node: Node) -> Tensor:
+def _gemm(node: OnnxNode) -> Tensor:
     left, right = node.operands(0, 1)
     if len(left.shape) > 2 and node.get("transA"):
         raise tensors.Unsupported("it transposes more than two axes")
@@ -135,7 +135,7 @@ def standardised(x: Tensor, axes: Sequence[int], epsilon: float) -> tuple[Tensor
 
 
 @rule("LayerNormalization")
-def _layer_normalization(node: Node) -> list[Any]:
+def _layer_normalization(node: OnnxNode) -> list[Any]:
     rank, stash = len(node[0].shape), numpy_type(node.choice("stash_type", 1, 11))
     axes = range(node.get("axis", -1) % rank, rank)
     y, *statistics = standardised(node[0], axes, node.get("epsilon", 1e-5))
@@ -144,14 +144,14 @@ def _layer_normalization(node: Node) -> list[Any]:
 
 
 @rule("LpNormalization")
-def _unit_norm(node: Node) -> Tensor:
+def _unit_norm(node: OnnxNode) -> Tensor:
     measure = ops.reduce_l1 if node.choice("p", 2, 1) == 1 else ops.reduce_l2
     norm = measure(node[0], node.get("axis", -1))
     return divide(node[0], norm + ops.equal(norm, 0))
 
 
 @rule("MeanVarianceNormalization")
-def _mean_variance(node: Node) -> Tensor:
+def _mean_variance(node: OnnxNode) -> Tensor:
     x, axes = node[0], node.get("axes", [0, 2, 3])
     if node.opset < 9:
         axes = list(range(1 if node.get("across_channels") else 2, len(x.shape)))

@@ -7,7 +7,7 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import tensors
 from cntk._onnx.arithmetic import Tensor, divide, typed
-from cntk._onnx.node import Node, rule
+from cntk._onnx.node import OnnxNode, rule
 from cntk._onnx.tensors import Dim, Size, Unsupported, expanded
 from cntk.variables import Constant
 
@@ -15,11 +15,11 @@ _PLACINGS = ("half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners")
 _ROUNDINGS = ("round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 
 
-def _modern(node: Node) -> bool:
+def _modern(node: OnnxNode) -> bool:
     return node.kind == "Resize" and node.opset >= 11
 
 
-def _sources(node: Node, old: Size, new: Size, scale: float | None) -> Any:
+def _sources(node: OnnxNode, old: Size, new: Size, scale: float | None) -> Any:
     """Where on the old axis each new element lies: an array if the sizes are fixed."""
     if isinstance(old, int) and isinstance(new, int):
         over: Any = np.divide
@@ -39,7 +39,7 @@ def _sources(node: Node, old: Size, new: Size, scale: float | None) -> Any:
     return at * several if mode == "pytorch_half_pixel" else at
 
 
-def _resized(node: Node, x: Tensor, axis: int, old: Size, new: Size, scale: Any) -> Tensor:
+def _resized(node: OnnxNode, x: Tensor, axis: int, old: Size, new: Size, scale: Any) -> Tensor:
     at = _sources(node, old, new, scale)
     fixed = isinstance(at, np.ndarray)
     lib: Any = np if fixed else ops
@@ -61,7 +61,7 @@ def _resized(node: Node, x: Tensor, axis: int, old: Size, new: Size, scale: Any)
 
 
 @rule("Resize", "Upsample")
-def _resize(node: Node) -> Tensor:
+def _resize(node: OnnxNode) -> Tensor:
     if node.choice("mode", "nearest", "linear", "bilinear") != "nearest" and node.item(0).whole:
         raise Unsupported("ONNX does not say how it rounds the integers that it interpolates")
     x, sizes = node[0], node.sizes()

@@ -9,14 +9,14 @@ import numpy as np
 from cntk import ops
 from cntk._onnx import tensors
 from cntk._onnx.arithmetic import LIMIT, Tensor, divide, modulo, proxy, require, typed
-from cntk._onnx.node import INT64, Item, Node, numpy_type, rule
+from cntk._onnx.node import INT64, Item, OnnxNode, numpy_type, rule
 from cntk._onnx.tensors import Dim, Size, Unsupported, count, expanded, flipped, reshaped, scalar
 
 _FAR = 2**31 - 1  # exporters write this or more for the end of an axis
 
 
 @rule("Constant")
-def _constant(node: Node) -> Item:
+def _constant(node: OnnxNode) -> Item:
     (key,) = node.attributes
     array = np.asarray(node.get(key), np.float32 if "float" in key else None)
     if array.dtype.kind not in "iubfV":
@@ -30,17 +30,17 @@ def _sizes_item(sizes: Any) -> Item:
 
 
 @rule("Shape")
-def _shape(node: Node) -> Item:
+def _shape(node: OnnxNode) -> Item:
     return _sizes_item(node.sizes()[node.get("start") : node.get("end")])
 
 
 @rule("Size")
-def _size(node: Node) -> Item:
+def _size(node: OnnxNode) -> Item:
     return _sizes_item(math.prod(node.sizes()))
 
 
 @rule("ConstantOfShape", "ConstantLike")
-def _filled(node: Node) -> Item:
+def _filled(node: OnnxNode) -> Item:
     if node.kind == "ConstantLike":
         return Item(node.item(0).dtype, ops.zeros_like(node[0]) + node.get("value", 0.0))
     array = node.get("value", np.float32(0)).reshape(())
@@ -51,7 +51,7 @@ def _filled(node: Node) -> Item:
 
 
 @rule("Range")
-def _range(node: Node) -> Tensor:
+def _range(node: OnnxNode) -> Tensor:
     start, stop, step = node.operands()
     size: Size
     if node.item(0).whole and node.amounts(2) == [1]:
@@ -62,12 +62,12 @@ def _range(node: Node) -> Tensor:
 
 
 @rule("Expand")
-def _expand(node: Node) -> Tensor:
+def _expand(node: OnnxNode) -> Tensor:
     return tensors.broadcast(node[0], node.amounts(1))
 
 
 @rule("Reshape")
-def _reshape(node: Node) -> Tensor:
+def _reshape(node: OnnxNode) -> Tensor:
     have, want = node.sizes(), node.amounts(1, "shape")
     if node.get("allowzero") and 0 in want:
         raise Unsupported("CNTK has no empty tensors")
@@ -75,7 +75,7 @@ def _reshape(node: Node) -> Tensor:
 
 
 @rule("Flatten")
-def _flatten(node: Node) -> Tensor:
+def _flatten(node: OnnxNode) -> Tensor:
     have, axis = node.sizes(), node.get("axis", 1)
     axis += len(have) * (axis < 0)
     if not 0 <= axis <= len(have):
@@ -85,7 +85,7 @@ def _flatten(node: Node) -> Tensor:
 
 
 @rule("Squeeze")
-def _squeeze(node: Node) -> Tensor:
+def _squeeze(node: OnnxNode) -> Tensor:
     x, axes, sizes = node[0], node.known(1, "axes"), node.sizes()
     if not axes:
         axes = [i for i, n in enumerate(sizes) if n == 1]
@@ -96,23 +96,23 @@ def _squeeze(node: Node) -> Tensor:
 
 
 @rule("Unsqueeze")
-def _unsqueeze(node: Node) -> Tensor:
+def _unsqueeze(node: OnnxNode) -> Tensor:
     return expanded(node[0], np.ravel(node.known(1, "axes")).tolist())
 
 
 @rule("Transpose")
-def _transpose(node: Node) -> Tensor:
+def _transpose(node: OnnxNode) -> Tensor:
     return tensors.transposed(node[0], node.get("perm", range(len(node[0].shape))[::-1]))
 
 
 @rule("Concat")
-def _concat(node: Node) -> Tensor:
+def _concat(node: OnnxNode) -> Tensor:
     parts = node.operands(*filter(node.has, range(len(node.inputs))))
     return ops.splice(*parts, axis=node.get("axis", 1)) if parts[1:] else parts[0]
 
 
 @rule("Tile")
-def _tile(node: Node) -> Tensor:
+def _tile(node: OnnxNode) -> Tensor:
     x = node[0]
     for axis, times in enumerate(node.amounts(1)):
         if times != 1:
@@ -149,7 +149,7 @@ def sliced(x: Tensor, axis: int, start: Size, stop: Size, step: int = 1) -> Tens
 
 
 @rule("Slice", "DynamicSlice")
-def _slice(node: Node) -> Tensor:
+def _slice(node: OnnxNode) -> Tensor:
     x, starts, stops = node[0], node.amounts(1, "starts"), node.amounts(2, "ends")
     axes, steps = node.known(3, "axes", range(len(starts))), node.known(4, "", [1] * len(starts))
     for axis, start, stop, step in zip(axes, starts, stops, steps, strict=True):
@@ -168,7 +168,7 @@ def _slice(node: Node) -> Tensor:
 
 
 @rule("Split")
-def _split(node: Node) -> list[Tensor]:
+def _split(node: OnnxNode) -> list[Tensor]:
     axis = node.get("axis", 0)
     sizes, length = node.known(1, "split"), node.sizes()[axis]
     if sizes is None:
@@ -208,7 +208,7 @@ def padded(
 
 
 @rule("Pad")
-def _pad(node: Node) -> Tensor:
+def _pad(node: OnnxNode) -> Tensor:
     widths = node.amounts(1, "paddings" if "paddings" in node.attributes else "pads")
     value = np.ravel(node.known(2, "value", 0.0)).item()
     axes = node.known(3, "", range(len(widths) // 2))
@@ -219,7 +219,7 @@ def _pad(node: Node) -> Tensor:
 
 
 @rule("DepthToSpace", "SpaceToDepth")
-def _blocks(node: Node) -> Tensor:
+def _blocks(node: OnnxNode) -> Tensor:
     x, size = node[0], node.get("blocksize")
 
     def regrouped(images: Tensor, groups: tuple[int, int]) -> Tensor:
@@ -234,20 +234,20 @@ def _blocks(node: Node) -> Tensor:
     return tensors.per_image(x, lambda image: ops.depth_to_space(image, size))
 
 
-def _diagonals(node: Node) -> Tensor:
+def _diagonals(node: OnnxNode) -> Tensor:
     """For the last two axes, each element's column less its row."""
     rows, columns = map(tensors.positions, node.sizes()[-2:])
     return columns - expanded(rows, [1])
 
 
 @rule("EyeLike")
-def _eye(node: Node) -> Item:
+def _eye(node: OnnxNode) -> Item:
     dtype = numpy_type(node.get("dtype")) if node.get("dtype") else node.item(0).dtype
     return Item(dtype, ops.equal(_diagonals(node), node.get("k", 0)))
 
 
 @rule("Trilu")
-def _triangle(node: Node) -> Tensor:
+def _triangle(node: OnnxNode) -> Tensor:
     side = ops.greater_equal if node.get("upper", 1) else ops.less_equal
     kept = side(_diagonals(node), count(node.amounts(1)[0]) if node.has(1) else 0)
     return ops.element_select(typed(kept, node[0].dtype), node[0], 0)
