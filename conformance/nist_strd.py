@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from regrad import ops, optim
+from regrad import ops, solvers
 from regrad.graph import Cell, argument, constant
 from regrad.runtime import Program
 
@@ -58,10 +58,10 @@ def fit(formula, start, data, iterations, scaled):
     names = {f"b{i}": x for i, x in enumerate(weights, 1)} | {"pi": constant(np.pi)}
     columns = [argument(x.shape, x.dtype) for x in data.values()]
     tree = ast.parse(formula, mode="eval").body
-    residuals = optim.Residuals(
+    residuals = solvers.Residuals(
         lambda row: build(tree, names | dict(zip(data, row))), weights, columns
     )
-    step = optim.levenberg_marquardt(
+    step = solvers.levenberg_marquardt(
         residuals, *(cell.read() for cell in state), constant(2.0), scaled=scaled
     )
     updates = dict(zip(cells + state, [*step.weights, step.damping, step.decay, step.scales]))

@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 
 from cntk._base import state
-from regrad.runtime import always_compile
+from regrad.runtime import always_compile, ledger
+
+
+def pytest_addoption(parser):
+    parser.addoption("--compiled", action="store_true", help="run every call through XLA")
 
 
 @pytest.fixture(autouse=True)
@@ -12,9 +16,10 @@ def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture(autouse=True)
-def _as_in_a_new_process():
+def _as_in_a_new_process(request):
     """No result may depend on which tests a worker has run before."""
-    always_compile(False)
+    always_compile(request.config.getoption("--compiled"))
+    ledger._loaded = False
     state.reset_random_seed()
     state.checked = False
     np.random.seed(0)

@@ -232,6 +232,7 @@ class Value:
         listed = lengths.tolist()
         shape = (len(listed), max(listed, default=0), *sample)
         whole = sum(listed) == shape[0] * shape[1]
+        array: Any
         if not isinstance(steps, np.ndarray):
             bounds = steps.indptr
             if not whole:

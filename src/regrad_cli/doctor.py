@@ -27,7 +27,7 @@ def doctor(
 
     The exit status is 1 if there is a problem.
     """
-    from regrad.runtime import cache
+    from regrad.xla import cache
 
     devices, trouble = _devices()
     report: dict[str, Any] = {

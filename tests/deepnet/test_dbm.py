@@ -25,12 +25,16 @@ def test_training_raises_the_exact_likelihood(edit, optimizer):
     edit("train_cd.pbtxt", "CD", optimizer)
     edit("rbm.pbtxt", "gibbs_steps: 1", "sample_input: true")
     edit("rbm.pbtxt", "base_epsilon: 0.05", "base_epsilon: 0.015")
-    net, x = trainer.DBM("rbm.pbtxt", "train_cd.pbtxt", "eval.pbtxt"), np.load("data/valid_x.npy")
-    net.LoadModelOnGPU()
-    before = log_likelihood(net, x)
-    net.Train()
-    # The source of the data reaches -7.9 on average.
-    assert before < -11 and log_likelihood(net, x) > -8.6
+    x, reached = np.load("data/valid_x.npy"), []
+    for seed in range(1, 5):  # one run varies by 0.3
+        model = util.ReadModel("rbm.pbtxt")
+        model.seed = seed
+        net = trainer.DBM(model, "train_cd.pbtxt", "eval.pbtxt")
+        net.LoadModelOnGPU()
+        assert log_likelihood(net, x) < -11
+        net.Train()
+        reached.append(log_likelihood(net, x))
+    assert np.mean(reached) > -8.6  # the source of the data reaches -7.9 on average
 
 
 def test_checkpoint_of_the_original_resumes():

@@ -35,7 +35,6 @@ class Pass:
     token: int = 0
     extras: dict[Any, Any] = field(default_factory=dict)
     history: dict[Primitive, NDArray[Any]] = field(default_factory=dict)
-    trains: bool = False  # whether it is a trainer's step
 
 
 class Context:
@@ -128,7 +127,8 @@ class Context:
         """The primitive's random stream, for a draw of `shape` at each position of the layout."""
         if self.exporting and not self.new_stream:
             return constant([0, 0], np.uint64)
-        count, stride = math.prod(shape), _GOLDEN if layout.level else 1
+        free = min(p.outputs[0].shape, default=0) < 0
+        count, stride = 1 if free else int(math.prod(shape)), _GOLDEN if layout.level or free else 1
 
         def advance() -> list[int]:
             # The padded size depends on earlier calls, which a checkpoint lacks. So a minibatch

@@ -15,7 +15,7 @@ from cntk._lower.shapes import folded
 from cntk._lower.tensor import Tensor, cast, trailing, widened
 from cntk.variables import Stored
 from regrad import ops
-from regrad.graph import GraphError, Node, constant, items
+from regrad.graph import GraphError, Node, constant, identical, items
 
 
 @contextmanager
@@ -133,7 +133,7 @@ def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Ten
     else:
         y = ops.normalize(rows.node, scale, bias, mean, variance, **options)
     shape = x.layout.dims + x.shape
-    return context.guarded(x.like(y if y.shape == shape else ops.reshape(y, shape=shape)))
+    return context.guarded(x.like(y if identical(y.shape, shape) else ops.reshape(y, shape=shape)))
 
 
 def _blended(context: Context, p: Primitive, rows: Tensor, dtype: Any) -> list[Node]:

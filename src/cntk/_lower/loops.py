@@ -1,14 +1,12 @@
 """Cycles become scans. Whatever is not on the cycle itself has been computed before it."""
 
-import numpy as np
-
 from cntk._lower.context import Context
 from cntk._lower.flatten import Loop, members
 from cntk._lower.sequences import edge
 from cntk._lower.tensor import Layout, Tensor, broadcast, swap_first, trailing
 from cntk.variables import Variable
 from regrad import ops
-from regrad.graph import Node
+from regrad.graph import Node, broadcast_shapes
 from regrad.runtime import Check
 
 Shapes = list[tuple[int, ...]]
@@ -55,7 +53,7 @@ class Scan:
         starts = [
             context.converted(p, context.tensor(context.graph.operands[p][1])) for p in delays
         ]
-        self.shapes = [np.broadcast_shapes(a, x.shape) for a, x in zip(self.shapes, starts)]
+        self.shapes = [broadcast_shapes(a, x.shape) for a, x in zip(self.shapes, starts)]
         inner, packing = self.inner, self.packing
         inputs = [ops.iota(size=layout.dims[0]), *([inner.mask] if inner.mask else [])]
         inputs += [packing.maps.owners, packing.maps.slots] if packing else []
@@ -113,7 +111,7 @@ class Scan:
         self.checks, context.checks[before:] = context.checks[before:], []
 
         fed = [values[context.graph.operands[p][0]].dense() for p in delays]
-        grown = [np.broadcast_shapes(shape, x.shape) for shape, x in zip(self.shapes, fed)]
+        grown = [broadcast_shapes(shape, x.shape) for shape, x in zip(self.shapes, fed)]
         if grown != self.shapes:
             self.shapes = grown
             raise _Grew

@@ -25,7 +25,7 @@ from cntk._lower.tensor import (
 )
 from regrad import ops
 from regrad.export import range_from_data
-from regrad.graph import Node
+from regrad.graph import Node, broadcast_shapes
 
 
 def _moved(x: Tensor, layout: Layout, move: Callable[[Node], Node]) -> Tensor:
@@ -59,19 +59,17 @@ def edge(
         if not context.graph.is_flag(p.outputs[0]):
             raise p.error(ValueError, "A future value cannot go on from an earlier minibatch.", fix)
         return result
-    dtype = result.dtype
+    sample = tuple(map(int, shape))
 
     def history(now: Pass) -> NDArray[Any]:
         kept = now.history.get(p)
-        if kept is None or kept.shape[2:] != shape:
+        if kept is None or kept.shape[2:] != sample:
             fix = "Mark every sequence of the first minibatch as starting."
             raise p.error(ValueError, "A sequence goes on, but there is no earlier part.", fix)
-        array = np.zeros(full, dtype)
-        array[:, : kept.shape[1]] = kept[:, : full[1]]
-        return array
+        return kept
 
     return ops.where(
-        trailing(layout.fresh, len(shape)), result, context.extra(full, dtype, history)
+        trailing(layout.fresh, len(shape)), result, context.extra(full, result.dtype, history)
     )
 
 
@@ -90,7 +88,7 @@ def _delay(context: Context, p: Primitive, x: Tensor, initial: Tensor) -> Tensor
         values = ops.shift(layout.masked(x.node), offset=signed)
         indices = ops.where(ops.equal(values, 0), x.size, ops.shift(x.indices, offset=signed))
         return Tensor(values, layout, indices, x.size)
-    shape = np.broadcast_shapes(x.shape, initial.shape)
+    shape = broadcast_shapes(x.shape, initial.shape)
     data = broadcast(x.dense().ranked(len(shape)).node, layout.dims + shape)
     outside = edge(context, p, initial, layout, shape)
     if p.info.delay > 0:
@@ -217,7 +215,7 @@ def _to_sequence(context: Context, p: Primitive, x: Tensor, other: Tensor | None
             fits = ops.logical_and(
                 ops.greater_equal(lengths, 0), ops.less_equal(lengths, available)
             )
-            problem = f"A sequence length is outside the {available} steps of the operand."
+            problem = "A sequence length is outside the steps of the operand."
             context.check(p, fits, ValueError, problem, "Pad the operand to the longest sequence.")
     return _moved(x, layout, lambda node: with_steps(swap_first(node), layout.dims[0]))
 

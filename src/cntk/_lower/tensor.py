@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from regrad import ops
-from regrad.graph import Node, constant
+from regrad.graph import Node, constant, identical
 
 INDEX = np.dtype(np.int32)
 
@@ -132,7 +132,7 @@ class Tensor:
         return self.like(ops.densify(self.indices, self.node, size=self.size))
 
     def reshaped(self, shape: tuple[int, ...]) -> Tensor:
-        if shape == self.shape:
+        if identical(shape, self.shape):
             return self
         if self.indices is None or shape[-1:] != (self.size,):
             return self.like(ops.reshape(self.dense().node, shape=shape, keep=self.lead))
@@ -165,11 +165,11 @@ def swap_first(node: Node) -> Node:
 
 def with_steps(node: Node, steps: int) -> Node:
     """Cut or pad the first axis."""
-    return node if steps == node.shape[0] else ops.fit_length(node, size=steps)
+    return node if identical(steps, node.shape[0]) else ops.fit_length(node, size=steps)
 
 
 def broadcast(node: Node, shape: tuple[int, ...]) -> Node:
-    return node if node.shape == shape else ops.broadcast(node, shape=shape)
+    return node if identical(node.shape, shape) else ops.broadcast(node, shape=shape)
 
 
 def widened(node: Node) -> Node:

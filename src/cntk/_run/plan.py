@@ -130,7 +130,7 @@ class Plan:
         """Do a job, whose variables may be those of blocks. The results use the same variables."""
         flat = self._jobs.get(job, lambda: self._resolved(job))
         if self.whole:
-            results = self.whole.run(flat, feeds, self._new_pass(job), settings=settings)
+            results = self.whole.run(flat, feeds, self._new_pass(), settings=settings)
             self._remember(results)
         else:
             results = self._run_in_stages(flat, feeds)
@@ -142,15 +142,15 @@ class Plan:
         fields: Any = {name: tuple(map(self.graph.resolve, getattr(job, name))) for name in names}
         return job._replace(**fields)
 
-    def _new_pass(self, job: Job) -> Pass:
-        return Pass(next(_tokens), {}, self._executor.history, bool(job.totals and job.roots))
+    def _new_pass(self) -> Pass:
+        return Pass(next(_tokens), {}, self._executor.history)
 
     def _remember(self, results: Results) -> None:
         if results.tails:
             self._executor.history = self._executor.history | results.tails
 
     def _run_in_stages(self, job: Job, feeds: Mapping[Variable, Minibatch]) -> Results:
-        tape = self.forward(feeds, job.training, bool(job.roots), job)
+        tape = self.forward(feeds, job.training, bool(job.roots))
         results = Results({x: tape.value(x) for x in job.outputs})
         results.totals = [float(_live(tape.value(x)).sum(dtype=np.float64)) for x in job.totals]
         results.counts = [sample_count(x, tape.value(x)) for x in job.counts]
@@ -165,10 +165,9 @@ class Plan:
         feeds: Mapping[Variable, Minibatch],
         training: bool,
         retain: bool,
-        purpose: Job = Job(),
     ) -> Tape:
         """Run every stage. If `retain`, assignments wait for the backward pass."""
-        tape = Tape(self, self._new_pass(purpose), dict(feeds))
+        tape = Tape(self, self._new_pass(), dict(feeds))
         staged = self.whole is None
         for stage in self.stages:
             if stage.segment.units:

@@ -1,10 +1,15 @@
-"""A stretch of the graph that runs as one program for each job and feed signature."""
+"""A stretch of the graph that runs as one program.
+
+Each job is prepared once with its sizes left open, and runs directly. Where compiling would gain,
+calls are also counted by bucket, and a bucket that has earned it gets a program of fixed sizes.
+"""
 
 from __future__ import annotations
 
+import functools
 import time
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,11 +19,29 @@ from cntk._lower.flatten import FlatGraph, Unit, members
 from cntk._lower.packing import work_per_position
 from cntk._run import timing
 from cntk._run.buckets import Buckets, Widths
-from cntk._run.compiled import Compiled
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results
+from cntk._run.prepared import Prepared
 from cntk.variables import Stored, Variable
-from regrad.runtime import Programs, compilations
+from regrad.graph import Shape, Sizes
+from regrad.runtime import Estimate, Ledger, OpenPrograms, Programs, compilations, must_compile
+
+
+class _Form(NamedTuple):
+    """All that a program depends on, but for the numbers of samples and steps."""
+
+    feeds: tuple[tuple[Shape, int, int], ...]  # a sample's shape, its size if sparse, its group
+    kinds: tuple[tuple[int, bool, bool], ...]  # a sequence group's batch, and whether it goes on
+    ragged: tuple[bool, ...]  # for each batch and then each sequence group
+
+
+class _Fitted(NamedTuple):
+    """A program at one call's sizes. `values` are those of its open sizes."""
+
+    prepared: Prepared
+    values: Sequence[int]
+    shapes: Sequence[Shape]
+    estimate: Estimate | None
 
 
 class Segment:
@@ -31,10 +54,11 @@ class Segment:
         self._pins_time = any(
             p.info.sees is Sees.PADDING or graph.shows_padding(p) for p in everything
         )
-        work = work_per_position(graph, units) if 2 in self._levels else {}
-        self._work = [work.get(x.dynamic_axes, 0) * x.has_sequence_axis() for x in self.inputs]
         self._buckets, self._widths = Buckets(), Widths()
-        self._programs: Programs[Compiled] = Programs()
+        self._open: OpenPrograms[Prepared] = OpenPrograms()
+        self._fitted: Programs[_Fitted] = Programs()
+        self._padded: Programs[_Fitted] = Programs()
+        self._ledgers: Programs[Ledger] = Programs()
 
     def run(
         self,
@@ -46,33 +70,73 @@ class Segment:
     ) -> Results:
         feeds = [values[x].dense() if job.wrt and x in job.wrt else values[x] for x in self.inputs]
         call = Call(feeds, [], [], seeds, settings, now)
-        signature = self._signature(call)
         started, before = time.perf_counter(), compilations()
-        compiled = self._programs.get(
-            (job, signature),
-            lambda: Compiled(self.graph, self.units, self.inputs, job, signature, call),
-        )
-        known = bool(compiled.program.tier)
-        arrays = compiled.program(*[f(call) for f in compiled.suppliers], compiled=now.trains)
+        prepared, open_sizes, shapes, estimate = self._choose(job, call)
+        program, arrays = prepared.program, prepared.arrays(call, shapes)
+        first = not program.tier
+        found = program.directly(open_sizes, arrays) if estimate else program.compiled(arrays)
         if timing.recording or timing.tracing:
-            seconds, cause = time.perf_counter() - started, ""
-            if compilations() != before:
-                others = sum(key[0] == job for key in self._programs) > 1
-                cause = "repeated calls" if known else "new feed sizes" if others else "a new graph"
-            description = self._describe(job, compiled)
-            timing.note(description, seconds, compiled.program.tier, not known, cause)
-        results = Results()
-        for read in compiled.readers:
-            read(call, arrays, results)
-        return results
+            cause = "repeated calls" if estimate else "its first call"
+            seconds, cause = time.perf_counter() - started, cause * (compilations() != before)
+            timing.note(self._describe(job, shapes, estimate), seconds, program.tier, first, cause)
+        return prepared.results(call, found)
 
-    def _describe(self, job: Job, compiled: Compiled) -> str:
+    def _choose(self, job: Job, call: Call) -> _Fitted:
+        form, sizes = self._form(call)
+        direct = None
+        if not must_compile():
+            direct = self._fitted.get((job, form, sizes), lambda: self._fit(job, form, sizes, call))
+            if direct.estimate and not direct.estimate.gains:
+                return direct
+        key = job, self._bucket(form, sizes, call)
+
+        def build() -> _Fitted:
+            prepared = Prepared(self.graph, self.units, self.inputs, *key, call, Sizes(()))
+            prepared.program.start()
+            return _Fitted(prepared, (), prepared.shapes(), None)
+
+        def padded() -> _Fitted:
+            return self._padded.get(key, build)
+
+        if not (direct and direct.estimate):
+            return padded()
+        switched = self._ledgers.get(key, Ledger).switched(direct.estimate, padded)
+        return padded() if switched else direct
+
+    def _fit(self, job: Job, form: _Form, sizes: Shape, call: Call) -> _Fitted:
+        """Free sizes are open too, and so is the number of a sparse vector's entries."""
+        values, feeds = list(sizes), []
+        for variable, (sample, size, group) in zip(self.inputs, form.feeds):
+            free = [n < 0 for n in variable.shape] + [False] * (len(sample) - len(variable.shape))
+            if size:
+                free[-1] = sample[-1] > 1
+            values += [n for n, flag in zip(sample, free) if flag]
+            feeds.append((tuple(None if flag else n for n, flag in zip(sample, free)), size, group))
+
+        def build(symbols: Sizes) -> Prepared:
+            dims = iter(symbols.dims)
+            choice = [(next(dims), ragged) for ragged in form.ragged]
+            described = [
+                (tuple(next(dims) if n is None else n for n in sample), *rest)
+                for sample, *rest in feeds
+            ]
+            signature = described, choice, form.kinds, [0] * len(form.kinds)
+            prepared = Prepared(self.graph, self.units, self.inputs, job, signature, call, symbols)
+            _ = prepared.program.direct
+            return prepared
+
+        prepared = self._open.get((job, *feeds, form.kinds, form.ragged), values, build)
+        estimate = prepared.program.estimate(values) if prepared.program.direct else None
+        return _Fitted(prepared, values, prepared.shapes(*values), estimate)
+
+    def _describe(self, job: Job, shapes: Sequence[Shape], estimate: Estimate | None) -> str:
         kind = "training step" if job.learners else "gradient" if job.wrt else "evaluation"
         last = members(self.units[-1])[-1].source if self.units else "a variable"
-        return f"{kind} of {last}, with feeds {compiled.shapes}"
+        fed = "any size" if estimate else f"feeds {[x for x in shapes if len(x) > 1]}"
+        return f"{kind} of {last}, for {fed}"
 
-    def _signature(self, call: Call) -> Any:
-        """Group the feeds, and describe all that a program depends on."""
+    def _form(self, call: Call) -> tuple[_Form, Shape]:
+        """Group the feeds. The sizes are those of the batches, and then the longest sequences."""
         batches, sequences = call.batches, call.sequences
         described = []
         for level, feed in zip(self._levels, call.feeds):
@@ -82,28 +146,35 @@ class Segment:
                     batches.append(len(feed.array))
                 group = batches.index(len(feed.array)) if level == 1 else _group(sequences, feed)
             described.append((feed.array.shape[level:], feed.size, group))
-        if not sequences and (choice := self._buckets.known(tuple(batches))):
-            return tuple(described), choice, (), ()
-        sizes, ragged = list(batches), [False] * len(batches)
-        kinds = []
+        sizes, ragged, kinds = list(batches), [False] * len(batches), []
         for feed in sequences:
             assert feed.lengths is not None
-            longest = max(int(feed.lengths.max()), 1)
-            sizes.append(longest)
-            ragged.append(bool(feed.lengths.min() < longest))
-            carried = feed.starts is not None
-            kinds.append(
-                (batches.index(len(feed.array)), carried, carried and not np.all(feed.starts))
-            )
-        pinned = [self._pins_batch] * len(batches) + [self._pins_time] * len(sequences)
-        choice = self._buckets.fit(tuple(sizes), ragged, pinned)
+            lengths, carried = feed.lengths.tolist(), feed.starts is not None
+            sizes.append(max(*lengths, 1))
+            ragged.append(min(lengths) < sizes[-1])
+            continues = carried and not np.all(feed.starts)
+            kinds.append((batches.index(len(feed.array)), carried, continues))
+        return _Form(tuple(described), tuple(kinds), tuple(ragged)), tuple(sizes)
+
+    @functools.cached_property
+    def _work(self) -> list[int]:
+        work = work_per_position(self.graph, self.units)
+        return [work.get(x.dynamic_axes, 0) * x.has_sequence_axis() for x in self.inputs]
+
+    def _bucket(self, form: _Form, sizes: Shape, call: Call) -> Any:
+        """The signature of the program of fixed sizes that this call would take."""
+        count = len(call.batches)
+        if not form.kinds and (choice := self._buckets.known(sizes)):
+            return form.feeds, choice, (), ()
+        pinned = [self._pins_batch] * count + [self._pins_time] * len(form.kinds)
+        choice = self._buckets.fit(sizes, form.ragged, pinned)
         rows = []
-        for group, (feed, (batch, *_)) in enumerate(zip(sequences, kinds)):
-            steps, padded = choice[len(batches) + group]
-            work = max(n for n, x in zip(self._work, described) if x[2] == group)
+        for group, (feed, (batch, *_)) in enumerate(zip(call.sequences, form.kinds)):
+            steps, padded = choice[count + group]
+            work = max(n for n, x in zip(self._work, form.feeds) if x[2] == group)
             room = steps, choice[batch][0]
             rows.append(self._widths.fit(feed.lengths, room, work) if padded else 0)
-        return tuple(described), choice, tuple(kinds), tuple(rows)
+        return form.feeds, choice, form.kinds, tuple(rows)
 
 
 def _group(sequences: list[Minibatch], feed: Minibatch) -> int:

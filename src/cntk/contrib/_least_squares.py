@@ -9,7 +9,7 @@ from cntk._graph.primitive import primitives
 from cntk._lower.blueprint import Export
 from cntk._run.feeds import bind_all
 from cntk.ops.functions import Function
-from regrad import optim
+from regrad import solvers
 from regrad.graph import Cell, Node, argument, constant, rewrite
 from regrad.runtime import Program
 
@@ -86,12 +86,12 @@ def levenberg_marquardt(
             lambda x, inputs: weights.get(x.attributes.get("cell")) or x.with_inputs(inputs),
         )[0]
 
-    problem = optim.Residuals(build, list(weights.values()), [arguments[x] for x in by_row])
+    problem = solvers.Residuals(build, list(weights.values()), [arguments[x] for x in by_row])
     shape, dtype = problem.vector
     starts = damping, _FIRST_DECAY if bayesian else 0, np.zeros(shape)
     state = [Cell(np.asarray(value, dtype)) for value in starts]
     mu, decay, scales = (cell.read() for cell in state)
-    step = optim.levenberg_marquardt(
+    step = solvers.levenberg_marquardt(
         problem, mu, decay, scales, constant(2, dtype), scaled=scaled, bayesian=bayesian
     )
     updates = dict(zip([*weights, *state], [*step.weights, step.damping, step.decay, step.scales]))

@@ -10,7 +10,7 @@ from cntk.ops import as_composite, combine
 from cntk.ops._running import NO_NODE_TIMES
 from cntk.ops.functions import Function
 from cntk.variables import Variable
-from regrad.distributed.group import world
+from regrad.distributed.world import world
 
 
 def is_empty(arguments: Any) -> bool:

@@ -1,5 +1,7 @@
 """Reading data in minibatches."""
 
+import typing as _typing
+
 from cntk._base import lazy as _lazy
 from cntk.core import Value
 from cntk.io import transforms
@@ -15,6 +17,11 @@ from cntk.io._streams import (
 )
 from cntk.logging import TraceLevel
 from cntk.variables import Record
+
+if _typing.TYPE_CHECKING:
+    from cntk.io._ctf import CTFDeserializer
+    from cntk.io._source import MinibatchSource
+    from cntk.io._user import MinibatchSourceFromData, UserMinibatchSource
 
 _lazy.import_on_use(
     __name__,

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cntk.core import NDArrayView, Value
-from regrad.distributed.group import joined, world
+from regrad.distributed.world import joined, world
 from regrad.graph import Cell
 from regrad.runtime.launchers import find_place
 

@@ -17,8 +17,8 @@ from cntk.learners._communicator import Communicator
 from cntk.learners._compiled import CompiledLearner
 from cntk.learners._exchange import Exchange, vector_cell
 from regrad import ops
-from regrad.distributed.group import world
-from regrad.distributed.quantization import BITS
+from regrad.distributed.group import BITS
+from regrad.distributed.world import world
 from regrad.graph import Cell, argument, items
 from regrad.optim.blocks import block_momentum
 from regrad.runtime import Program, Update

@@ -15,7 +15,7 @@ from cntk._run.plan import Gradient, dense_gradient
 from cntk.variables import Variable
 from regrad import ops
 from regrad.distributed.group import Group
-from regrad.graph import Cell, Node, constant, items
+from regrad.graph import Cell, Node, constant, hint, items
 from regrad.runtime import Update
 
 _DENSE, _ROWS, _SPARSE_ROWS = range(3)
@@ -147,8 +147,11 @@ class Exchange:
 
 
 def _compact(gradient: Rows, size: int) -> list[Node]:
-    """No more rows than the table has."""
-    if gradient.indices.shape[0] <= size:
-        return [gradient.indices, gradient.rows]
+    """No more rows than the table has. Cells have fixed sizes, so there are few counts."""
+    count = gradient.indices.shape[0]
+    room = min(1 << (hint(count) - 1).bit_length(), size)
+    if count <= room:
+        indices = ops.pad(gradient.indices, widths=((0, room - count),), value=size)
+        return [indices, ops.fit_length(gradient.rows, size=room)]
     merged = items(ops.merge_rows(gradient.indices, gradient.rows, size=size))
     return [ops.slice_axis(x, axis=0, start=0, stop=size) for x in merged]

@@ -12,7 +12,8 @@ import numpy as np
 from cntk._graph.primitive import Primitive, primitives
 from cntk.learners._distributed import BlockMomentum, DataParallel, DistributedLearner
 from cntk.ops.functions import Function
-from regrad.distributed.group import Table, world
+from regrad.distributed.group import Table
+from regrad.distributed.world import world
 from regrad.graph import Cell
 
 _numbers = itertools.count(1)

@@ -12,7 +12,7 @@ from neupy.tf.tensor import Tensor, apply, convert_to_tensor, named
 from neupy.tf.values import Built, alike, node
 from regrad import ops
 from regrad.graph import Node, Op
-from regrad.ops.solve import solve
+from regrad.ops import solve
 
 
 def _titled(name: str, function: Any) -> Any:

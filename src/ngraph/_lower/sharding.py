@@ -4,7 +4,7 @@ from ngraph._errors import refuse
 from ngraph._lower.arranged import Arranged
 from ngraph.op_graph._base import TensorOp
 from ngraph.op_graph.axes import Axis
-from regrad.runtime.sharding import split
+from regrad.runtime.devices import split
 
 
 def placed(op: TensorOp, value: Arranged) -> Arranged:

@@ -10,7 +10,8 @@ import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from regrad.graph import Type, numerics
+from regrad.graph import Type
+from regrad.xla.settings import numerics
 
 RANKS = "ranks"
 # Dead processes are found by their heartbeat, so a live one may keep the others waiting.

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from regrad.distributed.collectives import RANKS
 
-BITS = (1, 2, 4, 8, 16)
 _RUN = 512  # numbers that share their levels, which take two float32 more
 
 

@@ -1,11 +1,20 @@
 """The typed, immutable graph that every front end translates to."""
 
-import regrad._load_jax
 from regrad.graph.cell import STATE_LOCK, Cell
 from regrad.graph.closed import Graph
 from regrad.graph.errors import GraphError, explain, require
-from regrad.graph.node import Node, Type, argument, constant, items
-from regrad.graph.op import OPS, Example, Op, numerics, op
+from regrad.graph.node import OPS, Node, Type, argument, constant, items
+from regrad.graph.op import Example, Op, expansion, op, primitive
+from regrad.graph.sizes import (
+    Dim,
+    Shape,
+    Sizes,
+    broadcast_shapes,
+    hint,
+    identical,
+    is_open,
+    source_of,
+)
 from regrad.graph.source import (
     Layer,
     Scope,

@@ -3,7 +3,6 @@
 import threading
 from typing import Any
 
-import jax
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -21,7 +20,7 @@ class Cell:
         self.buffer: Any = np.array(value, order="C") if copy else np.asarray(value, order="C")
         self.type = Type(self.buffer.shape, self.buffer.dtype)
         self.name = name
-        self._device: jax.Device | None = None
+        self.device: Any = None  # where the buffer is, unless it is NumPy's
 
     def read(self) -> Node:
         """The value at the start of a call."""
@@ -41,11 +40,10 @@ class Cell:
                 f"and cannot take a value of shape {array.shape}."
             )
         with STATE_LOCK:
-            self.buffer, self._device = array, None
+            self.buffer, self.device = array, None
 
-    def on_device(self, device: jax.Device) -> jax.Array:
-        """The buffer itself. The caller holds `STATE_LOCK` and has enabled 64-bit types."""
-        if self._device is not device:
-            self.buffer = jax.device_put(self.buffer, device, may_alias=False)
-            self._device = device
+    def writable(self) -> NDArray[Any]:
+        """The buffer itself, as NumPy's. The caller holds `STATE_LOCK`."""
+        if not (isinstance(self.buffer, np.ndarray) and self.buffer.flags.writeable):
+            self.buffer, self.device = np.array(self.buffer), None
         return self.buffer

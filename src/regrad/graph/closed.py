@@ -5,7 +5,7 @@ import hashlib
 from collections.abc import Hashable, Iterator, Sequence
 
 from regrad.graph.listing import lines
-from regrad.graph.node import Node, argument
+from regrad.graph.node import Node
 from regrad.graph.traversal import ancestors
 
 
@@ -13,25 +13,34 @@ class Graph:
     """A function from `parameters` to `outputs`. Two graphs that compute alike are equal.
 
     Any nodes can serve as parameters. The graph is cut there, and keeps nothing behind them alive.
+    A list of nodes serves as one parameter.
     """
 
-    def __init__(self, parameters: Sequence[Node], outputs: Sequence[Node]) -> None:
-        self.parameters = tuple(argument(x.shape, x.dtype, x.name) for x in parameters)
-        new = dict(zip(parameters, self.parameters))
-        place = {node: index for index, node in enumerate(parameters)}
-        steps: list[Hashable] = [tuple(x.type for x in parameters)]
+    def __init__(self, parameters: Sequence[Node | list[Node]], outputs: Sequence[Node]) -> None:
+        groups = [x if isinstance(x, list) else [x] for x in parameters]
+        self.parameters = tuple(
+            x if x.op == "argument" else Node("argument", (), {}, x.single, x.name, x.source)
+            for x, *_ in groups
+        )
+        new = {x: parameter for group, parameter in zip(groups, self.parameters) for x in group}
         nodes: list[Node] = []
         for node in ancestors(outputs, new):
             if node.op in ("argument", "read"):
                 raise ValueError(f"{node!r}, made at {node.source}, is not among the arguments.")
             new[node] = node.with_inputs([new[x] for x in node.inputs])
-            place[node] = len(parameters) + len(nodes)
             nodes.append(new[node])
-            steps.append((node.op, tuple(place[x] for x in node.inputs), _settings(node)))
         self.nodes = tuple(nodes)
         self.outputs = tuple(new[x] for x in outputs)
-        self._key = (tuple(steps), tuple(place[x] for x in outputs))
-        self._hash = hash(self._key)
+
+    @functools.cached_property
+    def _key(self) -> tuple[object, ...]:
+        place = {node: index for index, node in enumerate((*self.parameters, *self.nodes))}
+        steps = [(x.op, tuple(place[y] for y in x.inputs), _settings(x)) for x in self.nodes]
+        return tuple(x.type for x in self.parameters), *steps, tuple(place[x] for x in self.outputs)
+
+    @functools.cached_property
+    def _hash(self) -> int:
+        return hash(self._key)
 
     def __str__(self) -> str:
         """A line for each node, with its name, scope and source."""
@@ -56,7 +65,7 @@ class Graph:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Graph) and self._key == other._key
+        return self is other or (isinstance(other, Graph) and self._key == other._key)
 
 
 def _settings(node: Node) -> Hashable:

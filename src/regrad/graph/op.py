@@ -1,35 +1,18 @@
-"""Ops: JAX functions that build nodes, and whose abstract evaluation is their type rule."""
+"""Ops. A primitive has a type rule and a kernel in each executor. Any other op is made of ops."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-import jax
-import numpy as np
-
+from regrad.graph.closed import Graph
 from regrad.graph.errors import GraphError, explain
-from regrad.graph.node import Node, Type, constant
+from regrad.graph.node import OPS, Node, Type, argument, constant
 from regrad.graph.source import user_line
 
-OPS: dict[str, Op] = {}
-
-
-@contextmanager
-def numerics() -> Iterator[None]:
-    """The JAX settings that ops are written for, whatever the host program has chosen."""
-    with (
-        jax.enable_x64(True),
-        jax.numpy_rank_promotion("allow"),
-        jax.numpy_dtype_promotion("standard"),
-        jax.disable_jit(False),
-        jax.transfer_guard("allow"),
-        jax.debug_nans(False),
-        jax.debug_infs(False),
-    ):
-        yield
+Function = Callable[..., Any]
+Settings = tuple[tuple[str, Hashable], ...]
 
 
 class Example:
@@ -40,63 +23,90 @@ class Example:
 
 
 class Op:
-    """Arrays are positional and attributes, which must be hashable, go by keyword."""
+    """Arrays are positional and attributes, which must be hashable, go by keyword.
+
+    A `composite` op's `function` takes nodes and builds its results from other ops. A primitive's
+    takes types and gives the types of the results. `elementwise` promises NumPy's broadcasting, and
+    that the op commutes with transposes.
+    """
 
     def __init__(
-        self, function: Callable[..., Any], examples: tuple[Example, ...], elementwise: bool
+        self, function: Function, examples: Sequence[Example], composite: bool, elementwise: bool
     ) -> None:
-        self.function, self.examples, self.elementwise = function, examples, elementwise
-        self.__doc__ = function.__doc__
+        self.function, self.examples = function, examples
+        self.composite, self.elementwise = composite, elementwise
+        self.name, self.__doc__ = function.__name__, function.__doc__
+        self.pullback: Function | None = None
+        if self.name in OPS:
+            raise ValueError(f"There is already an op called {self.name}.")
+        OPS[self.name] = self
 
     def __repr__(self) -> str:
-        return self.function.__name__
+        return self.name
 
     def __call__(self, *operands: Node | float, **attributes: Any) -> Node:
         """Build a node. A Python number takes the type of the last operand that is a node."""
-        like = next((x.dtype for x in reversed(operands) if isinstance(x, Node)), None)
-        inputs = tuple(x if isinstance(x, Node) else constant(x, like) for x in operands)
+        inputs: Any = operands
+        if not all(type(x) is Node for x in operands):
+            like = next((x.dtype for x in reversed(operands) if isinstance(x, Node)), None)
+            inputs = tuple(x if isinstance(x, Node) else constant(x, like) for x in operands)
         try:
-            result = _result_type(self, tuple(x.single for x in inputs), tuple(attributes.items()))
+            result = _result_type(self, tuple([x.single for x in inputs]), (*attributes.items(),))
         except (TypeError, ValueError, IndexError) as error:
+            cause = error.__cause__ if isinstance(error, GraphError) and error.__cause__ else error
             found = [(f"{x.name or x.op} is {x.type}", x.source) for x in inputs]
-            fix = getattr(error, "fix", "Change the operands so that their shapes and types agree.")
-            raise GraphError(explain(f"{self}: {error}", user_line(), found, fix)) from None
+            fix = getattr(cause, "fix", "Change the operands so that their shapes and types agree.")
+            raise GraphError(explain(f"{self}: {cause}", user_line(), found, fix)) from cause
         return Node(self, inputs, attributes, result)
 
+    def slope(self, rule: Function) -> Function:
+        """Define the gradient, as `rule(index, g, y, *operands, **attributes)`.
 
-@functools.lru_cache(maxsize=2048)
-def _result_type(
-    op: Op, types: tuple[Type, ...], attributes: tuple[tuple[str, Any], ...]
-) -> Type | list[Type]:
-    with numerics():
-        result = jax.eval_shape(
-            functools.partial(op.function, **dict(attributes)),
-            *(jax.ShapeDtypeStruct(*kind) for kind in types),
-        )
-    if isinstance(result, tuple | list):
-        return [Type(part.shape, np.dtype(part.dtype)) for part in result]
-    return Type(result.shape, np.dtype(result.dtype))
+        It gives the gradient for the operand at `index`, or None for zero, from the gradient `g` of
+        the result `y`. Where there are several results, `g` is a list in which None stands for
+        zero, and `y` is None. An elementwise op may leave its gradient in the shape of `y`.
+        """
+        self.pullback = rule
+        return rule
 
+    def slopes(self, *rules: Function | None) -> Op:
+        """The same with a rule `(g, y, *operands, **attributes)` for each of the first operands."""
 
-def _inlined(function: Callable[..., Any]) -> Callable[..., Any]:
-    """jax.numpy's functions are jitted, and JAX keeps their trace for every shape, for ever."""
+        def rule(index: int, *nodes: Any, **attributes: Any) -> Node | None:
+            chosen = rules[index] if index < len(rules) else None
+            return chosen and chosen(*nodes, **attributes)
 
-    @functools.wraps(function)
-    def inlined(*operands: Any, **attributes: Any) -> Any:
-        with jax.disable_jit():
-            return function(*operands, **attributes)
-
-    return inlined
+        self.slope(rule)
+        return self
 
 
-def op(*examples: Example, elementwise: bool = False) -> Callable[[Callable[..., Any]], Op]:
-    """Define an op by its JAX function. `elementwise` promises that it commutes with transposes."""
+@functools.lru_cache(maxsize=4096)
+def _result_type(op: Op, types: tuple[Type, ...], settings: Settings) -> Type | list[Type]:
+    if not op.composite:
+        return op.function(*types, **dict(settings))
+    graph, several = _expanded(op, types, settings)
+    return [x.single for x in graph.outputs] if several else graph.outputs[0].single
 
-    def define(function: Callable[..., Any]) -> Op:
-        name = function.__name__
-        if name in OPS:
-            raise ValueError(f"There is already an op called {name}.")
-        OPS[name] = Op(_inlined(function) if elementwise else function, examples, elementwise)
-        return OPS[name]
 
-    return define
+@functools.lru_cache(maxsize=1024)
+def _expanded(op: Op, types: tuple[Type, ...], settings: Settings) -> tuple[Graph, bool]:
+    operands = [argument(*kind) for kind in types]
+    found = op.function(*operands, **dict(settings))
+    several = not isinstance(found, Node)
+    return Graph(operands, found if several else [found]), several
+
+
+def expansion(node: Node) -> Graph:
+    """What the node of a composite op computes from its inputs."""
+    types = tuple([x.single for x in node.inputs])
+    return _expanded(node.op, types, (*node.attributes.items(),))[0]
+
+
+def op(*examples: Example, elementwise: bool = False) -> Callable[[Function], Op]:
+    """Define an op by a function of nodes. Its type and its gradient follow from that."""
+    return lambda function: Op(function, examples, True, elementwise)
+
+
+def primitive(*examples: Example, elementwise: bool = False) -> Callable[[Function], Op]:
+    """Define an op by its type rule."""
+    return lambda function: Op(function, examples, False, elementwise)

@@ -1,9 +1,9 @@
 """Every op, each defined once. Calling one on nodes builds a node."""
 
-import regrad._load_jax
+from regrad.ops import convolution, elementwise, placement, pooling
 from regrad.ops.alignment import ctc_loss, edit_distance
 from regrad.ops.callback import callback
-from regrad.ops.checking import checked
+from regrad.ops.checking import all_hold, checked
 from regrad.ops.control import grad, row_grad, scan, transform
 from regrad.ops.convolution import convolve, convolve_transposed, same_padding
 from regrad.ops.elementwise import (
@@ -16,12 +16,16 @@ from regrad.ops.elementwise import (
     atanh,
     cast,
     clip,
+    clip_gradient,
+    converted,
     cos,
     cosh,
     divide,
     elu,
     equal,
+    erf,
     exp,
+    expm1,
     floor,
     floor_divide,
     floored_log,
@@ -32,6 +36,7 @@ from regrad.ops.elementwise import (
     less,
     less_equal,
     log,
+    log1p,
     log_add_exp,
     logical_and,
     logical_not,
@@ -47,6 +52,7 @@ from regrad.ops.elementwise import (
     reciprocal_or_zero,
     relu,
     remainder,
+    rsqrt,
     sigmoid,
     sign,
     sin,
@@ -57,11 +63,9 @@ from regrad.ops.elementwise import (
     straight_through_sign,
     subtract,
     tan,
-    tan_sloped_at_result,
     tanh,
     where,
 )
-from regrad.ops.gradient_clipping import clip_gradient
 from regrad.ops.indexing import (
     add_rows,
     densify,
@@ -73,7 +77,7 @@ from regrad.ops.indexing import (
     take_along,
     top_k,
 )
-from regrad.ops.linear import contract
+from regrad.ops.linear import contract, solve
 from regrad.ops.normalization import batch_norm, normalize, track_statistics
 from regrad.ops.pooling import average_pool, max_pool, max_unpool, region_max_pool
 from regrad.ops.random import RANDOM, choose, draw, dropout, expected_picks, substream
@@ -92,6 +96,7 @@ from regrad.ops.reduce import (
     reduce_prod,
     reduce_sum,
     softmax,
+    total,
 )
 from regrad.ops.sequence import length_mask, put_steps, shift, take_steps, true_positions
 from regrad.ops.shape import (
@@ -106,9 +111,9 @@ from regrad.ops.shape import (
     pad,
     reshape,
     slice_axis,
+    split,
     step_range,
     transpose,
     unstack,
+    zeros,
 )
-from regrad.ops.solve import solve
-from regrad.ops.special import erf

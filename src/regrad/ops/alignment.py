@@ -1,109 +1,44 @@
 """Comparing sequences that are not aligned. Inputs are padded and time-major."""
 
-import jax
-import jax.numpy as jnp
-from jax import Array, lax
+import numpy as np
 
-from regrad.graph import Example, op
-
-_IMPOSSIBLE = -1e30
+from regrad.graph import Example, Type, primitive
 
 
-def _compact(values: Array, keep: Array, fill: Array | int) -> Array:
-    return jnp.where(jnp.sort(~keep), fill, values[jnp.argsort(~keep, stable=True)])
-
-
-@op(
+@primitive(
     Example(
         (4, 1, 3), [[1], [1], [0], [0]], [[True], [False], [True], [False]], [4], blank=2, delay=-1
     )
 )
 def ctc_loss(
-    scores: Array, labels: Array, starts: Array, lengths: Array, *, blank: int, delay: int
-) -> Array:
+    scores: Type, labels: Type, starts: Type, lengths: Type, *, blank: int, delay: int
+) -> Type:
     """For each sequence, minus the log-probability of its labels over all alignments.
 
     The labels are those of the frames where `starts` holds. With a `delay` of zero or more, a
     label must be over that many frames after the next one starts.
     """
-
-    def one(scores: Array, labels: Array, starts: Array, length: Array) -> Array:
-        frames = jnp.arange(len(labels), dtype=jnp.int32)
-        starts = starts & (frames < length)
-        count = starts.sum()
-        # States alternate: blank, label, blank, ..., blank.
-        symbols = jnp.full(2 * len(labels) + 1, blank).at[1::2].set(_compact(labels, starts, blank))
-        states = jnp.arange(len(symbols))
-        begins = jnp.append(_compact(frames, starts, length), jnp.stack([length, length]))
-        deadline = begins[states // 2 + 1] + delay - (symbols == blank)
-        skips = (symbols != blank) & (symbols != jnp.roll(symbols, 2))
-        live = (frames < length)[:, None]
-        chances = jax.nn.log_softmax(jnp.where(live, scores, 0))[:, symbols]
-
-        def advance(alpha: Array, now: tuple[Array, Array]) -> tuple[Array, None]:
-            frame, chance = now
-            before = jnp.pad(alpha, (2, 0), constant_values=_IMPOSSIBLE)
-            ways = jnp.stack([alpha, before[1:-1], jnp.where(skips, before[:-2], _IMPOSSIBLE)])
-            new = jax.nn.logsumexp(ways, 0) + chance
-            if delay >= 0:
-                new = jnp.where(frame > deadline, _IMPOSSIBLE, new)
-            return jnp.where(frame < length, new, alpha), None
-
-        opening = jnp.where(states < 2, chances[0], _IMPOSSIBLE)
-        alpha = lax.scan(advance, opening, (frames[1:], chances[1:]))[0]
-        ending = (states == 2 * count) | (states == 2 * count - 1)
-        return jnp.where(length > 0, -jax.nn.logsumexp(jnp.where(ending, alpha, _IMPOSSIBLE)), 0)
-
-    return jax.vmap(one, (1, 1, 1, 0))(scores, labels, starts, lengths)
+    return scores.like(lengths.shape)
 
 
-@op(
+@primitive(
     Example(
         [[0], [1], [1]], [3], [[0], [2]], [2], penalties=(1.0, 1.0, 1.0), squash=True, ignore=(3,)
     )
 )
 def edit_distance(
-    left: Array,
-    left_lengths: Array,
-    right: Array,
-    right_lengths: Array,
+    left: Type,
+    left_lengths: Type,
+    right: Type,
+    right_lengths: Type,
     *,
     penalties: tuple[float, float, float],
     squash: bool,
     ignore: tuple[int, ...],
-) -> tuple[Array, Array]:
+) -> list[Type]:
     """For each pair: the edits on the cheapest way from left to right, and the right's length.
 
     `penalties` price a substitution, a deletion and an insertion. `squash` first merges runs of
     one token, and `ignore` then drops tokens.
     """
-    substitute, delete, insert = penalties
-
-    def tidy(tokens: Array, length: Array) -> tuple[Array, Array]:
-        keep = (jnp.arange(len(tokens)) < length) & ~jnp.isin(tokens, jnp.array(ignore, jnp.int32))
-        if squash:
-            keep &= (tokens != jnp.roll(tokens, 1)).at[0].set(True)
-        return _compact(tokens, keep, -1), keep.sum(dtype=jnp.int32)
-
-    def step(price: float) -> Array:
-        return jnp.array([price, 1], jnp.float32)  # a cell of the table is (cost, edits)
-
-    def one(a: Array, a_length: Array, b: Array, b_length: Array) -> tuple[Array, Array]:
-        (a, rows), (b, columns) = tidy(a, a_length), tidy(b, b_length)
-
-        def cell(before: Array, now: tuple[Array, Array, Array]) -> tuple[Array, Array]:
-            same, corner, above = now
-            s, d, i = corner + step(substitute), above + step(delete), before + step(insert)
-            best = jnp.where((s[0] <= d[0]) & (s[0] <= i[0]), s, jnp.where(d[0] < i[0], d, i))
-            best = jnp.where(same, corner, best)
-            return best, best
-
-        def row(above: Array, token: Array) -> tuple[Array, Array]:
-            edge = above[0] + step(delete)
-            rest = lax.scan(cell, edge, (b == token, above[:-1], above[1:]))[1]
-            return jnp.concatenate([edge[None], rest]), jnp.append(edge[1], rest[:, 1])[columns]
-
-        top = jnp.arange(len(b) + 1, dtype=jnp.float32)[:, None] * step(insert)
-        return jnp.append(top[columns, 1], lax.scan(row, top, a)[1])[rows], columns
-
-    return jax.vmap(one, (1, 0, 1, 0))(left, left_lengths, right, right_lengths)
+    return [Type(left_lengths.shape, np.dtype(kind)) for kind in (np.float32, np.int32)]

@@ -1,17 +1,14 @@
-"""Python code inside a compiled loop. Outside loops, front ends cut the program instead."""
+"""Python code inside a loop. Outside loops, front ends cut the program instead."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
 from numpy.typing import NDArray
 
-from regrad.graph import Type, op
+from regrad.graph import Node, Type, items, primitive
+from regrad.ops.shape import zeros
 
 Arrays = Sequence[NDArray[Any]]
 
@@ -21,7 +18,7 @@ class Host:
 
     def __init__(self) -> None:
         self._turn = threading.Lock()
-        self._failure: BaseException | None = None
+        self.failure: BaseException | None = None  # XLA's threads leave it here
 
     def forward(self, inputs: Arrays) -> Arrays:
         raise NotImplementedError
@@ -34,55 +31,28 @@ class Host:
     def serving(self) -> Iterator[None]:
         """Serve one call of a program, and then raise what this host raised in it."""
         with self._turn:
-            self._failure = None
+            self.failure = None
             yield
-            if self._failure:
-                raise self._failure
+            if self.failure:
+                raise self.failure
 
 
-def _call(
-    host: Host, function: Callable[[Arrays], Arrays], inputs: Sequence[Array], types: list[Type]
-) -> Any:
-    # Callbacks run on XLA's threads, where 64-bit types are off, so doubles cross as word pairs.
-    wide = [x.dtype == np.float64 for x in inputs]
-
-    def run(*arrays: Any) -> list[NDArray[Any]]:
-        given = [np.array(x).view(np.float64)[..., 0] if w else x for x, w in zip(arrays, wide)]
-        results = [np.zeros(*kind) for kind in types]
-        try:
-            if not host._failure:
-                values = function([np.array(x) for x in given])
-                for result, value in zip(results, values, strict=True):
-                    result[...] = value
-        except BaseException as error:  # XLA would swallow its type; the program raises it again
-            host._failure = error
-        return [x[..., None].view(np.uint32) if x.dtype == np.float64 else x for x in results]
-
-    shapes = [
-        jax.ShapeDtypeStruct(*(((*t.shape, 2), np.uint32) if t.dtype == np.float64 else t))
-        for t in types
-    ]
-    words = [lax.bitcast_convert_type(x, jnp.uint32) if w else x for x, w in zip(inputs, wide)]
-    results = jax.pure_callback(run, shapes, *words)
-    return tuple(lax.bitcast_convert_type(x, t.dtype) for x, t in zip(results, types))
-
-
-@op()
-def callback(*inputs: Array, host: Host, types: tuple[Type, ...]) -> tuple[Array, ...]:
+@primitive()
+def callback(*inputs: Type, host: Host, types: tuple[Type, ...]) -> list[Type]:
     """The results of `host`, which have the given types."""
-    floats = [jnp.issubdtype(x.dtype, jnp.floating) for x in inputs]
-    slopes = [Type(x.shape, x.dtype) for x, flag in zip(inputs, floats) if flag]
+    return list(types)
 
-    @jax.custom_vjp
-    def call(*arrays: Array) -> Any:
-        return _call(host, host.forward, arrays, list(types))
 
-    def backward(arrays: tuple[Array, ...], cotangents: tuple[Array, ...]) -> Any:
-        def pull(both: Arrays) -> Arrays:
-            return host.backward(both[: len(floats)], both[len(floats) :])
+@primitive()
+def callback_slopes(*both: Type, host: Host, count: int) -> list[Type]:
+    """The host's gradients, from its `count` inputs and the gradients of its results."""
+    return [x for x in both[:count] if x.dtype.kind == "f"]
 
-        found = iter(_call(host, pull, (*arrays, *cotangents), slopes))
-        return tuple(next(found) if flag else None for flag in floats)
 
-    call.defvjp(lambda *arrays: (call(*arrays), arrays), backward)
-    return call(*inputs)
+@callback.slope
+def _(
+    index: int, g: Sequence[Node | None], y: None, *inputs: Node, host: Host, types: Sequence[Type]
+) -> Node:
+    given = (part or zeros(kind) for part, kind in zip(g, types))
+    found = items(callback_slopes(*inputs, *given, host=host, count=len(inputs)))
+    return found[sum(x.dtype.kind == "f" for x in inputs[:index])]

@@ -1,201 +1,100 @@
 """Pooling. Windows, strides and padding are given for every axis; negative padding crops."""
 
-import functools
 import math
+from typing import Any
 
-import jax
-import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
+from regrad.graph import Example, Node, Shape, Type, constant, identical, op, primitive, require
+from regrad.ops.elementwise import converted, maximum, minimum
+from regrad.ops.shape import INDEX, Widths, positions
 
-from regrad.graph import Example, op
-from regrad.ops.elementwise import divide
-
-Sizes = tuple[int, ...]
-Padding = tuple[tuple[int, int], ...]
-
-# Strided slices beat XLA's own pooling several times over, until there are too many to compile.
-_MOST_SLICES = 32
 _OVERLAPPING = {"window": (1, 3, 2), "strides": (1, 2, 2), "padding": ((0, 0), (1, 1), (0, -1))}
 _WIDE = {"window": (1, 6, 6), "strides": (1, 1, 1), "padding": ((0, 0),) * 3}
 
 
-def _padded(x: Array, padding: Padding, value: float) -> Array:
-    return lax.pad(x, jnp.asarray(value, x.dtype), [(low, high, 0) for low, high in padding])
+def window_counts(sizes: Shape, window: Shape, strides: Shape, padding: Widths) -> Shape:
+    axes = zip(sizes, window, strides, padding, strict=True)
+    return tuple(max((n + sum(pair) - size) // step + 1, 0) for n, size, step, pair in axes)
 
 
-def _along(axis: int, sizes: Sizes) -> Sizes:
-    return tuple(size if place == axis else 1 for place, size in enumerate(sizes))
+def _pooled(x: Type, **geometry: Any) -> Type:
+    return x.like(window_counts(x.shape, **geometry))
 
 
-def _taps(x: Array, window: Sizes, strides: Sizes) -> list[Array]:
-    """For each place in the window, the element at that place in every window."""
-    spans = [(n - size) // step * step + 1 for n, size, step in zip(x.shape, window, strides)]
-    return [
-        lax.slice(x, place, [at + span for at, span in zip(place, spans)], strides)
-        for place in np.ndindex(*window)
-    ]
-
-
-def _first_maximum(x: Array, window: Sizes, strides: Sizes) -> tuple[Array, Array]:
-    best, *others = _taps(x, window, strides)
-    winner = jnp.zeros(best.shape, jnp.int32)
-    for index, tap in enumerate(others, 1):
-        best, winner = jnp.maximum(best, tap), jnp.where(tap > best, index, winner)
-    return best, winner
-
-
-def _to_winners(g: Array, winner: Array, window: Sizes, strides: Sizes, shape: Sizes) -> Array:
-    """Send each window's value to its winner.
-
-    Inputs that are equal modulo the stride form a phase, which is a sum of shifted copies of `g`.
-    Interleaving the phases then needs no scatter.
-    """
-    winner, g = lax.optimization_barrier((winner, g))
-    extra = [(size - 1) // step for size, step in zip(window, strides)]
-    grid = [n + more for n, more in zip(g.shape, extra)]
-    phases = {phase: jnp.zeros(grid, g.dtype) for phase in np.ndindex(*strides)}
-    for index, place in enumerate(np.ndindex(*window)):
-        shifts, phase = zip(*map(divmod, place, strides))
-        widths = tuple((shift, more - shift) for shift, more in zip(shifts, extra))
-        phases[phase] += _padded(jnp.where(winner == index, g, 0), widths, 0)
-    parts = list(phases.values())
-    for axis in reversed(range(g.ndim)):
-        step = strides[axis]
-        parts = [jnp.stack(parts[i : i + step], axis + 1) for i in range(0, len(parts), step)]
-    whole = parts[0].reshape([n * step for n, step in zip(grid, strides)])
-    return _padded(whole, tuple((0, want - have) for want, have in zip(shape, whole.shape)), 0)
-
-
-@functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2, 3))
-def _sliced_maximum(x: Array, window: Sizes, strides: Sizes, shape: Sizes) -> Array:
-    return functools.reduce(jnp.maximum, _taps(x, window, strides))
-
-
-def _sliced_forward(x: Array, window: Sizes, strides: Sizes, shape: Sizes) -> tuple[Array, Array]:
-    # The value comes from the function itself, so that higher derivatives break ties alike.
-    return _sliced_maximum(x, window, strides, shape), _first_maximum(x, window, strides)[1]
-
-
-_sliced_maximum.defvjp(
-    _sliced_forward,
-    lambda window, strides, shape, winner, g: (_to_winners(g, winner, window, strides, shape),),
-)
-
-
-@op(Example((2, 5, 5), **_OVERLAPPING), Example((1, 7, 6), **_WIDE))
-def max_pool(x: Array, *, window: Sizes, strides: Sizes, padding: Padding) -> Array:
+@primitive(Example((2, 5, 5), **_OVERLAPPING), Example((1, 7, 6), **_WIDE))
+def max_pool(x: Type, *, window: Shape, strides: Shape, padding: Widths) -> Type:
     """Padding never wins, and the first of equal elements gets the gradient."""
-    x = _padded(x, padding, -np.inf)
-    strides = tuple(1 if n == size else step for n, size, step in zip(x.shape, window, strides))
-    if max(math.prod(window), math.prod(strides)) <= _MOST_SLICES:
-        return _sliced_maximum(x, window, strides, x.shape)
-    # One axis at a time. Taking the last first keeps the order among equal elements.
-    for axis in reversed(range(x.ndim)):
-        sizes, steps = _along(axis, window), _along(axis, strides)
-        if max(window[axis], strides[axis]) <= _MOST_SLICES:
-            x = _sliced_maximum(x, sizes, steps, x.shape)
-        elif window[axis] == x.shape[axis]:
-            x = jnp.take_along_axis(x, jnp.argmax(x, axis, keepdims=True), axis)
-        else:
-            x = lax.reduce_window(x, -np.inf, lax.max, sizes, steps, "VALID")
-    return x
+    return _pooled(x, window=window, strides=strides, padding=padding)
 
 
-@op(
+@primitive(Example((2, 3, 2), (2, 5, 5), **_OVERLAPPING))
+def to_maxima(values: Type, x: Type, **geometry: Any) -> Type:
+    """Add each window's value where that window of `x` has its first maximum."""
+    return values.like(x.shape)
+
+
+@primitive(Example((2, 5, 5), (2, 5, 5), **_OVERLAPPING))
+def at_maxima(values: Type, x: Type, **geometry: Any) -> Type:
+    """The transpose of `to_maxima`."""
+    return _pooled(values, **geometry)
+
+
+@primitive(
     Example((2, 2), (2, 4), window=(1, 2), strides=(1, 2), padding=((0, 0), (0, 0))),
     Example((2, 2), (2, 5), window=(1, 2), strides=(1, 3), padding=((0, 0), (0, 0))),
 )
-def max_unpool(
-    pooled: Array, x: Array, *, window: Sizes, strides: Sizes, padding: Padding
-) -> Array:
+def max_unpool(pooled: Type, x: Type, **geometry: Any) -> Type:
     """Put each pooled value where the maximum of its window of `x` is, and zero elsewhere.
 
     An element that wins several windows takes the value of the last, and gives all its gradient.
     """
-    padded = _padded(lax.stop_gradient(x), padding, -np.inf)
-    winner = _first_maximum(padded, window, strides)[1]
-    if window == strides and math.prod(window) <= _MOST_SLICES:
-        # Each window is a block of the result.
-        places = np.arange(math.prod(window)).reshape(np.ravel([[1] * x.ndim, window], "F"))
-        between = range(1, 2 * x.ndim, 2)
-        blocks = jnp.where(
-            jnp.expand_dims(winner, between) == places, jnp.expand_dims(pooled, between), 0
-        ).reshape(np.multiply(pooled.shape, window))
-        rest = [(-low, n + low - m) for (low, _), n, m in zip(padding, x.shape, blocks.shape)]
-        return _padded(blocks, tuple(rest), 0)
-    numbers = _padded(jnp.arange(x.size, dtype=jnp.int32).reshape(x.shape), padding, x.size)
-    chosen = lax.select_n(winner, *_taps(numbers, window, strides)).ravel()
-    windows = jnp.arange(chosen.size, dtype=jnp.int32)
-    owner = jnp.full(x.size, -1, jnp.int32).at[chosen].max(windows, mode="drop")
-    values, fixed = pooled.ravel(), lax.stop_gradient(pooled).ravel()
-    last = jnp.where(owner < 0, 0, fixed[owner])
-    return last.at[chosen].add(values - fixed, mode="drop").reshape(x.shape)
+    fits = pooled.shape == _pooled(x, **geometry).shape
+    require(fits, "the values do not match the windows", fix="Pool with the same settings.")
+    return pooled.like(x.shape)
+
+
+max_pool.slopes(lambda g, y, x, **geometry: to_maxima(g, x, **geometry))
+to_maxima.slopes(lambda g, y, values, x, **geometry: at_maxima(g, x, **geometry))
+at_maxima.slopes(lambda g, y, values, x, **geometry: to_maxima(g, x, **geometry))
+max_unpool.slopes(lambda g, y, pooled, x, **geometry: at_maxima(g, x, **geometry))
+
+
+@primitive(Example((2, 5, 5), **_OVERLAPPING))
+def sum_pool(x: Type, **geometry: Any) -> Type:
+    return _pooled(x, **geometry)
+
+
+@primitive(Example((2, 3, 2), shape=(2, 5, 5), **_OVERLAPPING))
+def spread_windows(values: Type, *, shape: Shape, **geometry: Any) -> Type:
+    """The transpose of `sum_pool`."""
+    return values.like(shape)
+
+
+sum_pool.slopes(lambda g, y, x, **geometry: spread_windows(g, shape=x.shape, **geometry))
+spread_windows.slopes(lambda g, y, values, shape, **geometry: sum_pool(g, **geometry))
 
 
 @op(Example((2, 5, 5), count_padding=False, **_OVERLAPPING), Example((1, 6, 6), **_WIDE))
 def average_pool(
-    x: Array, *, window: Sizes, strides: Sizes, padding: Padding, count_padding: bool = True
-) -> Array:
-    padded = _padded(x, padding, 0)
-    if all(size in (1, n) for n, size in zip(padded.shape, window)):
-        total = padded.sum([axis for axis, size in enumerate(window) if size > 1], keepdims=True)
-        total = lax.slice(total, (0,) * x.ndim, total.shape, strides)
-    else:
-        total = padded
-        for axis in range(x.ndim):
-            sizes, steps = _along(axis, window), _along(axis, strides)
-            if max(*sizes, *steps) > 1:
-                total = lax.reduce_window(total, 0.0, lax.add, sizes, steps, "VALID")
-    counts: np.ndarray = np.array(math.prod(window))
-    if not count_padding:
-        counts = np.array(1)
-        for axis, (low, high) in enumerate(padding):
-            starts = (
-                np.arange(total.shape[axis] if low > 0 or high > 0 else 1) * strides[axis] - low
-            )
-            inside = np.minimum(starts + window[axis], x.shape[axis]) - np.maximum(starts, 0)
-            counts = counts[..., None] * np.maximum(inside, 1)
-    return divide.function(total, jnp.asarray(counts, x.dtype))
+    x: Node, *, window: Shape, strides: Shape, padding: Widths, count_padding: bool = True
+) -> Node:
+    sums = sum_pool(x, window=window, strides=strides, padding=padding)
+    if count_padding:
+        return sums / math.prod(window)
+    counts = constant(1, INDEX)
+    for axis, (size, pair) in enumerate(zip(window, padding)):
+        if identical(pair, (0, 0)):
+            counts = counts * size
+        else:
+            starts = positions(sums.shape[axis], axis, x.ndim) * strides[axis] - pair[0]
+            counts = counts * maximum(minimum(starts + size, x.shape[axis]) - maximum(starts, 0), 1)
+    return sums / converted(counts, x.dtype)
 
 
-@op(Example((1, 2, 5, 5), [[[0, 0, 2, 3], [1, 2, 9, 4]]], grid=(2, 2), scale=1.0))
-def region_max_pool(images: Array, boxes: Array, *, grid: Sizes, scale: float) -> Array:
+@primitive(Example((1, 2, 5, 5), [[[0, 0, 2, 3], [1, 2, 9, 4]]], grid=(2, 2), scale=1.0))
+def region_max_pool(images: Type, boxes: Type, *, grid: Shape, scale: float) -> Type:
     """Pool boxes (batch, box, [x1, y1, x2, y2]) of images to (batch, box, channel, *grid).
 
     Corners are inclusive, and are rounded after scaling. A cell outside the image gives zero.
     """
-    batch, channels, height, width = images.shape
-    pixels = jnp.moveaxis(images, 1, -1).reshape(-1, channels)
-    fixed, nowhere = lax.stop_gradient(pixels), len(pixels)
-
-    def cells(low: Array, high: Array, count: int, size: int) -> tuple[Array, Array]:
-        step = divide.function(jnp.maximum(high - low + 1, 1), jnp.asarray(count, low.dtype))
-        edges = jnp.arange(count + 1, dtype=jnp.float32) * step
-        starts, ends = jnp.floor(edges[:-1]) + low, jnp.ceil(edges[1:]) + low
-        return jnp.clip(starts, 0, size).astype(jnp.int32), jnp.clip(ends, 0, size).astype(
-            jnp.int32
-        )
-
-    def winners(region: tuple[Array, Array]) -> Array:
-        """Visit the pixels of all cells in step, so the work is the area of the box."""
-        image, box = region[0], region[1].astype(jnp.float32) * scale
-        x1, y1, x2, y2 = jnp.trunc(box + jnp.sign(box) / 2)
-        (top, bottom), (left, right) = cells(y1, y2, grid[0], height), cells(x1, x2, grid[1], width)
-        across = (right - left).max()
-
-        def visit(index: Array, state: tuple[Array, Array]) -> tuple[Array, Array]:
-            (best, winner), y, x = state, top + index // across, left + index % across
-            place = (image * height + y[:, None]) * width + x
-            inside, value = (y < bottom)[:, None] & (x < right), fixed.at[place].get(mode="clip")
-            better = inside[..., None] & ((value > best) | (winner == nowhere))
-            return jnp.where(better, value, best), jnp.where(better, place[..., None], winner)
-
-        shape = (*grid, channels)
-        first = jnp.zeros(shape, images.dtype), jnp.full(shape, nowhere, jnp.int32)
-        return lax.fori_loop(jnp.int32(0), (bottom - top).max() * across, visit, first)[1]
-
-    owners = jnp.arange(batch, dtype=jnp.int32).repeat(boxes.shape[1])
-    found = lax.map(winners, (owners, lax.stop_gradient(boxes).reshape(-1, 4)))
-    pooled = pixels.at[found, jnp.arange(channels)].get(mode="fill", fill_value=0)
-    return jnp.moveaxis(pooled, -1, 1).reshape(*boxes.shape[:2], channels, *grid)
+    _, channels, _, _ = images.shape
+    return images.like((*boxes.shape[:2], channels, *grid))

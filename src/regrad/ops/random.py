@@ -1,46 +1,73 @@
 """Random draws.
 
 A stream is a seed and a position, as unsigned 64-bit integers. Element `i` of a draw is number
-`position + i` of that seed, so two draws in a row equal one of twice the size.
+`position + i` of that seed, so two draws in a row equal one of twice the size. The numbers are
+those of SplitMix64 (Steele, Lea and Flood, 2014), which is integer arithmetic in any executor.
 """
 
 import math
 from typing import Any
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
 
-from regrad.graph import Example, op, require
+from regrad.graph import Example, Node, Shape, constant, items, op, require
+from regrad.ops.control import scan
+from regrad.ops.elementwise import (
+    converted,
+    cos,
+    expm1,
+    log,
+    log1p,
+    shift_right,
+    sqrt,
+    stop_gradient,
+    where,
+    xor,
+)
+from regrad.ops.indexing import search_sorted, top_k
+from regrad.ops.reduce import cumulative_sum, total
+from regrad.ops.shape import iota, reshape, step_range, transpose, unstack
 
 _STREAM = np.array([1, 2], np.uint64)
 _DRAW = {"shape": (2, 3), "dtype": np.dtype("float32")}
+_GOLDEN = 0x9E3779B97F4A7C15
 
 
-def _uniform(stream: Array, shape: tuple[int, ...], dtype: Any) -> Array:
+def _mixed(x: Node) -> Node:
+    x = xor(x, shift_right(x, 30)) * 0xBF58476D1CE4E5B9
+    x = xor(x, shift_right(x, 27)) * 0x94D049BB133111EB
+    return xor(x, shift_right(x, 31))
+
+
+def _bits(stream: Node, shape: Shape) -> Node:
+    seed, position = items(unstack(stream))
+    steps = converted(iota(size=math.prod(shape)), np.uint64) * _GOLDEN
+    return reshape(_mixed(steps + (_mixed(seed) + (position + 1) * _GOLDEN)), shape=shape)
+
+
+def _fraction(bits: Node, dtype: Any) -> Node:
     """Strictly between 0 and 1."""
-    algorithm, digits = lax.RandomAlgorithm.RNG_THREE_FRY, jnp.finfo(dtype).nmant
-    bits = lax.rng_bit_generator(stream, (math.prod(shape),), jnp.uint64, algorithm)[1]
-    top = (bits >> (64 - digits)).astype(jnp.int32 if digits < 32 else jnp.int64)
-    return ((top.astype(dtype) + 0.5) / 2**digits).reshape(shape)
+    digits = np.finfo(dtype).nmant
+    top = converted(shift_right(bits, 64 - digits), np.int32 if digits < 32 else np.int64)
+    return (converted(top, dtype) + 0.5) * 2.0**-digits
 
 
 @op(Example(_STREAM, 3))
-def substream(stream: Array, index: Array) -> Array:
+def substream(stream: Node, index: Node) -> Node:
     """An unrelated stream for each index."""
-    odd = jnp.uint64(0x9E3779B97F4A7C15)
-    return stream.at[0].add((index.astype(jnp.uint64) + 1) * odd)
+    return stream + (converted(index, np.uint64) + 1) * constant([_GOLDEN, 0], np.uint64)
 
 
 @op(*(Example(_STREAM, kind=k, **_DRAW) for k in ("uniform", "normal", "gumbel")))
-def draw(stream: Array, *, kind: str, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+def draw(stream: Node, *, kind: str, shape: Shape, dtype: np.dtype[Any]) -> Node:
     """Numbers from the standard uniform, normal or Gumbel distribution."""
-    values = _uniform(stream, shape, jnp.promote_types(dtype, jnp.float32))
-    if kind == "normal":
-        values = math.sqrt(2) * lax.erf_inv(2 * values - 1)
+    bits, wide = _bits(stream, shape), np.promote_types(dtype, np.float32)
+    values = _fraction(bits, wide)
+    if kind == "normal":  # Box and Muller's
+        values = sqrt(-2 * log(values)) * cos(math.pi * _fraction(_mixed(bits), wide))
     elif kind == "gumbel":
-        values = -jnp.log(-jnp.log(values))
-    return values.astype(dtype)
+        values = -log(-log(values))
+    return converted(values, dtype)
 
 
 @op(
@@ -48,14 +75,14 @@ def draw(stream: Array, *, kind: str, shape: tuple[int, ...], dtype: np.dtype[An
     Example((2, 3, 4), _STREAM, 0.25, shared=(1,), order=(2, 0, 1), rescale=False),
 )
 def dropout(
-    x: Array,
-    stream: Array,
-    rate: Array,
+    x: Node,
+    stream: Node,
+    rate: Node,
     *,
     shared: tuple[int, ...] = (),
     order: tuple[int, ...] | None = None,
     rescale: bool = True,
-) -> Array:
+) -> Node:
     """Zero each element with the chance `rate`, and if `rescale`, keep the expected value.
 
     One mask serves all along the `shared` axes. It takes its numbers with its axes in `order`.
@@ -63,45 +90,47 @@ def dropout(
     require(rate.dtype.kind == "f", "the rate is no float", fix="Pass it as a node of floats.")
     order = order or tuple(range(x.ndim))
     sizes = tuple(1 if axis in shared else x.shape[axis] for axis in order)
-    noise = _uniform(stream, sizes, jnp.float32).transpose(np.argsort(order))
-    rate = lax.stop_gradient(rate)
+    noise = _fraction(_bits(stream, sizes), np.float32)
+    noise = transpose(noise, order=tuple(map(order.index, range(x.ndim))))
+    rate = stop_gradient(rate)
     if rescale:  # a rate of one keeps nothing, and must not make the gradient NaN
-        x = x * jnp.where(rate < 1, 1 / (1 - rate), 0).astype(x.dtype)
-    return jnp.where(noise < rate.astype(jnp.float32), 0, x)
+        x = x * converted(where(rate < 1, 1 / (1 - rate), 0), x.dtype)
+    return where(noise >= converted(rate, np.float32), x, 0)
 
 
 @op(*(Example(_STREAM, [1.0, 0.0, 3.0], count=2, replace=flag) for flag in (True, False)))
-def choose(stream: Array, weights: Array, *, count: int, replace: bool) -> Array:
+def choose(stream: Node, weights: Node, *, count: int, replace: bool) -> Node:
     """Indices drawn in proportion to their weights. It uses `count` numbers, or one per weight."""
     if replace:
-        ends = jnp.cumsum(weights.astype(jnp.float64))
-        points = _uniform(stream, (count,), jnp.float64) * ends[-1]
-        return jnp.searchsorted(ends, points, "right").astype(jnp.int32)
-    noise = draw.function(stream, kind="gumbel", shape=weights.shape, dtype=weights.dtype)
-    return lax.top_k(jnp.log(weights) + noise, count)[1]
+        ends = cumulative_sum(converted(weights, np.float64), axis=0)
+        points = _fraction(_bits(stream, (count,)), np.float64)
+        return search_sorted(ends, points * step_range(ends, start=-1, stop=None))
+    noise = draw(stream, kind="gumbel", shape=weights.shape, dtype=weights.dtype)
+    return items(top_k(log(weights) + noise, k=count))[1]
 
 
-@op(Example([1.0, 2.0, 3.0], count=2, replace=True))
-def expected_picks(weights: Array, *, count: int, replace: bool) -> Array:
+@op(*(Example([1.0, 2.0, 3.0], count=2, replace=flag) for flag in (True, False)))
+def expected_picks(weights: Node, *, count: int, replace: bool) -> Node:
     """How often `choose` picks each index on average. Without replacement it is an estimate.
 
     The estimate draws with replacement for as many tries as give `count` distinct indices.
     """
-    chances = weights / weights.sum()
+    weights = stop_gradient(weights)
+    chances = weights / total(weights)
     if replace:
         return count * chances
-    misses = jnp.log1p(-chances)
+    misses = log1p(-chances)
 
-    def included(tries: Array) -> Array:
-        return -jnp.expm1(tries * misses)
+    def included(tries: Node) -> Node:
+        return -expm1(tries * misses)
 
-    def halve(_: int, bounds: tuple[Array, Array]) -> tuple[Array, Array]:
-        middle = jnp.sqrt(bounds[0] * bounds[1])
-        enough = included(middle).sum() >= count
-        return jnp.where(enough, bounds[0], middle), jnp.where(enough, middle, bounds[1])
+    def halve(bounds: list[Node], _: list[Node]) -> tuple[list[Node], list[Node]]:
+        middle = sqrt(bounds[0] * bounds[1])
+        enough = total(included(middle)) >= count
+        return [where(enough, bounds[0], middle), where(enough, middle, bounds[1])], []
 
-    bounds = jnp.asarray(count, weights.dtype), jnp.asarray(1e15, weights.dtype)
-    return included(lax.fori_loop(0, 40, halve, bounds)[1])
+    bounds = [constant(count, weights.dtype), constant(1e15, weights.dtype)]
+    return included(scan(halve, bounds, [iota(size=40)])[0][1])
 
 
 RANDOM = frozenset((draw, dropout, choose))

@@ -1,29 +1,27 @@
 """What happens to a gradient before an update rule, and to the weights after it."""
 
-import jax.numpy as jnp
-from jax import Array
-
-from regrad.graph import Example, op
+from regrad import ops
+from regrad.graph import Example, Node, op
 
 
 @op(Example((2, 3), 0.5))
-def clip_elements(g: Array, limit: Array) -> Array:
-    return jnp.clip(g, -limit, limit)
+def clip_elements(g: Node, limit: Node) -> Node:
+    return ops.minimum(ops.maximum(g, -limit), limit)
 
 
 @op(Example((2, 3), 0.5))
-def clip_norm(g: Array, limit: Array) -> Array:
-    norm = jnp.sqrt(jnp.sum(g * g))
-    return g * jnp.where(norm > limit, limit / norm, 1)
+def clip_norm(g: Node, limit: Node) -> Node:
+    norm = ops.sqrt(ops.total(g * g))
+    return g * ops.where(norm > limit, limit / norm, 1)
 
 
 @op(Example((2, 3), (2, 3), 0.5))
-def add_decay(g: Array, w: Array, strength: Array) -> Array:
+def add_decay(g: Node, w: Node, strength: Node) -> Node:
     """Add the gradient of an L2 penalty."""
     return g + strength * w
 
 
 @op(Example((2, 3), 0.2))
-def shrink(w: Array, amount: Array) -> Array:
+def shrink(w: Node, amount: Node) -> Node:
     """Move towards zero and stop there: the proximal step of an L1 penalty."""
-    return w - jnp.clip(w, -amount, amount)
+    return w - ops.minimum(ops.maximum(w, -amount), amount)

@@ -8,17 +8,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from itertools import pairwise
 
-from jax import Array, lax
-
 from regrad import ops
-from regrad.graph import Node, Op, ancestors, blame, items, rewrite
-
-
-def _parts(x: Array, *, axis: int, edges: tuple[int, ...]) -> Sequence[Array]:
-    return lax.split(x, [stop - start for start, stop in pairwise(edges)], axis)
-
-
-_split = Op(_parts, (), elementwise=False)
+from regrad.graph import Node, ancestors, blame, is_open, items, rewrite
 
 
 def _span(node: Node) -> tuple[int, int]:
@@ -30,7 +21,9 @@ def join_slices(outputs: Sequence[Node]) -> list[Node]:
     groups: dict[tuple[Node, int], list[Node]] = defaultdict(list)
     for node in ancestors(outputs):
         if node.op is ops.slice_axis and node.attributes.get("step", 1) == 1:
-            groups[node.inputs[0], node.attributes["axis"]].append(node)
+            (x,), axis = node.inputs, node.attributes["axis"]
+            if not is_open((x.shape[axis], *_span(node))):
+                groups[x, axis].append(node)
     cuts: dict[Node, tuple[int, ...]] = {}
     for (x, axis), nodes in groups.items():
         spans = set(map(_span, nodes))
@@ -46,7 +39,7 @@ def join_slices(outputs: Sequence[Node]) -> list[Node]:
         x, axis = key = inputs[0], node.attributes["axis"]
         if key not in splits:
             with blame(node.source, node.scope):
-                splits[key] = items(_split(x, axis=axis, edges=cuts[node]))
+                splits[key] = items(ops.split(x, axis=axis, edges=cuts[node]))
         return splits[key][cuts[node].index(node.attributes["start"])]
 
     return rewrite(outputs, rule) if cuts else list(outputs)

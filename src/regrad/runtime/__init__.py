@@ -1,7 +1,14 @@
-"""From a graph to a compiled program."""
+"""Programs: graphs with state, and the choice of the executor that runs a call."""
 
-import regrad._load_jax
-from regrad.runtime.compiler import compilations
 from regrad.runtime.devices import accelerators, select_device
-from regrad.runtime.program import Check, Program, RowUpdate, Update, always_compile
-from regrad.runtime.programs import Programs
+from regrad.runtime.ledger import Estimate, Ledger
+from regrad.runtime.program import (
+    Check,
+    Program,
+    RowUpdate,
+    Update,
+    always_compile,
+    compilations,
+    must_compile,
+)
+from regrad.runtime.programs import OpenPrograms, Programs

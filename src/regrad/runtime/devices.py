@@ -1,10 +1,12 @@
-"""Where programs run."""
+"""Where programs run. On a machine without a plugin for a GPU, that is known without JAX."""
 
 import functools
+import importlib.util
 import os
+from typing import Any
 
-import jax
-
+from regrad import ops
+from regrad.graph import Node
 from regrad.runtime.launchers import find_place
 
 _ACCELERATED = "gpu"
@@ -13,15 +15,19 @@ _AUTOMATIC = -1
 _selected: int | None = _AUTOMATIC
 
 
-def _local_devices(backend: str | None = None) -> list[jax.Device]:
+def _local_devices(backend: str | None = None) -> list[Any]:
+    from regrad.xla import local_devices
+
     if find_place().size > 1:
         # The processes of a job may share a GPU, and joining the job starts the backends again.
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    return jax.local_devices(backend=backend)
+    return local_devices(backend=backend)
 
 
-def accelerators() -> list[jax.Device]:
+def accelerators() -> list[Any]:
     """The GPUs that JAX can use."""
+    if _ACCELERATED == "gpu" and not importlib.util.find_spec("jax_plugins"):
+        return []
     return [device for device in _local_devices() if device.platform == _ACCELERATED]
 
 
@@ -43,11 +49,25 @@ def select_device(index: int | None) -> None:
 def forget_devices() -> None:
     """Look the current device up again when it is next needed."""
     current_device.cache_clear()
+    on_cpu.cache_clear()
 
 
 @functools.cache
-def current_device() -> jax.Device:
+def on_cpu() -> bool:
+    return _selected is None or not accelerators()
+
+
+@functools.cache
+def current_device() -> Any:
     if _selected is None:
         return _local_devices("cpu")[0]
     indices = preferred_accelerators() if _selected == _AUTOMATIC else [_selected]
     return accelerators()[indices[0]] if indices else _local_devices()[0]
+
+
+def split(x: Node, axis: int, devices: tuple[int, ...]) -> Node:
+    """`x` with `axis` divided among the devices with these indices, if that makes several."""
+    from regrad.xla.sharding import resolved
+
+    several = len(resolved(devices, current_device())) > 1
+    return ops.placement.shard(x, axis=axis, devices=devices) if several else x

@@ -17,13 +17,17 @@ def require_own_process() -> None:
     global _started
     if _inherited:
         raise RuntimeError(
-            "This process was forked from one that had run a model, so it cannot run one. Start "
-            'workers with multiprocessing.get_context("spawn").'
+            "This process was forked from one that had compiled a model, so it cannot use the "
+            'compiler. Start workers with multiprocessing.get_context("spawn").'
         )
     if not _started:
         _started = True
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=_note_fork)
+
+
+def can_compile() -> bool:
+    return not _inherited
 
 
 def _note_fork() -> None:

@@ -1,25 +1,32 @@
-"""A graph with its state: one call is one compiled program."""
+"""A graph with its state. A call runs directly in NumPy, or as one program of XLA."""
+
+from __future__ import annotations
 
 import contextlib
-import math
+import functools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from regrad import ops
-from regrad.graph import STATE_LOCK, Cell, Graph, Node, ancestors, numerics, rewrite
-from regrad.runtime.compiler import Staged, stage
-from regrad.runtime.devices import current_device
-from regrad.runtime.guards import Uninterrupted, require_own_process
-from regrad.runtime.interpreter import Interpreter
+from regrad.direct.executor import Direct, can_run
+from regrad.direct.kernels import write_rows
+from regrad.graph import STATE_LOCK, Cell, Graph, Node, Sizes, ancestors
+from regrad.runtime import devices, guards
+from regrad.runtime.ledger import Estimate, Ledger
 from regrad.runtime.limits import require_within_limits
+from regrad.runtime.programs import Programs
 
-_MOST_CALLS_IN_NUMPY = 16
-_DISPATCH_SECONDS = 40e-6  # what XLA needs to start even an empty program
+if TYPE_CHECKING:
+    from regrad.xla.executable import Executable
+
+Arrays = Sequence[NDArray[Any]]
 _always_compiling = False
+_compilations = 0
+# Equal graphs share their executable, so a rebuilt or cloned model does not compile again.
+_executables: Programs[Executable] = Programs()
 
 
 def always_compile(on: bool | None = None) -> bool:
@@ -29,14 +36,14 @@ def always_compile(on: bool | None = None) -> bool:
     return _always_compiling
 
 
-def _calls_before_compiling(interpreter: Interpreter | None) -> float:
-    """Spend up to half the time of a compilation on finding out whether it is needed."""
-    if interpreter is None:
-        return 0
-    if interpreter.seconds < _DISPATCH_SECONDS:
-        return math.inf
-    compiling = 0.04 + 0.002 * interpreter.size
-    return min(_MOST_CALLS_IN_NUMPY, compiling / 2 // interpreter.seconds)
+def must_compile() -> bool:
+    """Whether no program may run directly."""
+    return _always_compiling or not devices.on_cpu()
+
+
+def compilations() -> int:
+    """How many programs this process has compiled, or taken from the disk cache."""
+    return _compilations
 
 
 class RowUpdate(NamedTuple):
@@ -59,7 +66,10 @@ class Check(NamedTuple):
 
 
 class Program:
-    """Computes `outputs` from `arguments`, then writes `updates`. All reads see the old state."""
+    """Computes `outputs` from `arguments`, then writes `updates`. All reads see the old state.
+
+    With open `sizes` it can only run `directly`.
+    """
 
     def __init__(
         self,
@@ -67,132 +77,139 @@ class Program:
         outputs: Sequence[Node],
         updates: Mapping[Cell, Update] | None = None,
         checks: Sequence[Check] = (),
+        sizes: Sizes | None = None,
     ) -> None:
-        updates = updates or {}
-        verdicts = [ops.reduce_all(c.holds, axes=tuple(range(c.holds.ndim))) for c in checks]
-        passed = None
-        for verdict in verdicts:
-            passed = verdict if passed is None else ops.logical_and(passed, verdict)
-        states = [_new_value(cell, update, passed) for cell, update in updates.items()]
-        results = [*states, *outputs, *verdicts]
+        results = [*outputs, *(ops.all_hold(check.holds) for check in checks)]
+        self._outputs, self._checks = len(outputs), [(x.error, x.message) for x in checks]
+        # For each written cell: where its update is among the results, and if by rows, how.
+        self._writes: list[tuple[Cell, int, bool | None]] = []
+        for cell, update in (updates or {}).items():
+            if isinstance(update, RowUpdate):
+                self._writes.append((cell, len(results), update.add))
+                results += update[:2]
+            elif update.type == cell.type:
+                self._writes.append((cell, len(results), None))
+                results.append(update)
+            else:
+                name = cell.name or "A cell"
+                raise ValueError(f"{name} holds {cell.type}, and cannot take {update!r}.")
 
-        reads: dict[Cell, Node] = {}
-        repeated = False
+        # Written cells come first, in the order of their new values, so each reuses its own buffer.
+        reads: dict[Cell, list[Node]] = {cell: [] for cell, _, _ in self._writes}
         for node in ancestors(results):
             if node.op == "read":
-                repeated |= reads.setdefault(node.attributes["cell"], node) is not node
-        if repeated:
-            results = rewrite(
-                results,
-                lambda x, new: (
-                    reads[x.attributes["cell"]] if x.op == "read" else x.with_inputs(new)
-                ),
-            )
-        # Written cells come first, in the order of their new values, so each reuses its own buffer.
-        self._written = list(updates)
-        self._cells = self._written + [cell for cell in reads if cell not in updates]
-        state = [reads.get(cell) or cell.read() for cell in self._cells]
+                reads.setdefault(node.attributes["cell"], []).append(node)
+        self._cells = list(reads)
+        state = [nodes or [cell.read()] for cell, nodes in reads.items()]
         self.graph = Graph([*state, *arguments], results)
         require_within_limits(self.graph)
-        self._checks = [(check.error, check.message) for check in checks]
-        self._outputs = len(outputs)
-        used = {node.op for node in self.graph.walk()}
         hosts = {x.attributes["host"] for x in self.graph.walk() if x.op is ops.callback}
         self._hosts = sorted(hosts, key=id)
-        self._repeatable = used.isdisjoint((ops.callback, *ops.RANDOM)) and not updates
-        self._staged: Staged | None = None
-        self._calls_in_numpy = 0.0  # how many are left
+        self._sizes, self._ledger = sizes or Sizes(()), Ledger()
         self.tier = ""  # what ran the last call: "NumPy" or "XLA"
 
-    def __call__(self, *arrays: NDArray[Any], compiled: bool = False) -> list[NDArray[Any]]:
-        """Run on arrays of exactly the arguments' types. The results belong to the caller.
+    def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
+        """Run on arrays of exactly the arguments' types. The results belong to the caller."""
+        if must_compile() or not self.direct or self._ledger.switched(self._estimate, self.start):
+            return self.compiled(arrays)
+        return self.directly((), arrays)
 
-        Parts of a training step ask to be `compiled`, so that a resumed run repeats exactly.
-        """
-        require_own_process()
-        staged = self._staged or self._stage()
-        if self._calls_in_numpy > 0 and not (compiled or _always_compiling):
-            self._calls_in_numpy, self.tier = self._calls_in_numpy - 1, "NumPy"
-            values = self._interpret(staged.interpreter, arrays)
-        else:
-            self.tier = "XLA"
-            values = self._execute(staged, arrays)
-        for (error, message), holds in zip(self._checks, values[self._outputs :]):
-            if not holds:
-                raise error(message)
-        return values[: self._outputs]
+    @functools.cached_property
+    def direct(self) -> Direct | None:
+        return Direct(self.graph, self._sizes) if can_run(self.graph) else None
+
+    @functools.cached_property
+    def _estimate(self) -> Estimate:
+        return self.estimate(())
+
+    def estimate(self, sizes: Sequence[int]) -> Estimate:
+        assert self.direct
+        seconds, saved = self.direct.estimate(*sizes)
+        return Estimate(seconds, saved, self.direct.steps)
+
+    def directly(self, sizes: Sequence[int], arrays: Arrays) -> list[NDArray[Any]]:
+        assert self.direct
+        self.tier = "NumPy"
+        # The views of the state must be gone before another thread gives its buffers away.
+        with self._turn() if self._hosts else STATE_LOCK:
+            state = [cell.value if self._hosts else np.asarray(cell.buffer) for cell in self._cells]
+            results = self.direct(sizes, [*state, *arrays])
+            del state
+            outputs = self._checked(results)
+            if self._writes:
+                with STATE_LOCK, guards.Uninterrupted():
+                    for cell, at, add in self._writes:
+                        if add is None:
+                            cell.buffer, cell.device = results[at], None
+                        else:
+                            write_rows(cell.writable(), results[at], results[at + 1], add)
+        return outputs
+
+    def compiled(self, arrays: Arrays) -> list[NDArray[Any]]:
+        guards.require_own_process()
+        executable = self.start()
+        executable.wait()  # outside the lock, where Ctrl-C works
+        self.tier, count = "XLA", len(self._writes)
+        with executable.settings():
+            if self._hosts:
+                with self._turn():
+                    results = executable.finished(*[x.value for x in self._cells], *arrays)
+                with STATE_LOCK:
+                    executable.store(self._cells, results[:count])
+            else:
+                with STATE_LOCK, guards.Uninterrupted() if count else contextlib.nullcontext():
+                    results = executable(*executable.buffers(self._cells), *arrays)
+                    executable.store(self._cells, results[:count])
+            # Copying waits for the program, so the caller may change its feeds afterwards.
+            values = [np.array(x) for x in results[count:]]
+            if results and not values:
+                results[0].block_until_ready()
+        return self._checked(values)
+
+    def start(self) -> Executable:
+        """Begin to compile, unless that has been done."""
+        return self._executable
+
+    @functools.cached_property
+    def _executable(self) -> Executable:
+        from regrad.xla.executable import Executable
+
+        def build() -> Executable:
+            global _compilations
+            _compilations += 1
+            return Executable(*key)
+
+        guards.require_own_process()
+        # A callback may raise, and the old state must then still be there.
+        key = self._pure(), 0 if self._hosts else len(self._writes), devices.current_device()
+        return _executables.get(key, build)
 
     def peak_memory(self) -> int:
         """The bytes that a call needs for state, arguments, results and temporaries, by XLA."""
-        found = self._stage().executable.memory_analysis()
-        held = found.argument_size_in_bytes + found.output_size_in_bytes - found.alias_size_in_bytes
-        return int(held + found.temp_size_in_bytes)
+        return self.start().peak_memory()
 
-    def _stage(self) -> Staged:
-        if self._staged is None:
-            # A callback may raise, and the old state must then still be there.
-            donated = 0 if self._hosts else len(self._written)
-            staged = stage(self.graph, donated, current_device())
-            if self._repeatable and staged.device.platform == "cpu" and not _always_compiling:
-                self._calls_in_numpy = _calls_before_compiling(staged.interpreter)
-            self._staged = staged
-        return self._staged
+    def _pure(self) -> Graph:
+        """The whole new state, the outputs and the verdicts. The state is stored in any case."""
+        found, shown = self.graph.outputs, self._outputs + len(self._checks)
+        allowed = ops.all_hold(*found[self._outputs : shown]) if self._checks else None
+        states = []
+        for old, (_, at, add) in zip(self.graph.parameters, self._writes):
+            if add is None:
+                states.append(ops.where(allowed, found[at], old) if allowed else found[at])
+            else:
+                indices = ops.where(allowed, found[at], old.shape[0]) if allowed else found[at]
+                states.append((ops.add_rows if add else ops.set_rows)(old, indices, found[at + 1]))
+        return Graph(self.graph.parameters, [*states, *found[:shown]])
 
-    def _interpret(self, interpreter: Any, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        # The views of the state must be gone before another thread gives its buffers away.
-        with STATE_LOCK, np.errstate(all="ignore"):
-            inputs = [*(np.asarray(cell.buffer) for cell in self._cells), *map(np.asarray, arrays)]
-            values = [np.array(x, order="C") for x in interpreter(inputs)]
-            del inputs
-        return values
-
-    def _execute(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        _ = staged.executable  # compile outside the lock, where Ctrl-C works
-        config = jax.config
-        strict = config.jax_disable_jit or config.jax_debug_nans or config.jax_debug_infs
-        # The whole of `numerics` would take a tenth of a small step.
-        with (
-            numerics()
-            if strict or config.jax_transfer_guard_host_to_device
-            else jax.enable_x64(True)
-        ):
-            run = self._run_with_callbacks if self._hosts else self._run
-            results = run(staged, arrays)
-            # Copying waits for the program, so the caller may change its feeds afterwards.
-            values = [np.array(x) for x in results[len(self._written) :]]
-        if not values:
-            jax.block_until_ready(results)
-        return values
-
-    def _run(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
-        with STATE_LOCK:
-            state = [cell.on_device(staged.place) for cell in self._cells]
-            if not self._written:
-                return staged(*state, *arrays)
-            with Uninterrupted():
-                results = staged(*state, *arrays)
-                for cell, buffer in zip(self._written, results):
-                    cell.buffer = buffer
-        return results
-
-    def _run_with_callbacks(self, staged: Staged, arrays: Sequence[NDArray[Any]]) -> list[Any]:
-        # The callbacks may use the engine from XLA's threads, so the lock cannot be held meanwhile.
+    def _turn(self) -> contextlib.ExitStack:
+        """Callbacks may use the engine from other threads, so they run without the state's lock."""
         with contextlib.ExitStack() as stack:
             for host in self._hosts:
                 stack.enter_context(host.serving())
-            results = jax.block_until_ready(staged(*[c.value for c in self._cells], *arrays))
-        with STATE_LOCK:
-            for cell, buffer in zip(self._written, results):
-                cell.buffer = buffer
-        return results
+            return stack.pop_all()
 
-
-def _new_value(cell: Cell, update: Update, allowed: Node | None) -> Node:
-    if isinstance(update, RowUpdate):
-        indices = update.indices
-        if allowed is not None:
-            indices = ops.where(allowed, indices, cell.type.shape[0])
-        return (ops.add_rows if update.add else ops.set_rows)(cell.read(), indices, update.rows)
-    if update.type != cell.type:
-        raise ValueError(f"{cell.name or 'A cell'} holds {cell.type}, and cannot take {update!r}.")
-    return update if allowed is None else ops.where(allowed, update, cell.read())
+    def _checked(self, results: list[NDArray[Any]]) -> list[NDArray[Any]]:
+        for (error, message), holds in zip(self._checks, results[self._outputs :]):
+            if not holds:
+                raise error(message)
+        return results[: self._outputs]

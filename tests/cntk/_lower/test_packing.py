@@ -4,6 +4,7 @@ import pytest
 import cntk as C
 from cntk._lower import packing
 from cntk._run import buckets
+from regrad.runtime import always_compile
 
 LENGTHS = [7, 1, 2, 8, 1, 3, 1, 1, 2, 1, 1, 1]
 RANDOM = np.random.default_rng(0)
@@ -28,6 +29,7 @@ def with_and_without_packing(monkeypatch, run):
     moves, move, found = [], packing.ops.move, []
     monkeypatch.setattr(packing.ops, "move", lambda *x: moves.append(x) or move(*x))
     for rows in (0, 4):  # the second leaves three of its 32 positions dead
+        always_compile(bool(rows))
         monkeypatch.setattr(buckets.Widths, "fit", lambda *_, rows=rows: rows)
         found.append(run())
         assert bool(moves) == bool(rows)

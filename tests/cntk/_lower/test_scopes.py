@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import cntk as C
-from cntk._run import compiled
+from cntk._run import prepared
 from cntk.layers import (
     GRU,
     LSTM,
@@ -95,8 +95,8 @@ def test_scopes_add_nothing_to_the_graph_that_users_see():
 
 
 def test_a_run_has_the_scopes_too(monkeypatch):
-    programs, make = [], compiled.Program
-    monkeypatch.setattr(compiled, "Program", lambda *x: programs.append(make(*x)) or programs[-1])
+    programs, make = [], prepared.Program
+    monkeypatch.setattr(prepared, "Program", lambda *x: programs.append(make(*x)) or programs[-1])
     model = Sequential([Recurrence(LSTM(2), name="memory")])(C.sequence.input_variable(2))
     model.eval([np.ones((3, 2), np.float32)])
     assert set(paths(programs[0].graph, ops.tanh)) == {"Sequential/Recurrence('memory')/LSTM"}

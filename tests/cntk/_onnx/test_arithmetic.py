@@ -9,6 +9,7 @@ import cntk as C
 import regrad
 
 INF, NAN = np.inf, np.nan
+SUBNORMAL = float(np.finfo("f4").tiny)  # the engine counts smaller numbers as zero
 EDGES = np.float32([-INF, -300, -2.5, -1, -0.3, 0, 1e-8, 0.49999997, 1.5, 8388609, 1e30, INF, NAN])
 BIG = np.int64([16777217, -16777219, 123456789, 2**53 - 1])
 IMAGE = np.arange(50, dtype="f4").reshape(1, 1, 5, 10)
@@ -36,7 +37,7 @@ def agrees(body, x, tolerance=0, **settings):
     data = written(body, x, **settings)
     (want,), got = onnxruntime.InferenceSession(data).run(None, {"x": x}), loaded(data).eval(x)
     assert got.shape == want.shape
-    np.testing.assert_allclose(got, want, tolerance, tolerance / 10)
+    np.testing.assert_allclose(got, want, tolerance, max(tolerance / 10, SUBNORMAL))
 
 
 @pytest.mark.parametrize(

@@ -61,11 +61,14 @@ def test_the_profiler_tells_why_a_program_was_compiled():
     C.debugging.start_profiler("report")
     C.debugging.enable_profiler()
     for rows in (4, 4, 3):
+        always_compile(rows == 3)
         trainer.train_minibatch({x: np.ones((rows, 11))})
     C.debugging.stop_profiler()
     with open("report/summary.txt") as stream:
         report = stream.read()
-    assert "a new graph" in report and "new feed sizes" in report and "test_running.py" in report
+    direct, compiled = sorted(report.splitlines()[1:], key=lambda line: "XLA" in line)
+    assert "NumPy" in direct and "any size" in direct and "test_running.py" in direct
+    assert "its first call" in compiled and "(3, 11)" in compiled
 
 
 def test_schedules_do_not_compile_again():

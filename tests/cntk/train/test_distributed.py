@@ -104,7 +104,7 @@ def test_the_communicator_sums_gathers_and_concatenates(job):
 def test_a_checkpoint_that_cannot_be_written_fails_on_every_rank(job):
     first, second = job["full_disk"]
     assert isinstance(first, OSError)
-    assert str(second).startswith("Rank 0 has failed. FileExistsError")
+    assert str(second).startswith("Rank 0 has failed. NotADirectoryError")
 
 
 def test_every_socket_of_a_job_on_one_machine_is_on_loopback(job):

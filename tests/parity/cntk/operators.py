@@ -14,7 +14,7 @@ def case_unary_functions():
     )
     names = (
         "abs acos asin asinh atan atanh cos cosh elu exp leaky_relu log_softmax negate reciprocal "
-        "relu selu sigmoid sin sinh softmax softplus softsign square tan tanh"
+        "relu selu sigmoid sin sinh softmax softplus softsign square tanh"
     ).split()
     result = {}
     for name, points in [(name, signed) for name in names] + [

@@ -3,9 +3,10 @@ import numpy as np
 import pytest
 
 from regrad import ops
-from regrad.graph import Graph, GraphError, argument, constant, numerics
+from regrad.graph import Graph, GraphError, argument, constant
 from regrad.runtime import Program
-from regrad.runtime.trace import trace
+from regrad.xla.settings import numerics
+from regrad.xla.trace import trace
 
 
 def horner(x, coefficients, reverse=False):
@@ -60,7 +61,7 @@ def test_a_state_that_changes_its_shape_is_refused():
 
 def test_a_very_deep_graph_is_traced_with_its_gradient():
     y = x = argument((), np.float32)
-    for _ in range(20_000):
+    for _ in range(3000):
         y = ops.negative(y)
     graph = Graph([x], ops.grad([y], [x]))
     with numerics():

@@ -10,8 +10,7 @@ import pytest
 from regrad import ops
 from regrad.graph import Graph, argument
 from regrad.runtime import Program
-from regrad.runtime.compiler import stage
-from regrad.runtime.trace import trace
+from regrad.xla.trace import trace
 
 # The image, the kernel, and the strides, padding, dilation and groups.
 PLAIN = {
@@ -70,16 +69,17 @@ def check(op, dtype, image, window, strides, padding, dilation, groups):
     random = np.random.default_rng(0)
     arrays = [random.integers(-4, 5, x.shape).astype(dtype) for x in inputs]
     wanted = by_definition(op, *arrays, **settings)
-    for found, right in zip(Program(inputs, outputs)(*arrays, compiled=True), wanted, strict=True):
-        np.testing.assert_array_equal(found, right, strict=True)
-    return Graph(inputs, outputs)
+    program = Program(inputs, outputs)
+    for results in (program.directly((), arrays), program.compiled(arrays)):
+        for found, right in zip(results, wanted, strict=True):
+            np.testing.assert_array_equal(found, right, strict=True)
+    return program.start()._program.as_text()
 
 
 @pytest.mark.parametrize("name", [*PLAIN, *TRANSPOSED])
 def test_a_convolution_is_right_and_stays_off_the_naive_loop(name):
     op = ops.convolve if name in PLAIN else ops.convolve_transposed
-    graph = check(op, np.float64 if name == "double" else np.float32, *(PLAIN | TRANSPOSED)[name])
-    code = stage(graph, 0, jax.devices("cpu")[0]).executable.as_text()
+    code = check(op, np.float64 if name == "double" else np.float32, *(PLAIN | TRANSPOSED)[name])
     assert "rhs_reversal" not in code and "group_count" not in code
     assert name != "double" or " convolution(" not in code
     assert not re.search(r"window=\{[^}]*-\d", code), "negative padding reached XLA"

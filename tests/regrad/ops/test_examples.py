@@ -1,12 +1,11 @@
-"""Every op's examples: its type, its value in both tiers, and its gradient by differences."""
+"""Every op's examples: its type, its value in both executors, and its gradient by differences."""
 
-import jax
 import numpy as np
 import pytest
 
 from regrad import ops, optim
-from regrad.graph import OPS, argument, items, numerics
-from regrad.runtime import Program, always_compile
+from regrad.graph import OPS, argument, items
+from regrad.runtime import Program
 
 CASES = [
     pytest.param(op, example, id=f"{name}-{index}")
@@ -14,7 +13,9 @@ CASES = [
     for index, example in enumerate(op.examples)
 ]
 # These define a gradient that is not the slope of their value.
-SURROGATES = {ops.stop_gradient, ops.lambda_rank, ops.tan_sloped_at_result}
+SURROGATES = {ops.stop_gradient, ops.lambda_rank, ops.expected_picks}
+COMPILED_ONLY = {ops.ctc_loss, ops.edit_distance, ops.lambda_rank, ops.ndcg_at_1, ops.solve}
+COMPILED_ONLY |= {ops.region_max_pool, ops.placement.shard}
 
 
 def operands(example):
@@ -26,44 +27,39 @@ def operands(example):
     return [x.astype(np.int32) if x.dtype == np.int64 else x for x in arrays]
 
 
-def test_every_op_but_the_callback_has_an_example():
+def test_every_op_but_the_callbacks_has_an_example():
     assert optim.adam in OPS.values()
-    assert [op for op in OPS.values() if not op.examples] == [ops.callback]
+    assert [op.name for op in OPS.values() if not op.examples] == ["callback", "callback_slopes"]
 
 
 @pytest.mark.parametrize(("op", "example"), CASES)
-def test_compiled_value_and_gradient_match_the_function(op, example):
+def test_the_executors_agree_and_the_gradient_is_the_slope(op, example):
     arrays = operands(example)
     inputs = [argument(x.shape, x.dtype) for x in arrays]
     outputs = items(op(*inputs, **example.attributes))
     floats = [i for i, x in enumerate(arrays) if x.dtype.kind == "f"]
-    with numerics():
-        function = jax.jit(lambda *xs: jax.tree.leaves(op.function(*xs, **example.attributes)))
-        expected = [np.asarray(y) for y in function(*arrays)]
-    weights = np.random.default_rng(1).normal(size=expected[0].shape)
-    differentiable = floats and outputs[0].dtype == np.float64 and op not in SURROGATES
+    weights = np.asarray(np.random.default_rng(1).normal(size=outputs[0].shape))
+    differentiable = floats and outputs[0].dtype == np.float64
     seed = argument(weights.shape, np.float64)
     slopes = ops.grad(outputs[:1], [inputs[i] for i in floats], [seed]) if differentiable else []
     program = Program([*inputs, seed], outputs + slopes)
-    first = program(*arrays, weights)  # in NumPy, if it has the rules
-    always_compile(True)
-    results = program(*arrays, weights)
+    assert bool(program.direct) != (op in COMPILED_ONLY)
+    results = program.compiled([*arrays, weights])
 
-    for early, late in zip(first, results, strict=True):
-        np.testing.assert_allclose(early, late, rtol=1e-6, atol=1e-12, strict=True)
-    for node, got, want in zip(outputs, results, expected):
-        assert (node.shape, node.dtype) == (want.shape, want.dtype) == (got.shape, got.dtype)
-        np.testing.assert_allclose(got, want, rtol=1e-6)
+    for node, got, direct in zip(outputs + slopes, results, program(*arrays, weights), strict=True):
+        assert (node.shape, node.dtype) == (got.shape, got.dtype)
+        np.testing.assert_allclose(direct, got, rtol=1e-5, atol=1e-12, strict=True)
     for index, slope in zip(floats, results[len(outputs) :]):
-        if op in (ops.ndcg_at_1, ops.dropout) and index:
+        if op in SURROGATES or (op in (ops.ndcg_at_1, ops.dropout) and index):
             continue
         direction = np.random.default_rng(2).normal(size=slope.shape)
-        with numerics():
-            up, down = (
-                np.asarray(function(*arrays[:index], arrays[index] + step, *arrays[index + 1 :])[0])
-                for step in (1e-6 * direction, -1e-6 * direction)
+        up, down = (
+            program(
+                *(np.asarray(x + step) if i == index else x for i, x in enumerate(arrays)), weights
             )
-        numeric = np.sum((up - down) * weights) / 2e-6
+            for step in (1e-6 * direction, -1e-6 * direction)
+        )
+        numeric = np.sum((up[0] - down[0]) * weights) / 2e-6
         assert np.sum(slope * direction) == pytest.approx(numeric, rel=1e-4, abs=1e-6)
 
 

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 
 from regrad import ops
-from regrad.graph import Graph, GraphError, argument, constant, numerics
+from regrad.graph import Graph, GraphError, argument, constant
 from regrad.passes.layout import keep_channels_last
 from regrad.runtime import Program
-from regrad.runtime.trace import trace
+from regrad.xla.settings import numerics
+from regrad.xla.trace import trace
 
 STREAM = constant([7, 0], np.uint64)
 

@@ -8,7 +8,7 @@ import numpy as np
 import cntk as C
 import ngraph as ng
 import ngraph.transformers as ngt
-from regrad.runtime import compilations, devices
+from regrad.runtime import always_compile, compilations, devices
 
 
 def homes(cell):
@@ -30,7 +30,7 @@ def train(**tags):
     return {
         "results": results,
         "homes": homes(transformer._store[w.tensor]),
-        "exchanges": "all-reduce" in step._program._stage().executable.as_text(),
+        "exchanges": "all-reduce" in step._program.start()._program.as_text(),
         "weights": transformer.computation(w * 1.0)().tolist(),
     }
 
@@ -45,8 +45,10 @@ def step_on_default(w):
     return [repr(C.use_default_device()), homes(w._cell), stayed, w.value.tolist()]
 
 
-found = {
-    "whole": train(),
+always_compile(True)
+found = {"whole": train()}
+always_compile(False)
+found |= {
     "halves": train(device_id=("1", "2")),
     "uneven": train(device_id=(0, 1, 2, 7)),
 }

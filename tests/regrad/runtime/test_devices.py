@@ -11,8 +11,8 @@ import pytest
 
 from regrad import ops
 from regrad.graph import Graph, argument
-from regrad.runtime.compiler import _options
-from regrad.runtime.trace import trace
+from regrad.xla.compiler import _options
+from regrad.xla.trace import trace
 
 
 @pytest.fixture(scope="module")

@@ -9,18 +9,21 @@ from neupy.core.properties import ChoiceProperty, NumberProperty, WithdrawProper
 from neupy.layers.utils import count_parameters
 from neupy.tf.tensor import apply
 from neupy.utils import dot, setup_parameter_updates
-from regrad import optim
+from regrad import solvers
 
 
 def _formula(rule: str) -> Any:
     def share(old_g: Any, new_g: Any, delta_w: Any, epsilon: float = 1e-7) -> tf.Tensor:
-        return apply(optim.conjugacy, old_g, new_g, delta_w, rule=rule, epsilon=epsilon)
+        return apply(solvers.conjugacy, old_g, new_g, delta_w, rule=rule, epsilon=epsilon)
 
     return share
 
 
 # NeuPy misspells Hestenes.
-_RULES = {rule.replace("hestenes", "hentenes"): _formula(rule) for rule in optim.CONJUGATE_RULES}
+_RULES = {
+    name: _formula(name.replace("hentenes", "hestenes"))
+    for name in ("fletcher_reeves", "polak_ribiere", "hentenes_stiefel", "liu_storey", "dai_yuan")
+}
 fletcher_reeves, polak_ribiere, hentenes_stiefel, liu_storey, dai_yuan = _RULES.values()
 
 

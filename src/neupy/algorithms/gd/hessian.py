@@ -8,7 +8,7 @@ from neupy.algorithms.gd.base import BaseOptimizer
 from neupy.core.properties import FlagProperty, NumberProperty, WithdrawProperty
 from neupy.tf.tensor import on_nodes, parts
 from neupy.utils import flatten, make_single_vector, setup_parameter_updates
-from regrad import optim
+from regrad import solvers
 
 # Built-in layers under which no row affects another.
 _DENSE = """Input Identity Linear Sigmoid HardSigmoid Tanh Relu LeakyRelu Softplus Softmax Elu
@@ -16,7 +16,9 @@ Reshape Dropout GaussianNoise GatedAverage""".split()
 
 
 def _derivatives(loss: Any, parameters: Any, by_rows: bool = False) -> list[tf.Tensor]:
-    return parts(on_nodes(lambda y, *w: optim.hessian(y, w, by_rows=by_rows), loss, *parameters), 2)
+    return parts(
+        on_nodes(lambda y, *w: solvers.hessian(y, w, by_rows=by_rows), loss, *parameters), 2
+    )
 
 
 def find_hessian_and_gradient(error_function: Any, parameters: Any) -> tuple[tf.Tensor, tf.Tensor]:
@@ -48,7 +50,7 @@ class Hessian(BaseOptimizer):
         hessian, gradient = self._hessian_and_gradient()
         if self.robust:
             given = self.variables.loss, hessian, gradient, damping, *weights
-            new = on_nodes(lambda y, *x: optim.safeguarded_newton(y, x[3:], *x[:3]), *given)
+            new = on_nodes(lambda y, *x: solvers.safeguarded_newton(y, x[3:], *x[:3]), *given)
             return list(zip(weights, parts(new, len(weights))))
         move = tf.matrix_solve(hessian + damping * tf.eye(tf.size(gradient)), gradient[:, None])
         assert move.check

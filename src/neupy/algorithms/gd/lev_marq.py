@@ -8,14 +8,14 @@ from neupy.algorithms.gd.residuals import LeastSquares
 from neupy.core.properties import ChoiceProperty, FlagProperty, NumberProperty, WithdrawProperty
 from neupy.layers.utils import count_parameters
 from neupy.tf.tensor import on_nodes, parts
-from regrad import optim
+from regrad import solvers
 
 _FIRST_DECAY = 1e-3
 
 
 def compute_jacobian(values: Any, parameters: Any) -> tf.Tensor:
     """A row for each of the values, and a column for each element of the parameters."""
-    return on_nodes(lambda y, *weights: optim.jacobian(y, weights), values, *parameters)
+    return on_nodes(lambda y, *weights: solvers.jacobian(y, weights), values, *parameters)
 
 
 class LevenbergMarquardt(LeastSquares):
@@ -43,12 +43,14 @@ class LevenbergMarquardt(LeastSquares):
         mu, loss, factor = self.variables.mu, self.variables.loss, self._setting("mu_update_factor")
         last = self.variables.last_error = tf.Variable(float("nan"), False)
         new_mu = tf.where(last < loss, mu * factor, mu / factor)
-        moved = self._with_residuals(lambda *x: optim.damped_gauss_newton(*x, squared=True), new_mu)
+        moved = self._with_residuals(
+            lambda *x: solvers.damped_gauss_newton(*x, squared=True), new_mu
+        )
         return [*zip(self._weights, parts(moved, len(self._weights))), (mu, new_mu), (last, loss)]
 
     def _robust_updates(self) -> list[Any]:
         def iterate(*given: Any) -> list[Any]:
-            step = optim.levenberg_marquardt(*given, bayesian=bool(self.bayesian))
+            step = solvers.levenberg_marquardt(*given, bayesian=bool(self.bayesian))
             return [*step.weights, step.damping, step.decay]
 
         mu = self.variables.mu

@@ -18,11 +18,11 @@ from neupy.core.properties import (
 from neupy.layers.utils import count_parameters
 from neupy.tf.tensor import apply, on_nodes
 from neupy.utils import dot, setup_parameter_updates
-from regrad import optim
+from regrad import solvers
 
 
 def safe_reciprocal(value: Any, epsilon: float) -> tf.Tensor:
-    return apply(optim.bounded_reciprocal, value, epsilon=epsilon)
+    return apply(solvers.bounded_reciprocal, value, epsilon=epsilon)
 
 
 def safe_division(numerator: Any, denominator: Any, epsilon: float) -> tf.Tensor:
@@ -30,15 +30,15 @@ def safe_division(numerator: Any, denominator: Any, epsilon: float) -> tf.Tensor
 
 
 def bfgs(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
-    return apply(optim.bfgs, inv_H, delta_w, delta_grad, epsilon=epsilon)
+    return apply(solvers.bfgs, inv_H, delta_w, delta_grad, epsilon=epsilon)
 
 
 def dfp(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
-    return apply(optim.dfp, inv_H, delta_w, delta_grad, epsilon=epsilon)
+    return apply(solvers.dfp, inv_H, delta_w, delta_grad, epsilon=epsilon)
 
 
 def sr1(inv_H: Any, delta_w: Any, delta_grad: Any, epsilon: float = 1e-7) -> tf.Tensor:
-    return apply(optim.sr1, inv_H, delta_w, delta_grad, epsilon=epsilon)
+    return apply(solvers.sr1, inv_H, delta_w, delta_grad, epsilon=epsilon)
 
 
 class WolfeLineSearchForStep(Configurable):
@@ -56,7 +56,7 @@ class WolfeLineSearchForStep(Configurable):
         settings = checked_settings(self.wolfe_c1, self.wolfe_c2, self.wolfe_maxiter, self.robust)
 
         def search(loss: Any, start: Any, direction: Any, *weights: Any) -> Any:
-            return optim.search_along(loss, weights, start, direction, settings)
+            return solvers.search_along(loss, weights, start, direction, settings)
 
         loss = self.variables.loss
         return on_nodes(search, loss, parameter_vector, parameter_update, *self._weights)
@@ -75,7 +75,7 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
     step = WithdrawProperty()
 
     def init_variables(self) -> None:
-        optim.require_square_matrix([x.cell.read() for x in self._weights], "QuasiNewton")
+        solvers.require_square_matrix([x.cell.read() for x in self._weights], "QuasiNewton")
         size = count_parameters(self.network)
         self.variables.update(
             inv_hessian=tf.Variable(np.diag(np.full(size, self.h0_scale, np.float32)), False),

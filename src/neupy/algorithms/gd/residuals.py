@@ -10,7 +10,7 @@ from neupy.algorithms.gd.base import BaseOptimizer
 from neupy.tf import values
 from neupy.tf.tensor import Body
 from neupy.utils import apply_batches, as_tuple, function
-from regrad import optim
+from regrad import solvers
 
 _ROW_BY_ROW = {
     getattr(layers, name)
@@ -40,9 +40,9 @@ class LeastSquares(BaseOptimizer):
                 given[a:b] for a, b in zip([0, *ends], [*ends, len(given)])
             )
             if self._independent:
-                residuals = optim.Residuals(lambda row: body(*row, *captured)[0], nodes, rows)
+                residuals = solvers.Residuals(lambda row: body(*row, *captured)[0], nodes, rows)
             else:
-                residuals = optim.Residuals(lambda _: whole, nodes, [])
+                residuals = solvers.Residuals(lambda _: whole, nodes, [])
             return method(residuals, *map(values.node, extra))
 
         return tf.Tensor(rule, errors, *data, *weights, *operands, *body.captured)

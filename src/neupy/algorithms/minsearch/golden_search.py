@@ -5,7 +5,7 @@ from typing import Any
 
 from neupy import tf
 from neupy.algorithms.minsearch.wolfe import searched
-from regrad import optim
+from regrad import solvers
 
 
 def fmin_golden_search(
@@ -15,4 +15,4 @@ def fmin_golden_search(
     if min(minstep, maxiter, tol) <= 0 or maxstep <= minstep:
         raise ValueError("Give 0 < minstep < maxstep, and a positive maxiter and tol.")
     limits: Any = {"smallest": minstep, "largest": maxstep, "tries": maxiter, "tolerance": tol}
-    return searched(functools.partial(optim.golden_search, **limits), f)
+    return searched(functools.partial(solvers.golden_search, **limits), f)

@@ -6,7 +6,7 @@ from typing import Any
 
 from neupy import tf
 from neupy.tf.tensor import Body, StandIn, apply
-from regrad import optim
+from regrad import solvers
 from regrad.graph import argument
 
 
@@ -18,12 +18,12 @@ def sequential_and(*conditions: Any) -> Any:
     return functools.reduce(tf.logical_and, conditions)
 
 
-def checked_settings(c1: float, c2: float, maxiter: int, robust: bool = False) -> optim.Wolfe:
+def checked_settings(c1: float, c2: float, maxiter: int, robust: bool = False) -> "solvers.Wolfe":
     if not 0 < c1 <= c2 < 1:
         raise ValueError(f"The Wolfe conditions need 0 < c1 <= c2 < 1, and have {c1} and {c2}.")
     if maxiter < 1:
         raise ValueError(f"maxiter must be at least 1, and is {maxiter}.")
-    return optim.Wolfe(c1, c2, maxiter, crossed=not robust)
+    return solvers.Wolfe(c1, c2, maxiter, crossed=not robust)
 
 
 def searched(search: Callable[..., Any], *functions: Callable[[Any], Any]) -> tf.Tensor:
@@ -43,7 +43,7 @@ def line_search(
 ) -> tf.Tensor:
     """A step at which `f` has fallen enough, and its slope `f_deriv` has flattened enough."""
     settings = checked_settings(c1, c2, maxiter)
-    return searched(functools.partial(optim.wolfe_search, settings=settings), f, f_deriv)
+    return searched(functools.partial(solvers.wolfe_search, settings=settings), f, f_deriv)
 
 
 def _margin(share: float) -> float:
@@ -56,7 +56,7 @@ def quadratic_minimizer(
     x_a: Any, y_a: Any, y_prime_a: Any, x_b: Any, y_b: Any, bound_size_ratio: float = 0.1
 ) -> tf.Tensor:
     points = x_a, y_a, y_prime_a, x_b, y_b
-    return apply(optim.quadratic_minimum, *points, margin=_margin(bound_size_ratio))
+    return apply(solvers.quadratic_minimum, *points, margin=_margin(bound_size_ratio))
 
 
 def cubic_minimizer(
@@ -70,4 +70,4 @@ def cubic_minimizer(
     bound_size_ratio: float = 0.2,
 ) -> tf.Tensor:
     points = x_a, y_a, y_prime_a, x_b, y_b, x_c, y_c
-    return apply(optim.cubic_minimum, *points, margin=_margin(bound_size_ratio))
+    return apply(solvers.cubic_minimum, *points, margin=_margin(bound_size_ratio))

@@ -14,7 +14,7 @@ from regrad.export.probe import probe
 from regrad.graph import Cell, Graph, Node, ancestors, argument, explain
 from regrad.ops.checking import Failures
 from regrad.passes.layout import keep_channels_last
-from regrad.runtime.trace import trace
+from regrad.xla.trace import trace
 
 Signature = tuple[tuple[str, tuple[int, ...], np.dtype[Any]], ...]
 

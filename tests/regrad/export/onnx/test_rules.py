@@ -1,6 +1,5 @@
 """Engine graphs give the same results in onnxruntime, at sizes that the export has not seen."""
 
-import jax
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,7 +9,7 @@ import regrad
 from regrad import ops
 from regrad.export import Blueprint, Port, build_at
 from regrad.export.onnx.walk import _RULES
-from regrad.graph import OPS, Cell, items, numerics
+from regrad.graph import OPS, Cell, argument, items
 from regrad.runtime import Program
 
 FLOAT = np.dtype(np.float32)
@@ -44,10 +43,10 @@ def test_an_ops_example_gives_the_same_value(op, example):
         return {f"y{i}": y for i, y in enumerate(results)}
 
     blueprint = Blueprint([Port(name, x.shape, x.dtype) for name, x in arrays.items()], build)
-    with numerics():
-        wanted = jax.jit(lambda *xs: op.function(*xs, **example.attributes))(*arrays.values())
+    inputs = {name: argument(x.shape, x.dtype) for name, x in arrays.items()}
+    wanted = Program([*inputs.values()], [*build(inputs).values()])(*arrays.values())
     found = session(blueprint).run(None, arrays)
-    for got, want in zip(found, wanted if isinstance(wanted, tuple) else [wanted], strict=True):
+    for got, want in zip(found, wanted, strict=True):
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         np.testing.assert_allclose(got, want, 1e-5, 1e-6)
 

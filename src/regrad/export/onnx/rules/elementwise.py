@@ -42,7 +42,6 @@ _SAME_IN_SINGLE = {
     ops.softplus: "Softplus",
     ops.cos: "Cos",
     ops.tan: "Tan",
-    ops.tan_sloped_at_result: "Tan",
     ops.asin: "Asin",
     ops.acos: "Acos",
     ops.atan: "Atan",

@@ -115,9 +115,10 @@ def _convolve_transposed(
     strides: Sizes,
     padding: Padding,
     dilation: Sizes,
+    groups: int = 1,
     channels_last: bool = False,
 ) -> Value:
-    if x.ndim == 2:
+    if x.ndim == 2 and groups == 1:
         return b.MatMul(x, kernel)
     if any(isinstance(n, Size) for pair in padding for n in pair):
         raise Unsupported("its padding depends on a dynamic size", _FIXED_SIZES)
@@ -126,7 +127,8 @@ def _convolve_transposed(
     margins = [(0, 0), (0, 0), *((max(-low, 0), max(-high, 0)) for low, high in padding)]
 
     def spread(image: Value) -> Value:
-        return padded(b, b.ConvTranspose(image, kernel, pads=pads, **settings), margins)
+        whole = b.ConvTranspose(image, kernel, pads=pads, group=groups, **settings)
+        return padded(b, whole, margins)
 
     return _channels_first(b, x, channels_last, spread)
 

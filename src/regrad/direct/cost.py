@@ -1,0 +1,68 @@
+"""What a call takes when it runs directly, and how much of that compiling would save.
+
+Work is a list of (sizes, seconds, saved seconds), where both times are for each element of the
+sizes. The figures are constants from a two-core machine, so every run makes the same choices.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regrad.direct.code import Block, Loop
+from regrad.graph import Shape, source_of
+
+Work = tuple[tuple[Shape, float, float], ...]
+
+_STATEMENT, _VIEW, _THUNK = 0.75e-6, 0.2e-6, 0.1e-6
+_ELEMENT, _MULTIPLY_ADD = 0.3e-9, 1.5e-11
+_DISPATCH = 150e-6  # what XLA needs to start a program and hand its results over
+CALLS: Work = (((), 1.5e-6, 1.5e-6),)
+CALLBACK: Work = (((), 50e-6, -200e-6),)
+
+
+def fused(shape: Shape, passes: float = 1) -> Work:
+    """Passes over an array, most of which XLA would merge with their neighbours."""
+    return ((shape, passes * _ELEMENT, 0.7 * passes * _ELEMENT),)
+
+
+def product(sizes: Shape) -> Work:
+    return ((sizes, _MULTIPLY_ADD, 0.0), *fused(sizes[:-1]))
+
+
+def on_images(
+    name: str, result: Shape, operands: Sequence[Shape], attributes: Mapping[str, Any]
+) -> Work:
+    if "dilation" not in attributes:
+        return ((), 30e-6, 25e-6), *fused(result, 5), *fused(operands[0], 5)
+    output, kernel = {
+        "convolve": (result, operands[1]),
+        "convolve_transposed": operands,
+        "kernel_slope": (operands[1], result),
+    }[name]
+    places = output[:-1] if attributes.get("channels_last") else (output[0], *output[2:])
+    products = (*places, *kernel), 1.5 * _MULTIPLY_ADD, 0.2 * _MULTIPLY_ADD
+    return ((), 60e-6, 40e-6), products, *fused((*places, *kernel[1:]))
+
+
+def estimate(block: Block) -> tuple[str, int]:
+    """Source for (seconds, saved seconds) in terms of the open sizes, and the count of steps."""
+    sums: dict[Shape, list[float]] = {(): [0.0, -_DISPATCH]}
+
+    def add(block: Block, repeats: Shape) -> int:
+        count, base = 0, sums.setdefault(repeats, [0.0, 0.0])
+        for step in block:
+            if isinstance(step, Loop):
+                count += 20 + add(step.body, (*repeats, step.length))
+                continue
+            count += not step.view
+            base[0] += _VIEW if step.view else _STATEMENT
+            base[1] += _VIEW if step.view else _STATEMENT - _THUNK
+            for sizes, seconds, saved in step.work:
+                entry = sums.setdefault(repeats + sizes, [0.0, 0.0])
+                entry[0] += seconds
+                entry[1] += saved
+        return count
+
+    count = add(block, ())
+    counts = ["".join(f" * ({source_of(n)})" for n in sizes) for sizes in sums]
+    both = (", ".join(f"{x[i]!r}{n}" for x, n in zip(sums.values(), counts)) for i in (0, 1))
+    return ", ".join(f"sum([{terms}])" for terms in both), count

@@ -1,0 +1,168 @@
+"""NumPy for the primitives that take more than one call. No operand is written to."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regrad.graph import Shape, Type
+from regrad.ops.callback import Host
+
+Array = NDArray[Any]
+Axes = tuple[int, ...]
+
+SMALL = 2048  # elements, under which a call costs more than its work
+_LONG_ROW, _MOST_TERMS = 512, 4096
+_WORDS = {2: np.int16, 4: np.int32, 8: np.int64}
+
+
+def repeated(x: Array, shape: Shape) -> Array:
+    if math.prod(shape) > SMALL:
+        return np.broadcast_to(x, shape)
+    result = np.empty(shape, x.dtype)
+    result[...] = x
+    return result
+
+
+def kept(flag: Array, x: Array, zero: Array) -> Array:
+    """`where(flag, x, 0)`. A product of the bits has no branch to mispredict."""
+    if x.size < SMALL or x.itemsize == 1:
+        return np.where(flag, x, zero)
+    return np.multiply(x.view(_WORDS[x.itemsize]), flag).view(x.dtype)
+
+
+def whole_numbers(x: Array, dtype: Any, low: Array, high: Array) -> Array:
+    return np.where(x == x, np.minimum(np.maximum(x, low), high), 0).astype(dtype)
+
+
+def erf(x: Array) -> Array:
+    from scipy import special
+
+    return special.erf(x)
+
+
+def padded(x: Array, widths: Sequence[tuple[int, int]], value: Any) -> Array:
+    shape = [n + low + high for n, (low, high) in zip(x.shape, widths)]
+    result = np.full(shape, value, x.dtype) if value else np.zeros(shape, x.dtype)
+    inside, source = [], []
+    for n, size, (low, _) in zip(x.shape, shape, widths):
+        start = min(max(low, 0), size)
+        stop = max(min(low + n, size), start)
+        inside.append(slice(start, stop))
+        source.append(slice(start - low, stop - low))
+    result[tuple(inside)] = x[tuple(source)]
+    return result
+
+
+def total(x: Array, axes: Axes, shape: Shape) -> Array:
+    """A sum of floats. NumPy's own is slow on short rows, and drifts down long columns."""
+    if x.size < SMALL:
+        return np.add.reduce(x, axes).reshape(shape)
+    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+    y = np.ascontiguousarray(x.transpose(order))
+    runs = itertools.groupby((a for a in order if x.shape[a] > 1), axes.__contains__)
+    after = 1
+    for summed, size in reversed([(key, math.prod(x.shape[a] for a in run)) for key, run in runs]):
+        if not summed:
+            after *= size
+        elif after > 1:
+            y = _down_columns(y.reshape(-1, size, after))
+        else:
+            y = y.reshape(-1, size)
+            y = np.add.reduce(y, 1) if size >= _LONG_ROW else y.dot(np.ones(size, y.dtype))
+    rest = [axis for axis in order if axis not in axes]
+    y = y.reshape([x.shape[axis] for axis in rest])
+    return y.transpose(sorted(range(len(rest)), key=rest.__getitem__)).reshape(shape)
+
+
+def _down_columns(x: Array) -> Array:
+    rows = x.shape[1]
+    if rows <= _MOST_TERMS:
+        return np.matmul(np.ones(rows, x.dtype), x)
+    return _down_columns(x[:, : rows // 2]) + _down_columns(x[:, rows // 2 :])
+
+
+def _outside(indices: Array, size: int) -> Array:
+    return (indices >= size) | (indices.astype(np.int64) < -size)
+
+
+def take(table: Array, indices: Array) -> Array:
+    try:
+        return table.take(indices, 0)
+    except IndexError:
+        if not len(table):
+            return np.zeros(indices.shape + table.shape[1:], table.dtype)
+        outside = _outside(indices, len(table))
+        rows = np.asarray(table.take(np.where(outside, 0, indices), 0))
+        rows[outside] = 0
+        return rows
+
+
+def write_rows(table: Array, indices: Array, rows: Array, add: bool) -> Array:
+    """The exception: it changes the table."""
+    shape = indices.shape + table.shape[1:]
+    rows = (rows if rows.shape == shape else repeated(rows, shape)).reshape(
+        -1, *shape[indices.ndim :]
+    )
+    indices, size = indices.ravel(), len(table)
+    if len(indices) and (indices.max() >= size or indices.min() < 0):
+        inside = ~_outside(indices, size)
+        indices, rows = indices[inside] % max(size, 1), rows[inside]
+    if not add:
+        table[indices] = rows
+    elif table.ndim == 1 or rows.size < 64:
+        np.add.at(table, indices, rows)
+    else:  # `add.at` is slow on rows, so it only gets those whose index is repeated
+        order = indices.argsort(kind="stable")
+        again = np.zeros(len(order), bool)
+        again[order[1:]] = indices[order[1:]] == indices[order[:-1]]
+        if again.any():
+            width = rows[0].size
+            places = indices[again, None].astype(np.intp) * width + np.arange(width)
+            np.add.at(table.reshape(-1), places.ravel(), rows[again].ravel())
+            indices, rows = indices[~again], rows[~again]
+        table[indices] += rows
+    return table
+
+
+def take_along(x: Array, indices: Array, axis: int) -> Array:
+    outside = _outside(indices, x.shape[axis])
+    found = np.take_along_axis(x, np.where(outside, 0, indices), axis)
+    return np.where(outside, x.dtype.type(0), found)
+
+
+def add_along(values: Array, indices: Array, axis: int, shape: Shape) -> Array:
+    result, outside = np.zeros(shape, values.dtype), _outside(indices, shape[axis])
+    places: list[Array] = list(np.indices(indices.shape, sparse=True))
+    places[axis] = np.where(outside, 0, indices)
+    np.add.at(result, tuple(places), np.where(outside, values.dtype.type(0), values))
+    return result
+
+
+def unique(indices: Array, size: int) -> tuple[Array, Array]:
+    different, places = np.unique(indices, return_inverse=True)
+    return padded(different, [(0, len(indices) - len(different))], size), places.astype(np.int32)
+
+
+def top_k(x: Array, k: int) -> tuple[Array, Array]:
+    """The first of equal values comes first, and NaN counts as the largest."""
+    places = x.shape[-1] - 1 - x[..., ::-1].argsort(-1, kind="stable")[..., : -k - 1 : -1]
+    return np.take_along_axis(x, places, -1), places.astype(np.int32)
+
+
+def _typed(values: Sequence[Any], types: Sequence[Type]) -> list[Array]:
+    pairs = zip(values, types, strict=True)
+    return [np.array(np.broadcast_to(x, kind.shape), kind.dtype) for x, kind in pairs]
+
+
+def callback(host: Host, types: Sequence[Type], *inputs: Array) -> list[Array]:
+    return _typed(host.forward([np.array(x) for x in inputs]), types)
+
+
+def callback_slopes(host: Host, count: int, *both: Array) -> list[Array]:
+    given = [np.array(x) for x in both]
+    types = [Type(x.shape, x.dtype) for x in given[:count] if x.dtype.kind == "f"]
+    return _typed(host.backward(given[:count], given[count:]), types)

@@ -1,0 +1,49 @@
+"""When to compile: once the calls so far have cost about as much as compiling will.
+
+A job then never takes much more than twice its best. All figures are estimates from the graph and
+the sizes, never from a clock or the disk cache, so a script repeats its results.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from regrad.runtime.guards import can_compile
+
+_LOADING, _FIXED, _PER_STEP = 0.8, 0.25, 0.005  # seconds; the first is JAX's import
+_IN_THREAD = 0.6  # the share of a compilation that runs beside the direct calls
+_LEAST_GAIN = 0.1  # of a call's time
+
+_loaded = False
+
+
+class Estimate(NamedTuple):
+    seconds: float  # of a direct call
+    saved: float  # by a compiled one
+    steps: int  # how long the program is
+
+    @property
+    def gains(self) -> bool:
+        return self.saved > _LEAST_GAIN * self.seconds
+
+
+class Ledger:
+    """The account of one program for one bucket of sizes."""
+
+    def __init__(self) -> None:
+        self._lost = 0.0
+        self._left: float | None = None  # seconds of direct calls until the switch
+
+    def switched(self, call: Estimate, start_compiling: Callable[[], object]) -> bool:
+        """Whether this call is to run compiled. If not, it is entered as a direct one."""
+        global _loaded
+        if not can_compile() or not (call.gains or self._left):
+            return False
+        if self._left is None:
+            compiling = _FIXED + _PER_STEP * call.steps
+            self._lost += call.saved
+            if self._lost < (1 - _IN_THREAD) * compiling + _LOADING * (not _loaded):
+                return False
+            start_compiling()
+            self._left, _loaded = _IN_THREAD * compiling, True
+        self._left -= call.seconds
+        return self._left < 0

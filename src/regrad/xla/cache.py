@@ -1,0 +1,142 @@
+"""Executables on disk by their graph, so that the next process neither traces nor compiles.
+
+The cache is only ever a shortcut: an entry that cannot be read or written is compiled instead.
+"""
+
+import contextlib
+import functools
+import hashlib
+import json
+import os
+import platform
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import jaxlib
+import numpy as np
+from jax.experimental import serialize_executable
+
+from regrad import ops
+from regrad.graph import Graph, Type
+from regrad.io.files import replacing
+from regrad.xla.settings import numerics
+
+_SUFFIX = ".executable"
+_USUAL_MEGABYTES = 512
+
+
+def _limit() -> int:
+    text = os.environ.get("REGRAD_CACHE_MB") or str(_USUAL_MEGABYTES)
+    if not text.isdecimal():
+        raise ValueError(f"REGRAD_CACHE_MB is {text!r}. Set a whole number, or 0 for no cache.")
+    return int(text) * 10**6
+
+
+def _location() -> Path:
+    if chosen := os.environ.get("REGRAD_CACHE_DIR"):
+        return Path(chosen)
+    root = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
+    return Path(root or Path.home() / ".cache", "regrad")
+
+
+def _folder() -> Path | None:
+    """None if there is to be no cache, or if others could put machine code into it."""
+    if not _limit():
+        return None
+    try:
+        folder = _location()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        found = folder.stat()
+    except (OSError, RuntimeError):
+        return None
+    shared = hasattr(os, "getuid") and (found.st_uid != os.getuid() or found.st_mode & 0o022)
+    return None if shared else folder
+
+
+@functools.cache
+def _machine() -> str:
+    """What an executable depends on besides its graph."""
+    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
+
+    features = sorted(name for name, present in __cpu_features__.items() if present)
+    # XLA splits its kernels between the cores that the process may use.
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    versions = jax.__version__, jaxlib.__version__, sys.version_info[:2]
+    engine = hashlib.sha256()
+    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
+        engine.update(file.read_bytes())
+    flags = os.environ.get("XLA_FLAGS")
+    return repr((versions, engine.hexdigest(), platform.machine(), features, cores, flags))
+
+
+def entry(graph: Graph, donated: int, device: jax.Device) -> Path | None:
+    """Where the executable of a graph is kept."""
+    folder = _folder()
+    if folder is None:
+        return None
+    target = device.id, device.device_kind, device.client.platform_version, jax.process_count()
+    key = _machine(), target, jax.default_matmul_precision.value, donated, graph.digest
+    return folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
+
+
+def load(path: Path, graph: Graph, device: jax.Device) -> tuple[Any, list[Type]] | None:
+    """The executable and the types of its workspace, or None."""
+    try:
+        data = path.read_bytes()
+        if hashlib.sha256(data[32:]).digest() != data[:32]:
+            return None
+        header, program = data[32:].split(b"\n", 1)
+        workspace = [Type(tuple(shape), np.dtype(name)) for shape, name in json.loads(header)]
+        takes, gives = ([0] * (len(x) + len(workspace)) for x in (graph.parameters, graph.outputs))
+        trees = jax.tree.structure((tuple(takes), {})), jax.tree.structure(gives)
+        with numerics():
+            if any(x.op in ("transform", ops.solve) for x in graph.walk()):
+                _bind_lapack()
+            found = serialize_executable.deserialize_and_load(
+                program, *trees, device.client, [device]
+            )
+    except Exception:  # whatever XLA makes of an entry from another machine
+        return None
+    with contextlib.suppress(OSError):
+        os.utime(path)
+    return found, workspace
+
+
+@functools.cache
+def _bind_lapack() -> None:
+    """JAX finds LAPACK's functions when it first lowers one, and a call before that crashes."""
+    jax.jit(jax.lax.linalg.cholesky).lower(np.eye(2, dtype=np.float32))
+
+
+def store(path: Path, executable: Any, workspace: Sequence[Type]) -> None:
+    with contextlib.suppress(OSError, ValueError, RuntimeError, MemoryError):
+        header = json.dumps([(x.shape, x.dtype.name) for x in workspace]).encode()
+        data = header + b"\n" + serialize_executable.serialize(executable)[0]
+        with replacing(path, durable=False) as stream:
+            stream.write(hashlib.sha256(data).digest() + data)
+        room = _limit()
+        for _, size, old in sorted(_entries(path.parent), reverse=True):
+            room -= size
+            if room < 0:
+                Path(old).unlink(missing_ok=True)
+
+
+def _entries(folder: Path) -> list[tuple[float, int, str]]:
+    """The time of last use, size and path of each. Another process may be removing them."""
+    found = []
+    for file in os.scandir(folder):
+        with contextlib.suppress(FileNotFoundError):
+            if file.name.endswith(_SUFFIX):
+                found.append((file.stat().st_mtime, file.stat().st_size, file.path))
+    return found
+
+
+def describe() -> str:
+    folder = _folder()
+    if folder is None:
+        return f"off: {_location()} is not a private folder" if _limit() else "off"
+    sizes = [size for _, size, _ in _entries(folder)]
+    return f"{folder}: {len(sizes)} programs, {sum(sizes) / 1e6:.0f} of {_limit() // 10**6} MB"
