@@ -35,18 +35,27 @@ class LevenbergMarquardt(LeastSquares):
     step = WithdrawProperty()
     regularizer: Any = WithdrawProperty()
 
-    def init_train_updates(self) -> list[Any]:
+    def init_variables(self) -> None:
         self.variables.mu = tf.Variable(self.mu, False, "mu", tf.float32)
+        self.variables.last_error = tf.Variable(float("nan"), False)
+
+    def init_train_updates(self) -> list[Any]:
         return self._robust_updates() if self.robust or self.bayesian else self._classic_updates()
+
+    def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
+        loss = super().one_training_update(X_train, y_train)
+        # Not among the updates, because a subclass that replaces those still reads it.
+        self.variables.last_error.load(loss)
+        return loss
 
     def _classic_updates(self) -> list[Any]:
         mu, loss, factor = self.variables.mu, self.variables.loss, self._setting("mu_update_factor")
-        last = self.variables.last_error = tf.Variable(float("nan"), False)
+        last = self.variables.last_error
         new_mu = tf.where(last < loss, mu * factor, mu / factor)
         moved = self._with_residuals(
             lambda *x: solvers.damped_gauss_newton(*x, squared=True), new_mu
         )
-        return [*zip(self._weights, parts(moved, len(self._weights))), (mu, new_mu), (last, loss)]
+        return [*zip(self._weights, parts(moved, len(self._weights))), (mu, new_mu)]
 
     def _robust_updates(self) -> list[Any]:
         def iterate(*given: Any) -> list[Any]:
