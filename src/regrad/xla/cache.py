@@ -21,39 +21,11 @@ from jax.experimental import serialize_executable
 
 from regrad import ops
 from regrad.graph import Graph, Type
+from regrad.io import caches
 from regrad.io.files import replacing
 from regrad.xla.settings import numerics
 
 _SUFFIX = ".executable"
-_USUAL_MEGABYTES = 512
-
-
-def _limit() -> int:
-    text = os.environ.get("REGRAD_CACHE_MB") or str(_USUAL_MEGABYTES)
-    if not text.isdecimal():
-        raise ValueError(f"REGRAD_CACHE_MB is {text!r}. Set a whole number, or 0 for no cache.")
-    return int(text) * 10**6
-
-
-def _location() -> Path:
-    if chosen := os.environ.get("REGRAD_CACHE_DIR"):
-        return Path(chosen)
-    root = os.environ.get("LOCALAPPDATA" if sys.platform == "win32" else "XDG_CACHE_HOME")
-    return Path(root or Path.home() / ".cache", "regrad")
-
-
-def _folder() -> Path | None:
-    """None if there is to be no cache, or if others could put machine code into it."""
-    if not _limit():
-        return None
-    try:
-        folder = _location()
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        found = folder.stat()
-    except (OSError, RuntimeError):
-        return None
-    shared = hasattr(os, "getuid") and (found.st_uid != os.getuid() or found.st_mode & 0o022)
-    return None if shared else folder
 
 
 @functools.cache
@@ -74,7 +46,7 @@ def _machine() -> str:
 
 def entry(graph: Graph, donated: int, device: jax.Device) -> Path | None:
     """Where the executable of a graph is kept."""
-    folder = _folder()
+    folder = caches.folder()
     if folder is None:
         return None
     target = device.id, device.device_kind, device.client.platform_version, jax.process_count()
@@ -117,7 +89,7 @@ def store(path: Path, executable: Any, workspace: Sequence[Type]) -> None:
         data = header + b"\n" + serialize_executable.serialize(executable)[0]
         with replacing(path, durable=False) as stream:
             stream.write(hashlib.sha256(data).digest() + data)
-        room = _limit()
+        room = caches.limit()
         for _, size, old in sorted(_entries(path.parent), reverse=True):
             room -= size
             if room < 0:
@@ -135,8 +107,10 @@ def _entries(folder: Path) -> list[tuple[float, int, str]]:
 
 
 def describe() -> str:
-    folder = _folder()
+    folder = caches.folder()
     if folder is None:
-        return f"off: {_location()} is not a private folder" if _limit() else "off"
+        return f"off: {caches.location()} is not a private folder" if caches.limit() else "off"
     sizes = [size for _, size, _ in _entries(folder)]
-    return f"{folder}: {len(sizes)} programs, {sum(sizes) / 1e6:.0f} of {_limit() // 10**6} MB"
+    return (
+        f"{folder}: {len(sizes)} programs, {sum(sizes) / 1e6:.0f} of {caches.limit() // 10**6} MB"
+    )
