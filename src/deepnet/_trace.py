@@ -34,6 +34,7 @@ class Trace:
         self.settings: dict[Node, Callable[[int], float]] = {}
         self.seed = self.stream = argument((2,), np.uint64, "seed")
         self.draws = 0
+        self.marking = False  # whether an export wants evaluation and training in one graph
 
 
 _current: ContextVar[Trace | None] = ContextVar("trace", default=None)
@@ -51,6 +52,10 @@ def tracing() -> Iterator[Trace]:
 
 def is_tracing() -> bool:
     return _current.get() is not None
+
+
+def is_marking() -> bool:
+    return _trace().marking
 
 
 def _trace() -> Trace:
@@ -79,6 +84,8 @@ def consume(slot: Slot) -> Node:
 
 def setting(step: int, schedule: Callable[[int], float]) -> Node:
     """A number that Python works out for each step."""
+    if is_marking():
+        return constant(schedule(0), FLOAT)
     node = argument((), FLOAT)
     _trace().settings[node] = schedule if step is STEP else lambda _: schedule(step)
     return node
@@ -86,6 +93,8 @@ def setting(step: int, schedule: Callable[[int], float]) -> Node:
 
 def _new_stream() -> Node:
     trace = _trace()
+    if trace.marking:
+        return ops.fresh_stream()
     trace.draws += 1
     return ops.substream(trace.stream, constant(trace.draws, np.int64))
 

@@ -19,6 +19,7 @@ from deepnet._trace import (
     Report,
     draw,
     dropped,
+    is_marking,
     is_tracing,
     read,
     scaled,
@@ -283,22 +284,29 @@ class Layer(Parameter):
         if self._keeps_undropped:
             self._set("undropped", state)
         if not train:
-            self._set("state", ops.multiply(state, expected))
+            scaled = ops.multiply(state, expected)
+            self._set("state", ops.either(scaled, self._dropped(state)) if is_marking() else scaled)
             return
         if new_mask:
-            mask = self._new_mask(step)
+            mask = self._new_mask(step, self.batchsize)
             if h.stop_dropout_for_last:
                 active = setting(step, lambda t: maxsteps - t >= h.stop_dropout_for_last)
                 mask = ops.where(ops.greater(active, 0), mask, expected)
             self._set("mask", mask)
         self._set("state", ops.multiply(state, self._get("mask")))
 
-    def _new_mask(self, step: int) -> Node:
+    def _dropped(self, state: Node) -> Node:
+        h = self.hyperparams
+        if h.mult_dropout or h.blocksize > 1:
+            return ops.multiply(state, self._new_mask(0, state.shape[0]))
+        return dropped(state, constant(h.dropout_prob, FLOAT))
+
+    def _new_mask(self, step: int, rows: int) -> Node:
         h, units = self.hyperparams, self._units
         if h.mult_dropout:
-            return ops.add(draw("normal", (self.batchsize, units)), 1.0)
+            return ops.add(draw("normal", (rows, units)), 1.0)
         block = max(h.blocksize, 1)
-        ones = ops.full(shape=(self.batchsize, -(-units // block)), value=1.0, dtype=FLOAT)
+        ones = ops.full(shape=(rows, -(-units // block)), value=1.0, dtype=FLOAT)
         mask = dropped(ones, setting(step, lambda _: h.dropout_prob))
         if block == 1:
             return mask

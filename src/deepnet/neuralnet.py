@@ -163,11 +163,13 @@ class NeuralNet(Net):
                     return ops.add(ops.multiply(x, std), mean)
                 return ops.divide(ops.subtract(x, mean), std)
 
-        def build(given: Mapping[str, Node]) -> dict[str, Node]:
-            with tracing():
+        def build(given: Mapping[str, Node], marking: bool = False) -> dict[str, Node]:
+            with tracing() as trace:
+                trace.marking = marking
                 for layer in inputs:
                     layer._set("data", standard(layer, given[layer.name]))
                 self.ForwardPropagate()
                 return {x.name: standard(x, x._get("state"), undo=True) for x in outputs}
 
-        return Blueprint([Port(x.name, ("batch", x._data_width), FLOAT) for x in inputs], build)
+        ports = [Port(x.name, ("batch", x._data_width), FLOAT) for x in inputs]
+        return Blueprint(ports, build, marked=lambda given: build(given, marking=True))

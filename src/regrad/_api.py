@@ -1,20 +1,22 @@
 """The public functions. They import the engine on use, so `import regrad` does not load JAX."""
 
-from collections.abc import Callable
 from typing import Any
 
 
-def to_jax(model: Any) -> tuple[Callable[..., Any], dict[str, Any]]:
+def to_jax(model: Any, *, training: bool = False) -> tuple[Any, ...]:
     """A pure function `apply(parameters, *inputs, **inputs_by_name)`, and the parameters.
 
     It computes a model of any front end in inference mode, and works under `jax.jit`, `grad` and
     `vmap`. One output gives an array, and several give a dictionary. Sequences are
     (batch, time, ...), with their lengths, if they differ, in an argument `<name>_lengths`.
     Data that the model refuses raises its error. Where JAX traces the data, the outputs are NaN.
+
+    With `training`, dropout and batch statistics are on. The running statistics come as a third
+    result, and `apply(parameters, statistics, key, *inputs)` gives the outputs and the new ones.
     """
     from regrad.export import jax
 
-    return jax.to_jax(model)
+    return jax.to_jax(model, training)
 
 
 def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool = False) -> None:

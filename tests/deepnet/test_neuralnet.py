@@ -199,6 +199,21 @@ def test_exports_give_the_extracted_states():
     np.testing.assert_allclose(found, np.load(file)[:7], atol=1e-6)
 
 
+def test_an_export_for_training_drops_where_evaluation_scales():
+    import jax
+
+    Path("dropping.pbtxt").write_text("""
+        name: "dropping" model_type: FEED_FORWARD_NET
+        layer { name: "x" dimensions: 50 is_input: true
+                hyperparams { dropout: true dropout_prob: 0.2 } }
+    """)
+    net, ones = trainer.NeuralNet("dropping.pbtxt"), np.ones((40, 50))
+    apply, parameters, statistics = regrad.to_jax(net, training=True)
+    y = np.asarray(apply(parameters, statistics, jax.random.key(0), ones)[0])
+    assert np.unique(y).tolist() == [0, 1] and y.mean() == pytest.approx(0.8, abs=0.03)
+    np.testing.assert_allclose(regrad.to_jax(net)[0](parameters, ones), 0.8, 1e-6)
+
+
 def test_only_model_checkpoints_are_recognised():
     others = ["recorded/rbm_train_op_LAST", "rbm.pbtxt", "data/w1.npy", "data", "missing"]
     assert export.is_checkpoint("recorded/rbm_LAST") and export.is_checkpoint(save_images_model())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, cast, sequence_lay
 from cntk._lower.translation import translate
 from cntk.axis import SEQUENCE, Axis
 from cntk.variables import Stored, Variable
+from regrad import ops
 from regrad.export import Blueprint, Names, Port, with_checks
 from regrad.graph import Cell, Node, blame
 from regrad.runtime import Check
@@ -84,6 +86,7 @@ class Export:
             self._build,
             {x._cell: (x.name or x.uid) if single else name for x, name in stored.items()},
             {x._cell for x in graph.users if x.is_constant},  # type: ignore[attr-defined]
+            functools.partial(self._build, marking=True),
         )
 
     def _port(self, x: Variable, name: str) -> Port:
@@ -101,7 +104,7 @@ class Export:
             else:
                 lead += ("time" if axis == SEQUENCE else f"{owner}_time",)
         sizes = (n if n >= 0 else f"{name}_axis{i}" for i, n in enumerate(x.shape))
-        return Port(name, (*lead, *sizes), np.dtype(x.dtype))
+        return Port(name, (*lead, *sizes), np.dtype(x.dtype), sparse=x.is_sparse)
 
     def _named_values(self, root: Primitive) -> dict[Variable, list[str]]:
         results = {(self._graph.resolve(x), name) for x, name in self.outputs.items()}
@@ -135,14 +138,16 @@ class Export:
         arguments: Mapping[str, Node],
         training: bool = False,
         new_stream: Callable[[], Node] | None = None,
+        marking: bool = False,
     ) -> Built:
-        """`training` turns on dropout and batch statistics.
+        """`training` turns on dropout and batch statistics, and `marking` builds both modes.
 
         A caller that runs the graph itself gives `new_stream`, which each random op calls. It also
         tests the `checks`, which otherwise go into the outputs.
         """
         context = Context(self._graph, training, differentiating=False, exporting=True)
-        context.labels, context.new_stream = self._labels, new_stream
+        context.labels, context.marking = self._labels, marking
+        context.new_stream = ops.fresh_stream if marking else new_stream
         self._declare(context, arguments)
         translate(context, self._graph.units)
         outputs, lengths = {}, {}

@@ -45,6 +45,7 @@ class Context:
     ) -> None:
         self.graph, self.training, self.differentiating = graph, training, differentiating
         self.exporting = exporting  # the graph cannot be cut, and nothing supplies extras
+        self.marking = False  # whether an export wants inference and training in one graph
         self.labels: Mapping[Variable, Sequence[str]] = {}
         self.tensors: dict[Variable, Tensor] = {}
         self.layouts: dict[tuple[Any, ...], Layout] = {}  # by dynamic axes

@@ -121,11 +121,14 @@ def _reduce(context: Context, p: Primitive, x: Tensor) -> Tensor:
 @rule("Dropout")
 def _dropout(context: Context, p: Primitive, x: Tensor) -> Tensor:
     rate = p.attributes["dropoutRate"]
-    if not (context.training and rate):
+    if not ((context.training or context.marking) and rate):
         return x
     if not 0 < rate < 1:
         raise p.error(ValueError, f"The rate is {rate}.", "Set one from 0 up to 1.")
     given = context.setting((p, "rate"), (), np.float64, lambda: p.attributes["dropoutRate"])
+    if context.marking:
+        kept = ops.dropout(x.node, context.stream(p, x.layout, x.shape), given)
+        return x.like(ops.either(x.node, kept))
     kept = ops.dropout(x.layout.gathered(x.node), context.stream(p, x.layout, x.shape), given)
     return x.like(x.layout.scattered(kept))
 
@@ -141,7 +144,7 @@ def _random(context: Context, p: Primitive, like: Tensor | None = None) -> Tenso
         shape=layout.dims + shape,
         dtype=np.promote_types(dtype, np.float32),
     )
-    noise = layout.scattered(noise)
+    noise = noise if context.marking else layout.scattered(noise)
     if kind == "bernoulli":
         return Tensor(cast(ops.less(noise, settings[0]), dtype), layout)
     scale = settings[1] - settings[0] if kind == "uniform" else settings[1]

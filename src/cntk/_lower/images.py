@@ -15,7 +15,7 @@ from cntk._lower.shapes import folded
 from cntk._lower.tensor import Tensor, cast, trailing, widened
 from cntk.variables import Stored
 from regrad import ops
-from regrad.graph import GraphError, Node, constant, identical, items
+from regrad.graph import Cell, GraphError, Node, constant, identical, items
 
 
 @contextmanager
@@ -124,12 +124,17 @@ def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Ten
     wide = max(x.node.dtype, others[0].node.dtype, np.dtype(np.float32))
     scale, bias, mean, variance = (cast(v.reshaped((-1,)).node, wide) for v in others[:4])
     options = {"axis": 1, "epsilon": settings["epsilon"]}
-    if context.training and x.lead:
+    marking = context.marking and x.layout.step is None  # in a cycle it cannot be trained
+    if (context.training or marking) and x.lead:
         mask = [] if rows.layout.mask is None else [rows.layout.mask]
         y, *statistics = items(ops.batch_norm(rows.node, scale, bias, *mask, **options))
         _track(context, p, statistics, rows.layout.count(wide), math.prod(features[1:]))
         if settings.get("blendTimeConstant"):
             y = ops.normalize(rows.node, scale, bias, *_blended(context, p, rows, wide), **options)
+        if marking:
+            cells = tuple(v._stored()._cell for v in context.graph.operands[p][3:])
+            stored = ops.normalize(rows.node, scale, bias, mean, variance, **options)
+            y = ops.either(stored, y, *(context.statistics[c] for c in cells), cells=cells)
     else:
         y = ops.normalize(rows.node, scale, bias, mean, variance, **options)
     shape = x.layout.dims + x.shape
@@ -139,10 +144,14 @@ def _batch_normalization(context: Context, p: Primitive, x: Tensor, *others: Ten
 def _blended(context: Context, p: Primitive, rows: Tensor, dtype: Any) -> list[Node]:
     """The minibatch's mean and variance, drawn towards the running ones from before it."""
     cells = [x._stored()._cell for x in context.graph.operands[p][3:]]
-    *running, seen = [
-        context.setting(cell, (math.prod(cell.type.shape),), dtype, lambda c=cell: c.value.ravel())  # type: ignore[misc]
-        for cell in cells
-    ] + [constant([1], dtype)] * (len(cells) < 3)
+
+    def before(cell: Cell) -> Node:
+        if context.exporting:
+            return cast(ops.reshape(ops.stop_gradient(cell.read()), shape=(-1,)), dtype)
+        shape = (math.prod(cell.type.shape),)
+        return context.setting(cell, shape, dtype, lambda: cell.value.ravel())
+
+    *running, seen = [*map(before, cells), *[constant([1], dtype)] * (len(cells) < 3)]
     x, layout, pixels = cast(rows.node, dtype), rows.layout, rows.shape[1:]
     samples = layout.count(dtype)
 

@@ -275,6 +275,8 @@ class LayerGraph(BaseGraph):
         function = getattr(layer, method)
         if "training" in kwargs and not _takes_training(getattr(function, "__func__", function)):
             del kwargs["training"]
+        elif kwargs.get("training") is views.BOTH:
+            function = functools.partial(views.in_both_modes, layer)
         try:
             with inside(type(layer).__name__, layer.name):
                 result = function(*args, **kwargs)

@@ -9,12 +9,39 @@ import numpy as np
 
 from neupy import tf
 from neupy.tf import values
-from neupy.tf.tensor import ancestors, lower
+from neupy.tf.random import Stream
+from neupy.tf.tensor import Tensor, ancestors, lower
 from neupy.utils import as_tuple
+from regrad import ops
 from regrad.export.interface import Blueprint, Names, Port, with_checks
 from regrad.extras import require_extra
-from regrad.graph import Node
+from regrad.graph import Graph, Node, constant
+from regrad.graph import ancestors as nodes_before
 from regrad.runtime import Check
+
+BOTH = object()  # as the value of `training`
+_LEAVES = ("read", "argument")
+
+
+def in_both_modes(layer: Any, *inputs: Any, training: Any, **kwargs: Any) -> Any:
+    """The layer's output, marked with what it is in training if that differs."""
+    plain = tf.convert_to_tensor(layer.output(*inputs, training=False, **kwargs))
+    variables = [x for x in layer.variables.values() if isinstance(x, tf.Variable)]
+    filed = [len(x.pending) for x in variables]
+    noisy = tf.convert_to_tensor(layer.output(*inputs, training=True, **kwargs))
+    updates = {x.cell: x.pending[-1] for x, count in zip(variables, filed) if x.pending[count:]}
+    for x, count in zip(variables, filed):  # they are not meant for an optimizer
+        del x.pending[count:]
+
+    def rule(*given: Any) -> Node:
+        nodes = list(map(values.node, given))
+        before, (first, second, *new) = nodes[: len(inputs)], nodes[len(inputs) :]
+        leaves = [x for x in nodes_before([first, second], before) if x.op in _LEAVES]
+        if not new and Graph(before + leaves, [first]) == Graph(before + leaves, [second]):
+            return first
+        return ops.either(first, second, *new, cells=tuple(updates))
+
+    return Tensor(rule, *inputs, plain, noisy, *updates.values())
 
 
 def blueprint(network: Any) -> Blueprint:
@@ -26,21 +53,32 @@ def blueprint(network: Any) -> Blueprint:
         sizes = [f"{name}_{axis}" if n is None else n for axis, n in enumerate(rest, 1)]
         ports.append(Port(name, ("batch", *sizes), np.dtype(np.float32)))
     results = [names.new(layer.name) for layer in network.output_layers]
-    checks = [x.check for x in ancestors(outputs) if x.check]
+    variables = {key: x for key, x in network.variables.items() if isinstance(x, tf.Variable)}
 
-    def build(nodes: Mapping[str, Node]) -> dict[str, Node]:
+    def lowered(ends: list[Any], nodes: Mapping[str, Node], known: Any) -> dict[str, Node]:
+        checks = [x.check for x in ancestors(ends) if x.check]
         token = values.exporting.set(True)
         try:
-            known = {x: nodes[port.name] for x, port in zip(inputs, ports)}
-            found = dict(zip(results, map(values.node, lower(outputs, known))))
+            known |= {x: nodes[port.name] for x, port in zip(inputs, ports)}
+            found = dict(zip(results, map(values.node, lower(ends, known))))
             holds = [(values.node(lower([x], known)[0]), problem) for x, problem in checks]
             return with_checks(found, [Check(x, ValueError, problem) for x, problem in holds])
         finally:
             values.exporting.reset(token)
 
-    variables = {key: x for key, x in network.variables.items() if isinstance(x, tf.Variable)}
+    def marked(nodes: Mapping[str, Node]) -> dict[str, Node]:
+        ends = [tf.convert_to_tensor(x) for x in as_tuple(network.output(inputs, training=BOTH))]
+        weights, known = {*variables.values(), *ancestors(outputs)}, dict[Any, Node]()
+        for x in ancestors(ends):
+            if isinstance(x, Stream):
+                known[x] = ops.fresh_stream()
+            elif isinstance(x, tf.Variable) and x not in weights and not x.trainable:  # a rate
+                known[x] = constant(x.cell.value)
+        return lowered(ends, nodes, known)
+
     labels = {x.cell: f"{layer.name}/{name}" for (layer, name), x in variables.items()}
-    return Blueprint(ports, build, labels, [x.cell for x in variables.values() if not x.trainable])
+    frozen = [x.cell for x in variables.values() if not x.trainable]
+    return Blueprint(ports, lambda nodes: lowered(outputs, nodes, {}), labels, frozen, marked)
 
 
 def picture(network: Any) -> Any:

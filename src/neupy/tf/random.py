@@ -45,9 +45,8 @@ def streams_along(stream: Stream, sequence: Tensor) -> Tensor:
     """A stream of its own for each step of a sequence."""
 
     def rule(stream: Node, steps: Any) -> Node:
-        shape = values.shape_of(steps)[0], 2
-        shares = ops.draw(stream, kind="uniform", shape=shape, dtype=np.dtype(np.float64))
-        return values.node(ops.multiply(shares, 2.0**52), np.uint64)
+        places = ops.iota(size=values.shape_of(steps)[0])
+        return ops.substream(stream, ops.expand_dims(places, axes=(1,)))
 
     return Tensor(rule, stream, sequence)
 

@@ -216,7 +216,7 @@ def _stream(lowering: Lowering, op: Any) -> Node:
 @rule(each.DropoutOp)
 def _dropout(lowering: Lowering, op: Any, x: Arranged, rate: Arranged, stream: Node) -> Arranged:
     order, chance = x.order, rate.real().aligned(x.order)
-    if rate.literal is not None:
+    if rate.literal is not None and not lowering.marking:
         chance = lowering.supplied((), np.float32, lambda: rate.literal)
     # The mask follows the op's own order of axes, however this operand happens to be laid out.
     own = tuple(map(order.index, range(len(order))))

@@ -88,12 +88,18 @@ class Lowering:
     """Translates `results`, given a node for each tensor in `feeds`.
 
     `batch` replaces the length of the batch axis, and a graph that cannot follow is refused.
+    With `marking`, layers that were built for inference also tell what they do in training.
     """
 
     def __init__(
-        self, store: Store, results: Sequence[Op], feeds: dict[Op, Node], batch: int | None = None
+        self,
+        store: Store,
+        results: Sequence[Op],
+        feeds: dict[Op, Node],
+        batch: int | None = None,
+        marking: bool = False,
     ) -> None:
-        self.store, self.batch = store, batch
+        self.store, self.batch, self.marking = store, batch, marking
         self.values: dict[Op, Any] = {}
         self.memo: dict[Any, Any] = {}
         self.draws: list[tuple[Node, Callable[[], np.ndarray]]] = []
@@ -146,7 +152,21 @@ class Lowering:
                     problem = f"{op.name} comes out with the shape {value.shape}, not ({op.axes})."
                     raise refuse(problem, op.args, "Axes of one name must have one length.")
                 value = self._watched(op, value.cast(op.dtype))
+            if self.marking and op.in_training:
+                value = self._marked(value, op.in_training())
         self.values[op] = value
+
+    def _marked(self, value: Arranged, twin: Op) -> Arranged:
+        before = dict(self.written)
+        self._run([twin])
+        new: dict[Any, Node] = {
+            x: y.dense() for x, y in self.written.items() if before.get(x) is not y
+        }
+        self.written.clear()
+        self.written.update(before)
+        order, cells = value.order, tuple(map(self.store.__getitem__, new))
+        both = value.dense(order), self.values[twin].dense(order)
+        return Arranged(ops.either(*both, *new.values(), cells=cells), order, value.shape)
 
     def _watched(self, op: TensorOp, value: Arranged) -> Arranged:
         value = placed(op, value)
@@ -186,6 +206,8 @@ class Lowering:
             return number(tensor.initial_value, tensor.dtype)
         if tensor.is_constant and math.prod(shape) <= _MOST_EMBEDDED:
             return plain(constant(fitted(tensor.initial_value, shape, tensor)))
+        if self.marking and not (shape or tensor.is_trainable):  # a rate
+            return plain(constant(self.store[tensor].value))
         node = self.store[tensor].read()
         if node.shape != shape:
             fix = "Make a new transformer after changing the length of a variable's axis."
@@ -222,6 +244,8 @@ class Lowering:
 
     def stream(self) -> Node:
         """A new random stream on each call, seeded from NumPy's global generator."""
+        if self.marking:
+            return ops.fresh_stream()
         return self.supplied(
             (2,), np.uint64, lambda: np.random.randint((2**63, 1), dtype=np.uint64)
         )

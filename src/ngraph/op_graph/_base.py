@@ -38,6 +38,8 @@ class Op(ScopedNameableValue):
     const: Any = None
     # An op that stands for many of the original's lists its operands as those met them.
     reading_order: tuple[Any, ...] = ()
+    # For a layer's result in inference mode: what makes the result in training mode.
+    in_training: Callable[[], Op] | None = None
 
     def __init__(
         self, args: Iterable[Any] = (), metadata: dict[str, Any] | None = None, **kwargs: Any

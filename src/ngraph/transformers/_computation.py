@@ -1,6 +1,7 @@
 """A computation as a Python function. One call is one compiled program."""
 
 import contextlib
+import functools
 from collections.abc import Mapping, Set
 from typing import Any
 
@@ -88,7 +89,7 @@ class Computation:
         ]
         batches = {a.length for x in tensors.values() for a in x.axes if a.is_batch}
 
-        def build(nodes: Mapping[str, Node], free: bool) -> dict[str, Node]:
+        def build(nodes: Mapping[str, Node], free: bool, marking: bool = False) -> dict[str, Node]:
             sizes = [
                 nodes[name].shape[at]
                 for name, x in tensors.items()
@@ -96,7 +97,7 @@ class Computation:
                 if axis.is_batch
             ]
             feeds = {x: nodes[name] for name, x in tensors.items()}
-            lowering = Lowering(store, op.values, feeds, sizes[0] if free else None)
+            lowering = Lowering(store, op.values, feeds, sizes[0] if free else None, marking)
             if lowering.draws or any(x.is_input for x in lowering.written):
                 fix = "Export a computation built under `with Layer.inference_mode_on():`."
                 raise refuse("This computation assigns or draws random numbers.", fix=fix)
@@ -116,4 +117,5 @@ class Computation:
 
         frozen = [cell for tensor, cell in store.items() if not tensor.is_trainable]
         ports = [port(name, x) for name, x in tensors.items()]
-        return Blueprint(ports, lambda nodes: build(nodes, free), frozen=frozen)
+        plain = functools.partial(build, free=free)
+        return Blueprint(ports, plain, frozen=frozen, marked=functools.partial(plain, marking=True))

@@ -15,12 +15,14 @@ class Port(NamedTuple):
     """An input. A word in its shape, such as "batch", stands for a size that may vary.
 
     `lengths_of` names the input whose sequence lengths this one holds. It may then be left out.
+    A `sparse` input is declared so in the model. Its node is dense all the same.
     """
 
     name: str
     shape: tuple[int | str, ...]
     dtype: np.dtype[Any]
     lengths_of: str = ""
+    sparse: bool = False
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,21 @@ class Blueprint:
     sizes and must make the same nodes each time, or raise ValueError for sizes that cannot be.
     The cells that it reads are the weights. They go by their own names unless `names` has
     another, and are trainable unless `frozen`. `ops.label` names a value in between.
+
+    `marked` is like `build`, with `ops.either` around each step that differs in training. Its
+    rates are constants, and its streams `ops.fresh_stream`. Without it, the modes are alike.
     """
 
     inputs: Sequence[Port]
     build: Callable[[Mapping[str, Node]], Mapping[str, Node]]
     names: Mapping[Cell, str] = field(default_factory=dict)
     frozen: Collection[Cell] = ()
+    marked: Callable[[Mapping[str, Node]], Mapping[str, Node]] | None = None
 
-    def weights(self, outputs: Mapping[str, Node]) -> dict[Cell, str]:
+    def weights(self, outputs: Mapping[str, Node], *more: Node) -> dict[Cell, str]:
         """The cells that these outputs read, each with a name that nothing else has."""
-        reads = (x.attributes["cell"] for x in ancestors(outputs.values()) if x.op == "read")
+        order = ancestors([*outputs.values(), *more])
+        reads = (x.attributes["cell"] for x in order if x.op == "read")
         taken = Names([*(port.name for port in self.inputs), *outputs])
         return {c: taken.new(self.names.get(c) or c.name or "weight") for c in dict.fromkeys(reads)}
 

@@ -78,10 +78,12 @@ from regrad.ops.indexing import (
     top_k,
 )
 from regrad.ops.linear import contract, solve
+from regrad.ops.modes import either, fresh_stream
 from regrad.ops.normalization import batch_norm, normalize, track_statistics
 from regrad.ops.pooling import average_pool, max_pool, max_unpool, region_max_pool
 from regrad.ops.random import RANDOM, choose, draw, dropout, expected_picks, substream
 from regrad.ops.ranking import cosine_similarity, lambda_rank, ndcg_at_1
+from regrad.ops.recurrent import recurrent
 from regrad.ops.reduce import (
     argmax,
     argmin,

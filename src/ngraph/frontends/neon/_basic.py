@@ -3,6 +3,7 @@
 A layer makes its parts in a fixed order, because that order numbers the names in weight files.
 """
 
+import functools
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, ClassVar
@@ -175,8 +176,13 @@ class BatchNorm(Layer):
         if axes.channel_axis() is None:
             others = ng.make_axes(others.recurrent_axis()) | others
         x = ng.axes_with_order(in_obj, axes + others)
-        if Layer.inference_mode:
-            return normalize(x, self.gamma, self.beta, self.gmean, self.gvar, self.eps)
+        if not Layer.inference_mode:
+            return self._with_batch_statistics(x, rho)
+        y = normalize(x, self.gamma, self.beta, self.gmean, self.gvar, self.eps)
+        y.in_training = functools.partial(self._with_batch_statistics, x, rho)
+        return y
+
+    def _with_batch_statistics(self, x: Any, rho: Any) -> Any:
         y, *found = batch_norm(x, self.gamma, self.beta, self.eps)
         pairs = zip((self.gmean, self.gvar), found)
         return ng.sequential(
@@ -239,10 +245,15 @@ class Dropout(Layer):
     @SubGraph.scope_op_creation
     def __call__(self, in_obj: Any) -> Any:
         if Layer.inference_mode:
-            return in_obj * self.keep
+            y = in_obj * self.keep
+            y.in_training = functools.partial(self._dropped, in_obj)
+            return y
         rate, stream = 1 - self.keep, StreamOp()
         self.mask = DropoutOp(ng.constant(1, in_obj.axes), rate, stream)
         return DropoutOp(in_obj, rate, stream)
+
+    def _dropped(self, x: Any) -> Any:
+        return DropoutOp(x, 1 - self.keep, StreamOp())
 
 
 class LookupTable(Layer):
