@@ -1,6 +1,6 @@
 """regrad's engine. Its subpackages serve the front ends and are not a stable interface."""
 
-from regrad._api import to_jax, to_onnx
+from regrad._api import load_ipython_extension, to_jax, to_onnx, unload_ipython_extension
 
 __all__ = ["to_jax", "to_onnx"]
 __version__ = "0.1.0"

@@ -1,5 +1,6 @@
 """The public functions. They import the engine on use, so `import regrad` does not load JAX."""
 
+import importlib
 from typing import Any
 
 
@@ -29,3 +30,17 @@ def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool 
     from regrad.export import onnx
 
     onnx.write(onnx.translate(model, lengths=lengths), path, external_data=external_data)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """`%load_ext regrad`: the cells that follow run as they would under `regrad run`."""
+    _notebook().load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    _notebook().unload(shell)
+
+
+def _notebook() -> Any:
+    # IPython looks for its hooks in this package. The engine itself needs nothing of the command.
+    return importlib.import_module("regrad_cli.run.notebook")

@@ -1,3 +1,27 @@
 """The `regrad` command."""
 
-from regrad_cli.app import main
+import os
+import sys
+
+from regrad_cli.terminal import escape_what_cannot_be_encoded, note
+
+_MISTAKES = (ValueError, OSError, RuntimeError, IndexError, ImportError, MemoryError)
+
+
+def main() -> None:
+    """Run the command. A user's mistake is a message, unless REGRAD_TRACEBACK is set."""
+    try:
+        if sys.argv[1:2] == ["run"]:
+            from regrad_cli.run import command
+
+            command.main(sys.argv[2:])
+        else:
+            from regrad_cli.app import app
+
+            escape_what_cannot_be_encoded()
+            app(prog_name="regrad")
+    except _MISTAKES as error:
+        if os.environ.get("REGRAD_TRACEBACK"):
+            raise
+        note(f"regrad: {str(error) or type(error).__name__}")
+        sys.exit(1)

@@ -2,8 +2,6 @@
 
 import enum
 import itertools
-import os
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +12,6 @@ import regrad
 from regrad_cli.doctor import doctor
 from regrad_cli.launch import launch
 from regrad_cli.overwriting import spare
-from regrad_cli.terminal import escape_what_cannot_be_encoded, note
 
 app = typer.Typer(
     add_completion=False,
@@ -54,10 +51,11 @@ def _root(
         bool, Option("--version", callback=_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Open, run and convert models of abandoned deep-learning libraries.
+    """Run programs, and open, run and convert models, of abandoned deep-learning libraries.
 
     \b
     Examples:
+      regrad run train.py --epochs 10
       regrad inspect resnet.model
       regrad convert resnet.model resnet.onnx
       regrad predict resnet.model photos/ --out scores.csv
@@ -65,6 +63,14 @@ def _root(
 
     The exit status is 0 for success, 1 for bad input or a failed check, and 2 for wrong usage.
     """
+
+
+@app.command(context_settings=_PASSING_ON | {"help_option_names": []})
+def run(context: typer.Context) -> None:
+    """Run an old program as it is: regrad run SCRIPT [its arguments]"""
+    from regrad_cli.run import command
+
+    command.main(context.args)
 
 
 @app.command()
@@ -189,9 +195,9 @@ def check(
       regrad check train.py
       regrad check project/ --json
     """
-    from regrad_cli.check import run
+    from regrad_cli import check
 
-    if not run(paths, as_json):
+    if not check.run(paths, as_json):
         raise typer.Exit(1)
 
 
@@ -205,15 +211,3 @@ def deepnet(context: typer.Context) -> None:
 
 app.command(context_settings={"allow_interspersed_args": False})(launch)
 app.command()(doctor)
-
-
-def main() -> None:
-    """Run the command. A user's mistake is a message, unless REGRAD_TRACEBACK is set."""
-    escape_what_cannot_be_encoded()
-    try:
-        app(prog_name="regrad")
-    except (ValueError, OSError, RuntimeError, IndexError, ImportError, MemoryError) as error:
-        if os.environ.get("REGRAD_TRACEBACK"):
-            raise
-        note(f"regrad: {str(error) or type(error).__name__}")
-        sys.exit(1)

@@ -8,9 +8,9 @@ import typer
 from typer import Option
 
 import regrad
+from regrad_cli.run.era import OUR_NAMES
 from regrad_cli.terminal import inert, print_json
 
-OUR_NAMES = ("cntk", "_cntk_py", "neupy", "ngraph", "cudamat", "deepnet")
 _NEEDED = ("jax", "jaxlib", "numpy", "scipy", "protobuf")
 _OPTIONAL = ("jax-cuda12-plugin", "jax-cuda13-plugin", "onnx", "onnxruntime", "Pillow", "h5py")
 

@@ -36,6 +36,7 @@ def launch(
         ),
     ] = None,
     bind: Annotated[bool, Option(help="Give each worker its own share of the cores.")] = True,
+    old: Annotated[bool, Option("--run", help="Start each worker with regrad run.")] = False,
 ) -> None:
     """Run a distributed training script as several workers, as mpiexec does.
 
@@ -54,6 +55,8 @@ def launch(
         raise ValueError(f"--machine is {machine}, and must be less than --machines, {machines}.")
     if machines > 1 and not coordinator:
         raise ValueError("Several machines need --coordinator HOST:PORT, an address of machine 0.")
+    if old:
+        command = ["-m", "regrad_cli", "run", *command]
     common = {
         **os.environ,
         "REGRAD_WORLD_SIZE": str(workers * machines),

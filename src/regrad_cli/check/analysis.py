@@ -1,143 +1,143 @@
-"""Reading code for names and calls that no longer work. Only known libraries are imported."""
+"""Reading code for names and calls that no longer work."""
 
 import ast
-import difflib
-import importlib
+import builtins
 import re
-import sys
-import types
-import warnings
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
-from regrad_cli.check import advice, versions
-from regrad_cli.doctor import OUR_NAMES
+from regrad_cli.check import names, versions
+from regrad_cli.check.names import Problem
+from regrad_cli.check.scope import Scope
+from regrad_cli.run import marks, rules
 
-_LOOKED_UP = (*OUR_NAMES, "numpy", "scipy", "collections", "itertools", "string")
-_MOST_REPAIRS = 500
+_ALWAYS_THERE = {*dir(builtins), "get_ipython", "display", "WindowsError"}
 
 
-class Finding(NamedTuple):
-    line: int
-    problem: str
-    fix: str
+class Examiner:
+    """`added` has the names that the program sets on modules. `is_own` knows its own modules."""
 
+    def __init__(self, scope: Scope, added: set[str], is_own: Callable[[str], bool]) -> None:
+        self._scope, self._era, self._added, self._is_own = scope, scope.era, added, is_own
 
-class Session:
-    """One script, or the cells of one notebook, which share their names."""
-
-    def __init__(self, neighbours: set[str]) -> None:
-        self._neighbours = neighbours
-        self._imported: dict[str, str] = {}
-        self._starred: set[str] = set()
-        self._bound: set[str] = set()
-
-    def parse(self, code: str) -> tuple[ast.AST, list[Finding]]:
-        """Python 2 statements are reported and replaced, so that the rest can still be read."""
-        lines, found = code.split("\n"), list[Finding]()
-        tree: ast.AST = ast.Module([], [])
-        for _ in range(_MOST_REPAIRS):
-            try:
-                with warnings.catch_warnings(action="ignore"):
-                    tree = ast.parse("\n".join(lines))
-                break
-            except (ValueError, RecursionError, MemoryError) as error:
-                return tree, [Finding(1, f"Python cannot read this: {error}.", "Is it a script?")]
-            except SyntaxError as error:
-                number = min(error.lineno or 1, len(lines))
-                if not _repair(lines, number, error, found):
-                    fix = "Mend this line and check again. The other lines were not examined."
-                    found.append(Finding(number, f"Python cannot read this: {error.msg}.", fix))
-                    break
-        self._learn(tree)
-        return tree, found
-
-    def _learn(self, tree: ast.AST) -> None:
-        for node in ast.walk(tree):
-            if isinstance(node, ast.Import):
-                for x in node.names:
-                    top = x.name.partition(".")[0]
-                    self._imported[x.asname or top] = x.name if x.asname else top
-            elif isinstance(node, ast.ImportFrom):
-                origin = "." * node.level + (node.module or "")
-                self._imported |= {x.asname or x.name: f"{origin}.{x.name}" for x in node.names}
-                self._starred |= {origin for x in node.names if x.name == "*"}
-            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
-                self._bound.add(node.id)
-            elif isinstance(node, ast.FunctionDef | ast.ClassDef):
-                self._bound.add(node.name)
-            elif isinstance(node, ast.arg):
-                self._bound.add(node.arg)
-
-    def _dotted(self, node: ast.AST) -> str | None:
-        parts = []
-        while isinstance(node, ast.Attribute):
-            parts.append(node.attr)
-            node = node.value
-        if isinstance(node, ast.Name) and node.id in self._imported and node.id not in self._bound:
-            return ".".join([self._imported[node.id], *reversed(parts)])
-        return None
-
-    def _uses(self, library: str) -> bool:
-        return any(name.partition(".")[0] == library for name in self._imported.values())
-
-    def examine(self, tree: ast.AST) -> Iterator[Finding]:
+    def examine(self, tree: ast.AST) -> Iterator[tuple[int, Problem]]:
         pending = [(tree, True)]
         while pending:
             node, certain = pending.pop()
             problems = [*self._problems(node), self._gpu_problem(node) if certain else None]
-            for problem in filter(None, problems):
-                yield Finding(getattr(node, "lineno", 1), *problem)
-            if not _is_guarded(node) and not self._dotted(node):
+            yield from ((getattr(node, "lineno", 1), x) for x in problems if x)
+            if not marks.is_guarded(node) and not self._scope.dotted(node):
                 certain = certain and not _has_another_way(node)
                 pending.extend((child, certain) for child in ast.iter_child_nodes(node))
 
-    def _problems(self, node: ast.AST) -> Iterator[tuple[str, str] | None]:
-        if isinstance(node, ast.Import):
-            yield from (self._import_problem(x.name) for x in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-            yield (whole := self._import_problem(node.module))
-            names = () if whole else node.names
-            yield from (
-                self._name_problem(f"{node.module}.{x.name}") for x in names if x.name != "*"
-            )
-        elif isinstance(node, ast.Attribute) and isinstance(node.ctx, ast.Load):
-            if dotted := self._dotted(node):
-                yield self._name_problem(dotted)
-            elif node.attr not in self._bound:
-                owner, problem, fix = advice.METHODS.get(node.attr, ("", "", ""))
-                yield (problem, fix) if problem and (not owner or self._uses(owner)) else None
-        elif isinstance(node, ast.Name) and node.id in advice.BUILTINS:
-            if node.id not in self._bound and node.id not in self._imported:
-                yield f"Python 3 has no {node.id}.", advice.BUILTINS[node.id]
-        elif isinstance(node, ast.If | ast.Assert):
-            yield self._version_problem(node)
-        elif isinstance(node, ast.Call) and self._uses("cntk"):
-            yield _native_problem(node)
-            for keyword in node.keywords:
-                refused, problem, fix = advice.CNTK_ARGUMENTS.get(keyword.arg or "", ("", "", ""))
-                if refused and re.search(refused, ast.unparse(keyword.value)):
-                    yield problem, fix
+    def _problems(self, node: ast.AST) -> Iterator[Problem | None]:
+        match node:
+            case ast.Import(aliases):
+                yield from (self._import_problem(x.name) for x in aliases)
+            case ast.ImportFrom(str(origin), aliases, 0):
+                yield (whole := self._import_problem(origin))
+                if not (whole and not whole.handled) and not self._is_own(origin):
+                    found = (self._problem(f"{origin}.{x.name}") for x in aliases if x.name != "*")
+                    yield from (x for x in found if x and not (whole and x.handled))
+            case ast.Attribute(owner, name, ast.Load()):
+                if dotted := self._scope.dotted(node):
+                    yield self._use_problem(dotted, node)
+                elif not self._scope.bound[name]:
+                    yield self._member_problem(name)
+                if name in ("save_model", "restore_model") and self._is_model(owner):
+                    fix = f"Use {name.removesuffix('_model')}."
+                    yield Problem(f"Models no longer have {name}.", fix, True)
+            case ast.Name(name, ast.Load()):
+                yield self._bare_problem(name)
+            case ast.If() | ast.Assert():
+                yield self._version_problem(node)
+            case ast.Call() if self._scope.uses("cntk"):
+                yield from self._call_problems(node)
 
-    def _version_problem(self, guard: ast.If | ast.Assert) -> tuple[str, str] | None:
-        named = {x: self._dotted(x) for x in ast.walk(guard.test)}
+    def _problem(self, dotted: str) -> Problem | None:
+        if any(f"{dotted}.".startswith(f"{x}.") for x in self._added):
+            return None
+        return names.problem_of(dotted, self._era)
+
+    def _import_problem(self, module: str) -> Problem | None:
+        if self._is_own(module):
+            return None
+        if module == "tensorflow" and self._era.neupy:
+            fix = "Change the line to: from neupy import tf"
+            return Problem("NeuPy no longer runs on TensorFlow.", fix, True)
+        return self._problem(module)
+
+    def _use_problem(self, dotted: str, node: ast.AST) -> Problem | None:
+        """What was reported at the import is not reported at each use."""
+        while isinstance(node, ast.Attribute):
+            node = node.value
+        problem, first = self._problem(dotted), self._scope.dotted(node) or ""
+        if isinstance(node, ast.Name) and node.id in self._scope.lent and not problem:
+            return self._bare_problem(node.id)
+        starred = isinstance(node, ast.Name) and node.id in self._scope.starred
+        return problem if starred or problem != self._problem(first) else None
+
+    def _bare_problem(self, name: str) -> Problem | None:
+        scope = self._scope
+        if scope.bound[name] or name in scope.imported or name in _ALWAYS_THERE:
+            return None
+        if name in scope.starred:
+            problem = self._problem(f"{scope.starred[name]}.{name}")
+            if problem and problem.handled and name not in scope.lent:
+                return None  # another `import *` has it
+            if not problem and name in scope.lent and self._era.cntk != "1.5":
+                return Problem(f"import * no longer gives {name}.", "Import it by name.", True)
+            return problem
+        if name in rules.BUILTINS:
+            return names.by_rule(f"Python 3 has no {name}.", rules.BUILTINS[name], self._era)
+        if scope.starred and scope.complete and not name.startswith("__"):
+            fix = names.nearest([*scope.starred, *scope.bound], name)
+            return Problem(f"Nothing defines {name}, and no import * gives it.", fix)
+        return None
+
+    def _member_problem(self, name: str) -> Problem | None:
+        found = [
+            names.by_rule(f"There is no {name} any more.", rule, self._era)
+            for rule in rules.MEMBERS.get(name, ())
+            if rule.fix and (not rule.library or self._scope.uses(rule.library))
+        ]
+        return max(found, key=lambda x: x.handled, default=None)
+
+    def _is_model(self, node: ast.AST) -> bool:
+        value = self._scope.value(node)
+        return isinstance(value, ast.Call) and (self._scope.dotted(value.func) or "").startswith(
+            "cntk."
+        )
+
+    def _call_problems(self, call: ast.Call) -> Iterator[Problem | None]:
+        name = self._scope.dotted(call.func) or ""
+        if name.endswith(".register_native_user_function"):
+            yield _native_problem(call)
+        for keyword in call.keywords if name.startswith("cntk.") else ():
+            refused, problem, fix = rules.CNTK_ARGUMENTS.get(keyword.arg or "", ("", "", ""))
+            if refused and re.search(refused, ast.unparse(keyword.value)):
+                yield Problem(problem, fix)
+        if isinstance(call.func, ast.Name) and call.func.id in ("float", "int") and call.args:
+            match self._scope.value(call.args[0]):
+                case ast.Call(ast.Attribute(attr="eval"), given, named) if given or named:
+                    problem = "NumPy no longer takes a batch of one for a number."
+                    yield Problem(problem, "Use .item().", True)
+
+    def _version_problem(self, guard: ast.If | ast.Assert) -> Problem | None:
+        named = {x: self._scope.dotted(x) for x in ast.walk(guard.test)}
         mentions = [x for x, name in named.items() if name == "cntk.__version__"]
-        if not mentions:
+        if not mentions or self._era.cntk == "1.5":
             return None
         from cntk import __version__
 
         if not versions.stops(guard, dict.fromkeys(mentions, __version__)):
             return None
-        return f"This test refuses CNTK {__version__}, which regrad provides.", "Remove the test."
+        problem = f"This test refuses CNTK {__version__}, which regrad provides."
+        return Problem(problem, "Remove the test.")
 
-    def _gpu_problem(self, node: ast.AST) -> tuple[str, str] | None:
+    def _gpu_problem(self, node: ast.AST) -> Problem | None:
         if not isinstance(node, ast.Call):
             return None
-        name = self._dotted(node.func) or ""
-        if not name and not self._starred.isdisjoint(("cntk", "cntk.device")):
-            text = ast.unparse(node.func)
-            name = "" if text.partition(".")[0] in self._bound else f"cntk.{text}"
-        if not re.fullmatch(r"cntk\.(\w+\.)*gpu(_device)?", name):
+        if not re.fullmatch(r"cntk\.(\w+\.)*gpu(_device)?", self._scope.dotted(node.func) or ""):
             return None
         from regrad.runtime import accelerators
 
@@ -145,77 +145,20 @@ class Session:
         index = given[0].value if given and isinstance(given[0], ast.Constant) else 0
         if not isinstance(index, int) or index < len(accelerators()):
             return None
-        return (
+        return Problem(
             f"This asks for a GPU, and JAX sees {len(accelerators())} on this machine.",
             "Use use_default_device(), which is a GPU if there is one, or install regrad[cuda].",
+            True,
         )
 
-    def _import_problem(self, module: str) -> tuple[str, str] | None:
-        if module == "tensorflow" and self._uses("neupy"):
-            return "NeuPy no longer runs on TensorFlow.", "Change the line to: from neupy import tf"
-        return self._name_problem(module)
 
-    def _name_problem(self, dotted: str) -> tuple[str, str] | None:
-        parts = dotted.split(".")
-        if parts[0] == "tensorflow" and self._uses("neupy"):
-            parts = ["neupy", "tf", *parts[1:]]
-        if parts[0] in self._neighbours and parts[0] not in OUR_NAMES:
-            return None  # the user's own module of that name
-        for count in range(len(parts), 0, -1):
-            name = ".".join(parts[:count])
-            if name in advice.GONE:
-                return f"{name} no longer exists.", advice.GONE[name]
-        if parts[0] in OUR_NAMES and parts[-1] in advice.REFUSED:
-            return f"regrad does not support {parts[-1]}.", advice.REFUSED[parts[-1]]
-        return _missing(parts) if parts[0] in _LOOKED_UP else None
-
-
-def _native_problem(call: ast.Call) -> tuple[str, str] | None:
-    if not ast.unparse(call.func).endswith("register_native_user_function"):
-        return None
+def _native_problem(call: ast.Call) -> Problem | None:
     from cntk.logging.summary import BUILT_IN_FACTORIES
 
     factory = call.args[2] if call.args[2:] else None
     if not isinstance(factory, ast.Constant) or factory.value in BUILT_IN_FACTORIES:
         return None
-    return "Native libraries cannot be loaded.", advice.IN_PYTHON
-
-
-def _missing(parts: list[str]) -> tuple[str, str] | None:
-    """Follow a dotted name through the installed modules."""
-    with warnings.catch_warnings(action="ignore"):
-        found: object = importlib.import_module(parts[0])
-        for index, part in enumerate(parts[1:], 2):
-            name = ".".join(parts[:index])
-            if not isinstance(found, types.ModuleType) or part.startswith("__"):
-                return None
-            try:
-                found = getattr(found, part)
-            except NotImplementedError as error:
-                return f"regrad does not support {name}.", str(error)
-            except AttributeError as error:
-                try:
-                    found = sys.modules.get(name) or importlib.import_module(name)
-                except ImportError:
-                    return f"There is no {name}.", _suggestion(found, part, str(error))
-    return None
-
-
-def _suggestion(module: object, name: str, message: str) -> str:
-    if not message.startswith("module "):  # the library gives its own advice
-        return message.splitlines()[0]
-    close = difflib.get_close_matches(name, dir(module), 1, 0.75)
-    return f"The nearest name is {close[0]}." if close else "Look for its successor in the docs."
-
-
-def _is_guarded(node: ast.AST) -> bool:
-    """Code that already chooses between old and new."""
-    if isinstance(node, ast.Try):
-        caught = " ".join(ast.unparse(x.type) for x in node.handlers if x.type)
-        return bool(re.search("ImportError|ModuleNotFoundError|NameError|AttributeError", caught))
-    if isinstance(node, ast.If | ast.IfExp):
-        return bool(re.search(r"version_info|PY[23]", ast.unparse(node.test)))
-    return False
+    return Problem("Native libraries cannot be loaded.", rules.IN_PYTHON)
 
 
 def _has_another_way(node: ast.AST) -> bool:
@@ -225,17 +168,3 @@ def _has_another_way(node: ast.AST) -> bool:
     if isinstance(node, ast.Try):
         return bool(node.handlers)
     return isinstance(node, ast.IfExp | ast.BoolOp | ast.Match)
-
-
-def _repair(lines: list[str], number: int, error: SyntaxError, found: list[Finding]) -> bool:
-    if isinstance(error, TabError) and any("\t" in line for line in lines):
-        lines[:] = [line.expandtabs() for line in lines]
-        found.append(Finding(number, "Tabs and spaces are mixed.", "Indent with spaces only."))
-        return True
-    for pattern, stand_in, problem, fix in advice.SYNTAX:
-        repaired = re.sub(pattern, stand_in, lines[number - 1])
-        if repaired != lines[number - 1]:
-            lines[number - 1] = repaired
-            found.append(Finding(number, problem, fix))
-            return True
-    return False

@@ -1,0 +1,1 @@
+"""Stand-ins for what Python and its libraries have dropped or changed."""

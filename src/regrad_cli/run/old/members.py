@@ -1,0 +1,167 @@
+"""Methods and attributes that have gone or changed. NotImplemented means: not this object's."""
+
+import functools
+import sys
+from collections.abc import Mapping, MappingView
+from typing import Any
+
+from regrad_cli.run.old.arithmetic import whole
+from regrad_cli.run.old.builtins2 import ordering
+from regrad_cli.run.old.files2 import as_bytes, as_text
+
+
+def _is(owner: Any, module: str, *classes: str) -> bool:
+    """Without importing the library: an object of its classes would have done that."""
+    home = sys.modules.get(module)
+    return bool(home) and isinstance(owner, tuple(getattr(home, x) for x in classes))
+
+
+def mapping(owner: Any, name: str) -> Any:
+    if not isinstance(owner, Mapping):
+        return NotImplemented
+    if name == "has_key":
+        return owner.__contains__
+    view = getattr(owner, name[4:])
+    return view if name.startswith("view") else lambda: iter(view())
+
+
+def listed(owner: Any, name: str) -> Any:
+    if not isinstance(owner, Mapping) or not callable(method := getattr(owner, name)):
+        return NotImplemented
+
+    def call() -> Any:
+        found = method()
+        return list(found) if isinstance(found, MappingView) else found
+
+    return call
+
+
+def text(owner: Any, name: str) -> Any:
+    if not isinstance(owner, str):
+        return NotImplemented
+
+    def code(encoding: str = "ascii", errors: str = "strict") -> str:
+        if name == "decode":
+            return as_bytes(owner).decode(encoding, errors)
+        return as_text(owner.encode(encoding, errors), "utf-8")
+
+    return code
+
+
+def sorting(owner: Any, name: str) -> Any:
+    if type(owner) is not list:
+        return NotImplemented
+    return lambda *arguments, **options: owner.sort(**ordering(*arguments, **options))
+
+
+_RENAMED = {
+    "next": "__next__",
+    "func_name": "__name__",
+    "func_code": "__code__",
+    "im_func": "__func__",
+    "xreadlines": "__iter__",
+    "isAlive": "is_alive",
+}
+
+
+def renamed(owner: Any, name: str) -> Any:
+    if name != "message":
+        return getattr(owner, _RENAMED[name], NotImplemented)
+    if not isinstance(owner, BaseException):
+        return NotImplemented
+    return owner.args[0] if len(owner.args) == 1 else ""
+
+
+def array(owner: Any, name: str) -> Any:
+    if name == "tostring":
+        return getattr(owner, "tobytes", NotImplemented)
+    if not _is(owner, "numpy", "ndarray"):
+        return NotImplemented
+
+    def itemset(*given: Any) -> None:
+        index = given[0] if len(given) == 2 else given[:-1]
+        (owner if isinstance(index, tuple) and index else owner.flat)[index or 0] = given[-1]
+
+    return {
+        "itemset": itemset,
+        "ptp": functools.partial(sys.modules["numpy"].ptp, owner),
+        "newbyteorder": lambda order="S": owner.view(owner.dtype.newbyteorder(order)),
+    }[name]
+
+
+def shaping(owner: Any, name: str) -> Any:
+    if not _is(owner, "numpy", "ndarray"):
+        return NotImplemented
+
+    def reshape(*shape: Any, **options: Any) -> Any:
+        try:
+            return owner.reshape(*shape, **options)
+        except TypeError:
+            pass
+        return owner.reshape(*whole(shape), **options)
+
+    return reshape
+
+
+def sparse(owner: Any, name: str) -> Any:
+    return owner.toarray() if _is(owner, "scipy.sparse", "spmatrix") else NotImplemented
+
+
+def frame(owner: Any, name: str) -> Any:
+    if not _is(owner, "pandas", "DataFrame", "Series"):
+        return NotImplemented
+    pandas = sys.modules["pandas"]
+
+    def as_matrix(columns: Any = None) -> Any:
+        return (owner if columns is None else owner[list(columns)]).to_numpy(copy=True)
+
+    def append(other: Any, ignore_index: bool = False, sort: Any = False) -> Any:
+        parts = other if isinstance(other, list) else [other]
+        if owner.ndim == 2:
+            parts = [x if isinstance(x, pandas.DataFrame) else pandas.DataFrame([x]) for x in parts]
+        return pandas.concat([owner, *parts], ignore_index=ignore_index, sort=bool(sort))
+
+    renames = {"iteritems": owner.items, "applymap": owner.map}
+    return {"as_matrix": as_matrix, "append": append, **renames}[name]
+
+
+def stored(owner: Any, name: str) -> Any:
+    return owner[()] if _is(owner, "h5py", "Dataset") else NotImplemented
+
+
+def element(owner: Any, name: str) -> Any:
+    if not _is(owner, "xml.etree.ElementTree", "Element", "ElementTree"):
+        return NotImplemented
+    return lambda *tag: list(owner.iter(*tag) if name == "getiterator" else owner)
+
+
+def function(owner: Any, name: str) -> Any:
+    if name == "set_default_device":
+        return getattr(owner, "try_set_default_device", NotImplemented)
+    if not _is(owner, "cntk", "Function"):
+        return NotImplemented
+    return getattr(owner, name.removesuffix("_model"))
+
+
+def device(owner: Any, name: str) -> Any:
+    if owner is not getattr(sys.modules.get("cntk"), "DeviceDescriptor", NotImplemented):
+        return NotImplemented
+    from regrad_cli.run.old.devices import gpu
+
+    return gpu
+
+
+def minibatch(owner: Any, name: str) -> Any:
+    if not _is(owner, "cntk", "MinibatchData"):
+        return NotImplemented
+    from regrad_cli.run.old.cntk_beta import value_to_seq
+
+    return value_to_seq(owner.data) if name == "value" else owner.data
+
+
+def sequences(owner: Any, name: str) -> Any:
+    if not _is(owner, "cntk", "Function", "Trainer"):
+        return NotImplemented
+    from regrad_cli.run.old.cntk_beta import on_sequences
+
+    return on_sequences(owner, name)
