@@ -3,6 +3,7 @@
 from cntk._base import frames as _frames  # isort: skip
 from cntk import (
     _borrowed,
+    _cntk_py,
     axis,
     cntk_py,
     cntk_py_init,

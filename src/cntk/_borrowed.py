@@ -1,11 +1,12 @@
-"""Names that the original's modules imported for themselves, and that programs take from them."""
+"""Names that the original's modules kept for themselves, and that programs take from them."""
 
 import importlib
 from typing import Any
 
 _HOMES = (
     "cntk cntk.layers cntk.internal cntk.io cntk.ops.functions cntk.variables cntk.logging "
-    "cntk.internal.utils cntk.internal.sanitize cntk.tensor cntk.cntk_py"
+    "cntk.internal.utils cntk.internal.sanitize cntk.tensor cntk.cntk_py "
+    "cntk.internal._underscored"
 )
 _BORROWED = {
     "cntk": "C",
@@ -96,13 +97,43 @@ _BORROWED = {
         "cntk_py use_default_device sanitize_function sanitize_var_map typemap MinibatchData"
     ),
 }
+_PRIVATE = {
+    "cntk.internal": "_as_tuple C cntk cntk_py Axis",
+    "cntk.internal.sanitize": "_as_tuple C cntk_py typemap",
+    "cntk.io": "_py_dict_to_cntk_dict",
+    "cntk.layers.blocks": (
+        "_as_tuple _INFERRED _initializer_for _get_initial_state_or_default _inject_name "
+        "_RecurrentBlock"
+    ),
+    "cntk.layers.higher_order_layers": "_inject_name",
+    "cntk.layers.layers": "_as_tuple _initializer_for _INFERRED _window _pad_to_shape _Pooling",
+    "cntk.layers.models.attention": "_inject_name",
+    "cntk.layers.sequence": (
+        "_get_initial_state_or_default _inject_name _sanitize_function _santize_step_function"
+    ),
+    "cntk.layers.typing": "_as_tuple",
+    "cntk.learners": (
+        "_verify_learning_rate_type _verify_momentum_type _infer_learning_parameter_schedule "
+        "_infer_ref_minibatch_size_from_legacy_use_mean_gradient "
+        "_infer_learning_rate_schedule_and_ref_minibatch_size"
+    ),
+    "cntk.logging.progress_print": "_avg",
+    "cntk.ops.functions": (
+        "_as_tuple _value_as_sequence_or_array _py_dict_to_cntk_dict _to_cntk_dict_value"
+    ),
+    "cntk.train.trainer": "_value_as_sequence_or_array _py_dict_to_cntk_dict",
+    "cntk.train.training_session": "_as_tuple",
+}
 # Scripts use these after `from cntk.layers import *` and the like, without importing them.
 _MODULES = {
     "cntk": "np numbers os platform sparse sys warnings",
     "cntk.debugging": "sys",
+    "cntk.internal": "collections np numbers",
     "cntk.io": "np uuid warnings",
     "cntk.layers": "np",
     "cntk.layers.blocks": "np",
+    "cntk.layers.layers": "np",
+    "cntk.layers.sequence": "np",
     "cntk.layers.typing": "np",
     "cntk.learners": "np warnings",
     "cntk.logging": "os sys time",
@@ -118,7 +149,7 @@ def lend() -> None:
     known: dict[str, Any] = dict.fromkeys(("C", "cntk"), importlib.import_module("cntk"))
     for home in _HOMES.split():
         known = vars(importlib.import_module(home)) | known
-    for module, names in _BORROWED.items():
+    for module, names in (*_BORROWED.items(), *_PRIVATE.items()):
         vars(importlib.import_module(module)).update({name: known[name] for name in names.split()})
     for module, names in _MODULES.items():
         for name in names.split():

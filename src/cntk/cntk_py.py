@@ -11,10 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from cntk import variables
+from cntk import initializer, variables
 from cntk._base.state import reset_random_seed as reset_random_seed
 from cntk._base.state import set_fixed_random_seed as set_fixed_random_seed
 from cntk._base.types import UNKNOWN_SHAPE, as_shape
+from cntk._base.types import FreeDimension as FreeDimension
+from cntk._base.types import InferredDimension as InferredDimension
 from cntk._format import codec
 from cntk.axis import Axis as Axis
 from cntk.core import NDArrayView as NDArrayView
@@ -29,19 +31,39 @@ from cntk.debugging.profiler import start_profiler as start_profiler
 from cntk.debugging.profiler import stop_profiler as stop_profiler
 from cntk.device import DeviceDescriptor as DeviceDescriptor
 from cntk.device import DeviceKind
+from cntk.eval.evaluator import Evaluator as Evaluator
 from cntk.initializer import constant_initializer as constant_initializer
+from cntk.io import MinibatchData as MinibatchData
+from cntk.io import StreamInformation as StreamInformation
 from cntk.io._config import MinibatchSourceConfig as MinibatchSourceConfig
 from cntk.io._config import to_dictionary as to_dictionary
 from cntk.learners._base import Learner as Learner
 from cntk.learners._base import universal_learner as universal_learner
+from cntk.learners._binding import AdditionalLearningOptions as AdditionalLearningOptions
+from cntk.learners._binding import ada_delta_learner as ada_delta_learner
+from cntk.learners._binding import ada_grad_learner as ada_grad_learner
+from cntk.learners._binding import adam_learner as adam_learner
+from cntk.learners._binding import fsada_grad_learner as fsada_grad_learner
+from cntk.learners._binding import momentum_sgd_learner as momentum_sgd_learner
+from cntk.learners._binding import nesterov_learner as nesterov_learner
+from cntk.learners._binding import rmsprop_learner as rmsprop_learner
+from cntk.learners._binding import sgd_learner as sgd_learner
+from cntk.learners._factories import default_unit_gain_value as default_unit_gain_value
+from cntk.learners._factories import set_default_unit_gain_value as set_default_unit_gain_value
 from cntk.learners._schedules import Schedule
+from cntk.learners._schedules import (
+    momentum_as_time_constant_schedule as momentum_as_time_constant_schedule,
+)
 from cntk.logging._writer import ProgressWriter as ProgressWriter
 from cntk.logging._writer import get_trace_level as get_trace_level
 from cntk.logging._writer import set_trace_level as set_trace_level
+from cntk.ops import PoolingType_Average as PoolingType_Average
+from cntk.ops import PoolingType_Max as PoolingType_Max
 from cntk.ops._native import (
     is_native_user_function_registered as is_native_user_function_registered,
 )
 from cntk.ops.functions import Function as Function
+from cntk.train.trainer import Trainer as Trainer
 from cntk.variables import Constant as Constant
 from cntk.variables import Variable as Variable
 from regrad.io.files import replacing
@@ -51,7 +73,15 @@ DataType_Unknown, DataType_Float, DataType_Double = 0, 1, 2
 DataType_Float16, DataType_Int8, DataType_Int16 = 4, 5, 6
 DeviceKind_CPU, DeviceKind_GPU = DeviceKind.CPU, DeviceKind.GPU
 StorageFormat_Dense, StorageFormat_SparseCSC = 0, 1
-training_double_parameter_schedule = Schedule
+training_double_parameter_schedule = minibatch_size_schedule = Schedule
+SizeTWrapper = codec.Size
+uniform_initializer, normal_initializer = initializer.uniform, initializer.normal
+xavier_initializer, bilinear_initializer = initializer.xavier, initializer.bilinear
+glorot_uniform_initializer = initializer.glorot_uniform
+glorot_normal_initializer = initializer.glorot_normal
+he_uniform_initializer, he_normal_initializer = initializer.he_uniform, initializer.he_normal
+truncated_normal_initializer = initializer.truncated_normal
+random_initializer_with_rank = initializer.initializer_with_rank
 
 
 class _ParameterType(type):

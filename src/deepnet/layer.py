@@ -13,6 +13,7 @@ from deepnet import _initial, deepnet_pb2, util
 from deepnet._compiled import compiled, fused, is_own, traceable
 from deepnet._inputs import standardizes
 from deepnet._places import choices
+from deepnet._scratch import WithScratch
 from deepnet._slots import Mirrored, Slot
 from deepnet._trace import (
     FLOAT,
@@ -40,7 +41,7 @@ _PER_UNIT = {"gradient", "gradient_history", "suff_stats", "sparsity_gradient", 
 
 
 @traceable
-class Layer(Parameter):
+class Layer(Parameter, WithScratch):
     """`state`, `data`, `deriv` and `sample` are matrices with one example in each column."""
 
     state, sample, data, deriv = Mirrored(), Mirrored(), Mirrored(), Mirrored()
@@ -73,6 +74,7 @@ class Layer(Parameter):
         self._phase = "pos"
         self._data_is_state_of: Layer | None = None
         self._batches: dict[tuple[str, int], Slot] = {}
+        self._scratch = {}
         self._statistics: list[NDArray[np.float32]] = []
         self.LoadParams(proto)
         if t_op:
@@ -95,6 +97,10 @@ class Layer(Parameter):
     def _data_width(self) -> int:
         return self._units
 
+    @property
+    def _temp_width(self) -> int:
+        return 1
+
     def _shape(self) -> tuple[int, ...]:
         return 1, self._units
 
@@ -110,7 +116,8 @@ class Layer(Parameter):
             raise ValueError(f'The layer "{self.name}" has no batch size. Call AllocateMemory.')
         key = f"{self._phase}_{name}" if name in ("state", "sample") else name, self.batchsize
         if key not in self._batches:
-            width = {"data": self._data_width, "NN": 1, "batchsize_temp": 1}.get(name, self._units)
+            widths = {"data": self._data_width, "NN": 1, "batchsize_temp": self._temp_width}
+            width = widths.get(name, self._units)
             fill = np.ones if name in ("NN", "mask") else np.zeros
             value = fill((self.batchsize, width), np.float32)
             self._batches[key] = Slot(f"{self.name}.{name}", value, True)

@@ -18,6 +18,8 @@ class SoftmaxLayer(Layer):
     def _data_width(self) -> int:
         return self.dimensions
 
+    _temp_width = _data_width
+
     def _grouped(self, x: Node) -> Node:
         return ops.reshape(x, shape=(self.dimensions, self.numlabels), keep=1)
 

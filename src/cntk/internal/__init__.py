@@ -24,12 +24,15 @@ from cntk.internal.sanitize import (
     sanitize_shape,
     sanitize_value,
     sanitize_var_map,
+    sanitize_variable_or_function,
     sanitize_variable_value_dict,
     sanitize_variables_or_functions,
 )
 from cntk.internal.swig_helper import map_if_possible, typemap
 from cntk.internal.utils import (
+    _py_dict_to_cntk_dict,
     _to_cntk_dict_value,
+    _value_as_sequence,
     _value_as_sequence_or_array,
     get_data_type,
     get_python_function_arguments,

@@ -15,6 +15,8 @@ from cntk.eval.evaluator import as_function
 from cntk.ops._build import sanitize_input as sanitize_input
 from cntk.ops._evaluate import keyed, unwrapped
 from cntk.ops._shape import sanitize_permutation as sanitize_permutation
+from cntk.ops.functions import Function
+from cntk.variables import Variable
 
 sanitize_shape = as_shape
 sanitize_dtype_numpy = sanitize_precision = as_dtype
@@ -61,6 +63,13 @@ def sanitize_var_map(
     return {
         x: to_value(x, data) for x, data in bind_all(op_arguments, op_arguments, arguments).items()
     }
+
+
+def sanitize_variable_or_function(arg: Any) -> Any:
+    """The argument, which must be a variable or a function."""
+    if not isinstance(arg, Variable | Function):
+        raise TypeError(f"Pass a variable or a function, not a {type(arg).__name__}.")
+    return arg
 
 
 def sanitize_variables_or_functions(arg: Any) -> list[Any]:

@@ -30,6 +30,16 @@ def _to_cntk_dict_value(py_value: Any) -> Any:
     return DictionaryValue(py_value)
 
 
+def _value_as_sequence(val: Value, var: Variable) -> Any:
+    return val.as_sequences(var)
+
+
+def _py_dict_to_cntk_dict(py_dict: Mapping[str, Any]) -> Any:
+    from cntk.cntk_py import Dictionary
+
+    return Dictionary(py_dict)
+
+
 def eval(
     op: Function,
     arguments: Any = None,

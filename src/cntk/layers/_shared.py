@@ -12,6 +12,7 @@ from cntk._graph import edit
 from cntk.default_options import get_default_override
 from cntk.initializer import initializer_with_rank
 from cntk.ops.functions import Function
+from cntk.variables import Constant
 
 INFERRED = (InferredDimension,)
 identity = Function(lambda keep: keep)
@@ -33,6 +34,11 @@ def ranked(init: Any, **ranks: int) -> Any:
     return initializer_with_rank(init, **ranks) if isinstance(init, dict) else init  # type: ignore[arg-type]
 
 
+def start(state: Any) -> Any:
+    # CNTK's layers make a number a vector of one, so a sequence of scalars gains an axis.
+    return Constant(state, shape=(1,)) if np.isscalar(state) else state
+
+
 def per_axis(setting: Any, rank: int, what: str) -> tuple[Any, ...]:
     """One entry for each of the filter's axes, from one entry or from as many."""
     entries = tuple(np.ravel(setting).tolist())
@@ -46,12 +52,12 @@ def per_axis(setting: Any, rank: int, what: str) -> tuple[Any, ...]:
 def composed(kind: str, name: str, build: Callable[[], Function]) -> Function:
     """A layer that is no block, so that its nodes stay in sight. They carry it as their scope."""
     since = state.new_serial()
-    function = _named(build(), name)
+    function = named(build(), name)
     edit.enclose(function._primitive, since, kind, name)
     return function
 
 
-def _named(function: Function, name: str) -> Function:
+def named(function: Function, name: str) -> Function:
     """The function under a name by which all its outputs can be found."""
     if not name:
         return function

@@ -4,26 +4,19 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
-
 from cntk import ops
 from cntk.default_options import default_override_or
-from cntk.layers._shared import composed, options
+from cntk.layers._shared import composed, options, start
 from cntk.ops import sequence
 from cntk.ops.functions import BlockFunction, Function
-from cntk.variables import Constant, Variable
+from cntk.variables import Variable
 
 
 def Delay(T: int = 1, initial_state: Any = default_override_or(0), name: str = "") -> Function:
     """Shift a sequence `T` steps later, or earlier if `T` is negative."""
     (initial_state,) = options(Delay, initial_state=initial_state)
-    start = _start(initial_state)
-    return BlockFunction("Delay", name)(lambda x: sequence.delay(x, start, T))
-
-
-def _start(state: Any) -> Any:
-    # CNTK's layers make a number a vector of one, so a sequence of scalars gains an axis.
-    return Constant(state, shape=(1,)) if np.isscalar(state) else state
+    first = start(initial_state)
+    return BlockFunction("Delay", name)(lambda x: sequence.delay(x, first, T))
 
 
 def PastValueWindow(
@@ -72,7 +65,7 @@ def _step_function(function: Any, other_arguments: int) -> Function:
 def _recur(step: Function, initial: Sequence[Any], x: Any, backwards: bool) -> tuple[Variable, ...]:
     states = [ops.placeholder() for _ in step.outputs]
     previous = [
-        sequence.delay(s, start, -1 if backwards else 1) for s, start in zip(states, initial)
+        sequence.delay(s, first, -1 if backwards else 1) for s, first in zip(states, initial)
     ]
     new = step(*previous, x)
     _close(new, states)
@@ -90,7 +83,7 @@ def _initial_states(initial_state: Any, count: int) -> tuple[Any, ...]:
     states = initial_state if isinstance(initial_state, tuple) else (initial_state,)
     if len(states) not in (1, count):
         raise ValueError(f"The step has {count} states, but {len(states)} initial ones were given.")
-    return tuple(map(_start, states)) * (count // len(states))
+    return tuple(map(start, states)) * (count // len(states))
 
 
 def RecurrenceFrom(
@@ -172,7 +165,7 @@ def UnfoldFrom(
             clock = sequence.where(sequence.broadcast_as(length_increase, clock))
         states = [ops.placeholder() for _ in generator.outputs]
         starts = [initial_state] + [None] * (len(states) - 1)
-        made = generator(*(sequence.past_value(s, start) for s, start in zip(states, starts)))
+        made = generator(*(sequence.past_value(s, first) for s, first in zip(states, starts)))
         timed = ops.combine([ops.reconcile_dynamic_axes(y, clock) for y in made.outputs])
         _close(timed, states)
         output = timed.outputs[0]

@@ -27,6 +27,7 @@ class Learner:
     """Turns gradients into new values for its parameters. See `sgd`, `adam` and the others."""
 
     ignored_minibatch_size = IGNORE
+    _MINIBATCH_SIZE = "MinibatchSize"
 
     def __init__(
         self, parameters: Iterable[Parameter], schedule: Schedule, minibatch_size: int | None = None

@@ -8,6 +8,8 @@ from cntk._graph.signatures import type_of
 from cntk.device import use_default_device
 from cntk.ops.functions import Function
 
+SOURCES = io.MinibatchSource, io.UserMinibatchSource
+
 
 def source_and_map(
     criterion: Function, source: Any, streams: Any, mapping: Any, sweeps: int | None = None
@@ -15,7 +17,7 @@ def source_and_map(
     """Arrays become a source that ends after `sweeps` passes, or never."""
     if streams is not None and mapping is not None:
         raise ValueError("Pass streams or model_inputs_to_streams, but not both.")
-    if isinstance(source, io.MinibatchSource | io.UserMinibatchSource):
+    if isinstance(source, SOURCES):
         if streams is None and mapping is None:
             raise ValueError("Say which stream feeds which argument, with streams=(...).")
         listed = streams if isinstance(streams, list | tuple) else [streams]

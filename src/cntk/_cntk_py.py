@@ -1,0 +1,3 @@
+"""CNTK's compiled module, where programs find it inside the package."""
+
+from cntk.cntk_py import *  # noqa: F403
