@@ -46,7 +46,7 @@ _BORROWED = {
     "cntk.layers.sequence": (
         "get_default_override glorot_uniform ForwardDeclaration GRU LSTM RNNStep RNNUnit "
         "Stabilizer UntestedBranchError alias combine placeholder reconcile_dynamic_axes sigmoid "
-        "slice softplus splice tanh times Parameter Record InferredDimension identity"
+        "slice softplus splice tanh times Parameter Record InferredDimension identity Constant"
     ),
     "cntk.layers.typing": (
         "sanitize_shape Record Variable get_python_function_arguments map_function_arguments"

@@ -32,6 +32,6 @@ def test_old_functions_work_with_a_warning():
         assert C.eval(C.plus(1, 2)) == 3
 
 
-def test_the_context_interface_shows_its_replacement():
-    with pytest.raises(NotImplementedError, match=r"C\.Trainer\("):
+def test_the_context_interface_says_how_to_get_it():
+    with pytest.raises(NotImplementedError, match=r"cntk\.v1"):
         C.LocalExecutionContext("name")

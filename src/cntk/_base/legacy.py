@@ -16,15 +16,10 @@ _CONTEXT_API = (
     "LazyInputReader",
 )
 OLD_MODULES = ("blocks", "learner", "utils", "models", "persist", "graph")
-_REPLACEMENT = """\
-{name} belongs to the interface from before CNTK 2.0, which is not supported. Write instead:
-
-    streams = C.io.StreamDefs(x=C.io.StreamDef("x", 2), y=C.io.StreamDef("y", 3))
-    source = C.io.MinibatchSource(C.io.CTFDeserializer(path, streams), max_sweeps=10)
-    trainer = C.Trainer(model, (loss, metric), C.sgd(model.parameters, 0.1))
-    while batch := source.next_minibatch(32, {{x: source.streams.x, y: source.streams.y}}):
-        trainer.train_minibatch(batch)
-"""
+_REPLACEMENT = (
+    "{name} belongs to CNTK 1.5's interface. Start the program with `regrad run`, "
+    "or write `import cntk.v1 as C`. In CNTK 2, C.Trainer does this work."
+)
 
 
 def deprecated(old: str, new: str, stacklevel: int = 3) -> None:

@@ -288,6 +288,8 @@ def _convolution(p: Primitive) -> Shape:
     if p.attributes.get("transpose"):
         return _transposed_convolution(p)
     groups = p.attributes.get("groups", 1)
+    if len(kernel.shape) == len(operand) + 2 and kernel.shape[1] in (InferredDimension, 1):
+        operand = (1, *operand)  # CNTK lets a layer on data without channels be built, but not run
     if operand:
         resolve(kernel, (operand[0] // groups, *operand[1:]))
     if len(kernel.shape) > len(operand) + 1:

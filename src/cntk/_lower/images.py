@@ -47,6 +47,9 @@ def _convolution(context: Context, p: Primitive, kernel: Tensor, x: Tensor) -> T
     if kernel.lead or not all(p.attributes.get("sharing", ())):
         fix = "Use a parameter or constant with sharing=True, or write the product with times()."
         raise p.error(NotImplementedError, "The kernel must be the same everywhere.", fix)
+    if len(kernel.shape) > len(x.shape) + 1:
+        fix = "Pass reduction_rank=0, or give the operand the shape (channels, ...)."
+        raise p.error(ValueError, "The operand has no channel axis.", fix)
     weights, x = kernel.ranked(len(x.shape) + 1).node, context.guarded(x)
     with _explained(p):
         if p.attributes.get("transpose"):

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from cntk._base.types import InferredDimension, as_shape
+from cntk._graph.windows import spread
 from cntk.ops._build import block, call, get_data_type, shaped_block, variables
 from cntk.ops._elementwise import exp, log, sqrt, square, stop_gradient
 from cntk.ops._function import Function
@@ -54,10 +55,17 @@ def _convolve(
             operand,
             name=name,
         )
+    kernel, operand = variables([kernel, operand])
+    if not settings["transpose"] and kernel.shape[1:2] == (InferredDimension,):
+        # Settings that do not reach the channels then leave them whole.
+        rank = len(kernel.shape) - 2
+        if len(settings["strides"]) <= rank:
+            settings["strides"] = (InferredDimension, *spread(settings["strides"], rank))
+        if len(settings["autoPadding"]) <= rank:
+            settings["autoPadding"] = [False, *spread(settings["autoPadding"], rank)]
     if not settings["sequential"]:
         return call("Convolution", kernel, operand, name=name, **settings)
     # Time becomes the first spatial axis.
-    kernel, operand = variables([kernel, operand])
     frames = swapaxes(unpack(operand, 0, no_mask_output=True))
     static: dict[str, Any] = settings | {"sequential": False}
     result = call("Convolution", kernel, frames, **static)

@@ -8,7 +8,9 @@ from cntk._graph.signatures import type_of
 from cntk.device import use_default_device
 from cntk.ops.functions import Function
 
-SOURCES = io.MinibatchSource, io.UserMinibatchSource
+
+def is_source(given: Any) -> bool:
+    return isinstance(given, io.MinibatchSource | io.UserMinibatchSource)
 
 
 def source_and_map(
@@ -17,7 +19,7 @@ def source_and_map(
     """Arrays become a source that ends after `sweeps` passes, or never."""
     if streams is not None and mapping is not None:
         raise ValueError("Pass streams or model_inputs_to_streams, but not both.")
-    if isinstance(source, SOURCES):
+    if is_source(source):
         if streams is None and mapping is None:
             raise ValueError("Say which stream feeds which argument, with streams=(...).")
         listed = streams if isinstance(streams, list | tuple) else [streams]

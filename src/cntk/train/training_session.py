@@ -12,7 +12,7 @@ from typing import Any
 
 from cntk.io import FULL_DATA_SWEEP, INFINITELY_REPEAT
 from cntk.learners._schedules import Schedule, learning_parameter_schedule
-from cntk.train._sources import SOURCES, next_feeds, source_and_map
+from cntk.train._sources import is_source, next_feeds, source_and_map
 from cntk.train.trainer import Trainer
 
 _SOURCE_KEY = "TrainingMinibatchSource"
@@ -80,8 +80,8 @@ class TestConfig:
         self.streams, self.criterion = model_inputs_to_streams, criterion
         self.max_samples: int | None = None
         # A real source without a map gets that of the training data.
-        unmapped = self.streams is None and isinstance(self.source, SOURCES)
-        if criterion is not None and self.source is not None and not unmapped:
+        given = criterion is not None and self.source is not None
+        if given and not (self.streams is None and is_source(self.source)):
             self.source, self.streams = source_and_map(
                 criterion, self.source, None, self.streams, 1
             )

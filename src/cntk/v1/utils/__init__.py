@@ -1,0 +1,1 @@
+"""Helpers of CNTK 1.5."""
