@@ -34,3 +34,14 @@ from neupy.algorithms.memory.discrete_hopfield_network import DiscreteHopfieldNe
 from neupy.algorithms.rbfn.grnn import GRNN
 from neupy.algorithms.rbfn.pnn import PNN
 from neupy.algorithms.rbm import RBM
+from neupy.releases import older as _older
+
+_ONLY_IN_06 = """MinibatchGradientDescent Quickprop RBFKMeans Perceptron LMS ModifiedRelaxation
+DynamicallyAveragedNetwork WeightDecay WeightElimination MaxNormRegularization StepDecay
+SearchThenConverge ErrDiffStepUpdate LinearSearch""".split()
+
+
+def __getattr__(name: str) -> type:
+    if name not in _ONLY_IN_06:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(_older("algorithms"), name)

@@ -2,19 +2,25 @@
 
 import abc
 import copy
+import functools
 import inspect
 import time
 from typing import Any, Self
 
 import numpy as np
 
+from neupy import tf
 from neupy.algorithms import signals as listeners
 from neupy.algorithms.plots import plot_optimizer_errors
 from neupy.core.config import ConfigurableABC
 from neupy.core.logs import Verbose
 from neupy.core.properties import FlagProperty, IntProperty, NumberProperty, Property
 from neupy.exceptions import StopTraining
+from neupy.releases import OnlyIn06, older
 from neupy.utils import as_tuple, count_samples, minibatches
+from neupy.utils.processing import format_table
+
+_OPTIONS_OF_06 = {"connection", "error", "addons", "epoch_end_signal", "train_end_signal"}
 
 
 def preformat_value(value: Any) -> Any:
@@ -26,7 +32,36 @@ def preformat_value(value: Any) -> Any:
     return value.shape if isinstance(value, np.ndarray) else value
 
 
+class ErrorHistoryList(list[Any]):
+    """NeuPy 0.6's errors by epoch. An entry may be an array, or None."""
+
+    def _total(self, back: int) -> Any:
+        return None if len(self) < back or self[-back] is None else np.sum(self[-back])
+
+    def last(self) -> Any:
+        return self._total(1)
+
+    def previous(self) -> Any:
+        return self._total(2)
+
+    def normalized(self) -> "ErrorHistoryList":
+        return ErrorHistoryList(None if x is None else np.sum(x) for x in self)
+
+
+@functools.cache
+def in_release_06(kind: type) -> Any:
+    """NeuPy 0.6's class of the same name, or a program's subclass on top of that."""
+    built_in = next(x for x in kind.__mro__ if x.__module__.startswith("neupy.algorithms."))
+    twin = older("algorithms.namesakes").namesake(built_in.__name__)
+    return twin if kind is built_in else type(kind.__name__, (kind, twin), {"_recipe": (kind, ())})
+
+
 class BaseSkeleton(ConfigurableABC, Verbose):
+    release = "0.8"
+    _dtype: Any = np.float32
+    train_errors: Any = OnlyIn06()
+    validation_errors: Any = OnlyIn06()
+    prediction_error: Any = OnlyIn06()
     # Options that training overwrites. A clone starts from what they were given as.
     _learned: tuple[str, ...] = ()
 
@@ -41,6 +76,15 @@ class BaseSkeleton(ConfigurableABC, Verbose):
         for name in sorted(self.options) if self.verbose else ():
             self.logs.message("OPTION", f"{name} = {preformat_value(self._option(name))}")
         self.logs.newline()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if self.release == "0.8" and "validation_errors" in state:
+            self.__class__ = in_release_06(type(self))
+            return self.__setstate__(state)
+        vars(self).update(state)
+
+    def _table(self, data: Any, n_features: int | None = None, copy: bool = False) -> np.ndarray:
+        return format_table(data, n_features, copy, self._dtype)
 
     def _option(self, name: str) -> Any:
         return self.options[name].value.stored(self)
@@ -118,7 +162,19 @@ class BaseNetwork(BaseSkeleton):
     shuffle_data = FlagProperty(default=False)
     signals = _SignalsProperty()
 
+    def _spelled_for_06(self, options: dict[str, Any]) -> bool:
+        """Whether some of the options are only 0.6's, and none only 0.8's."""
+        named = options.keys() & _OPTIONS_OF_06
+        worded = any(isinstance(options.get(x), str) for x in ("batch_size", "show_epoch"))
+        if self.release != "0.8" or not (named or worded):
+            return False
+        newer = self.options.keys() - in_release_06(type(self)).options.keys()
+        return newer.isdisjoint(options) and not isinstance(options.get("step"), tf.Tensor)
+
     def __init__(self, *args: Any, **options: Any) -> None:
+        if self._spelled_for_06(options):
+            self.__class__ = in_release_06(type(self))
+            return older("algorithms.base").BaseNetwork.__init__(self, *args, **options)
         self.last_epoch = self.n_updates_made = 0
         self.errors, self.events = listeners.ErrorCollector(), Events(self, [])
         super().__init__(*args, **{"signals": None} | options)
@@ -192,11 +248,12 @@ class Rebuilt(BaseSkeleton):
     """A model whose weights follow from some options, so that setting those makes them anew."""
 
     _layout: tuple[str, ...] = ()
+    events: Events
 
     def set_params(self, **params: Any) -> Self:
         if params.keys().isdisjoint(self._layout + self._learned):
             return super().set_params(**params)
         fresh = type(self)(**self._fresh_options() | params)
         self.__dict__ = vars(fresh)
-        vars(self)["events"].network = self
+        self.events.network = self
         return self

@@ -24,9 +24,18 @@ def _draw(ax: Any, logs: list[dict[str, Any]], key: str, title: str, logx: bool)
 
 
 def _history(optimizer: Any) -> list[dict[str, Any]]:
-    if not optimizer.events.logs:
+    logs = optimizer.events.logs
+    if optimizer.release == "0.6":
+        series = {"train_error": optimizer.errors, "valid_error": optimizer.validation_errors}
+        logs = [
+            {"name": name, "epoch": epoch, "value": value, "n_samples": 1}
+            for name, errors in series.items()
+            for epoch, value in enumerate(errors.normalized())
+            if value is not None
+        ]
+    if not logs:
         raise ValueError("There are no errors to plot yet. Call train first.")
-    return optimizer.events.logs
+    return logs
 
 
 def plot_optimizer_errors(

@@ -1,5 +1,6 @@
 """The restricted Boltzmann machine."""
 
+import functools
 from typing import Any, Self
 
 import numpy as np
@@ -8,13 +9,11 @@ from neupy import init, tf
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.config import DumpableObject
 from neupy.core.properties import IntProperty, ParameterProperty
-from neupy.layers.stochastic import bernoulli_sample
 from neupy.utils import create_variable, function
-from neupy.utils.processing import format_table
 
 
-def random_binomial(p: tf.Tensor) -> tf.Tensor:
-    return bernoulli_sample(p, tf.shape(p))
+def random_binomial(p: tf.Tensor, seed: Any = None) -> tf.Tensor:
+    return tf.cast(tf.random_uniform(tf.shape(p), seed=seed) < p, p.dtype)
 
 
 class RBM(Rebuilt, BaseNetwork, DumpableObject):
@@ -28,13 +27,17 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
     visible_bias = ParameterProperty(default=init.Constant(0))
     _learned = ("weight", "hidden_bias", "visible_bias")
     _layout = ("n_visible", "n_hidden")
+    _generator: Any = None  # if it has its own
 
     def __init__(self, n_visible: int, n_hidden: int, **options: Any) -> None:
         super().__init__(n_visible=n_visible, n_hidden=n_hidden, **options)
         for name, shape in zip(self._learned, ((n_visible, n_hidden), (n_hidden,), (n_visible,))):
-            setattr(self, name, create_variable(getattr(self, name), f"rbm/{name}", shape))
+            setattr(self, name, self._parameter(name, shape))
         self.init_functions()
         self.init_methods()
+
+    def _parameter(self, name: str, shape: Any) -> Any:
+        return create_variable(getattr(self, name), f"rbm/{name}", shape)
 
     def set_params(self, **params: Any) -> Self:
         super().set_params(**params)
@@ -54,21 +57,26 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
         return -tf.reduce_sum(visible * self.visible_bias, axis=1) - tf.reduce_sum(hidden, axis=1)
 
     def init_functions(self) -> None:
-        self.network_input = tf.placeholder(tf.float32, (None, self.n_visible), "visible")
-        self.network_hidden_input = tf.placeholder(tf.float32, (None, self.n_hidden), "hidden")
+        self.network_input = tf.placeholder(self._dtype, (None, self.n_visible), "visible")
+        self.network_hidden_input = tf.placeholder(self._dtype, (None, self.n_hidden), "hidden")
         self.h_samples = tf.Variable(tf.zeros([self.batch_size, self.n_hidden]), False)
 
     def init_methods(self) -> None:
-        x, hidden, step = self.network_input, self.network_hidden_input, tf.placeholder("f", ())
-        dreamt = random_binomial(self._visible(self.h_samples))
+        x, hidden, step = (
+            self.network_input,
+            self.network_hidden_input,
+            tf.placeholder(self._dtype, ()),
+        )
+        sampled = functools.partial(random_binomial, seed=self._generator)
+        dreamt = sampled(self._visible(self.h_samples))
         gap = tf.reduce_mean(self._free_energy(x)) - tf.reduce_mean(
             self._free_energy(tf.stop_gradient(dreamt))
         )
         weights = [getattr(self, name) for name in self._learned]
         updates = [(w, w - step * slope) for w, slope in zip(weights, tf.gradients(gap, weights))]
-        updates.append((self.h_samples, random_binomial(self._hidden(dreamt))))
+        updates.append((self.h_samples, sampled(self._hidden(dreamt))))
 
-        unit = tf.random_uniform(tf.shape(x)[:1], 0, self.n_visible, tf.int32)
+        unit = tf.random_uniform(tf.shape(x)[:1], 0, self.n_visible, tf.int32, self._generator)
         rounded = tf.floor(x + 0.5)
         flipped = abs(rounded - tf.one_hot(unit, self.n_visible))
         odds = self._free_energy(flipped) - self._free_energy(rounded)
@@ -80,33 +88,31 @@ class RBM(Rebuilt, BaseNetwork, DumpableObject):
             function([x], self._hidden(x)),
             function([hidden], self._visible(hidden)),
         )
-        self._sample = function(
-            [x], random_binomial(self._visible(random_binomial(self._hidden(x))))
-        )
+        self._sample = function([x], sampled(self._visible(sampled(self._hidden(x)))))
 
     def train(self, X_train: Any, X_test: Any = None, epochs: int = 100) -> None:  # type: ignore[override]
-        X_test = None if X_test is None else format_table(X_test, self.n_visible)
-        super().train(format_table(X_train, self.n_visible), X_test=X_test, epochs=epochs)
+        X_test = None if X_test is None else self._table(X_test, self.n_visible)
+        super().train(self._table(X_train, self.n_visible), X_test=X_test, epochs=epochs)
 
     def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
         return self._update(X_train, self.step)
 
     def visible_to_hidden(self, visible_input: Any) -> np.ndarray:
         """The chance that each hidden unit is on."""
-        return self._up(format_table(visible_input, self.n_visible))
+        return self._up(self._table(visible_input, self.n_visible))
 
     def hidden_to_visible(self, hidden_input: Any) -> np.ndarray:
-        return self._down(format_table(hidden_input, self.n_hidden))
+        return self._down(self._table(hidden_input, self.n_hidden))
 
     def predict(self, X: Any) -> np.ndarray:
         return self.visible_to_hidden(X)
 
     def score(self, X: Any, y: Any = None) -> Any:
         """An estimate of the log pseudo-likelihood, from flipping one random unit of each row."""
-        return self._score(format_table(X, self.n_visible))
+        return self._score(self._table(X, self.n_visible))
 
     def gibbs_sampling(self, visible_input: Any, n_iter: int = 1) -> np.ndarray:
-        visible = format_table(visible_input, self.n_visible)
+        visible = self._table(visible_input, self.n_visible)
         for _ in range(n_iter):
             visible = self._sample(visible)
         return visible

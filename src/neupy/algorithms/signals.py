@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from neupy.releases import OnlyIn06
 from neupy.utils.iters import Progress, count_minibatches
 
 
@@ -91,6 +92,8 @@ class PrintLastErrorSignal:
 
 class ErrorCollector:
     """`train` gains an entry for each update, and `valid` one for each epoch."""
+
+    last, previous, normalized = OnlyIn06(), OnlyIn06(), OnlyIn06()
 
     def __init__(self) -> None:
         self.train: list[Any] = []

@@ -42,6 +42,20 @@ class TerminalLogger:
     def title(self, text: str) -> None:
         self.write(f"\n{_styled(1, text)}\n")
 
+    def warning(self, text: Any) -> None:
+        self.message("WARN", text, "red")
+
+    def error(self, text: Any) -> None:
+        self.message("ERROR", text, "red")
+
+    def row(self, cells: Any, widths: Any) -> None:
+        self.write("| " + " | ".join(str(x).rjust(n) for x, n in zip(cells, widths)) + " |")
+
+    def table(self, data: Any, headers: Any) -> None:
+        widths = [max(len(str(x)) for x in column) for column in zip(headers, *data)]
+        for cells in (headers, ["-" * n for n in widths], *data):
+            self.row(cells, widths)
+
     def __reduce__(self) -> Any:
         return TerminalLogger, (self.enable,)
 

@@ -29,3 +29,8 @@ from neupy.layers.recurrent import GRU, LSTM
 from neupy.layers.reshape import Reshape, Transpose
 from neupy.layers.stochastic import DropBlock, Dropout, GaussianNoise
 from neupy.layers.utils import count_parameters
+from neupy.releases import lacking as _lacking
+
+__getattr__ = _lacking(
+    __name__, "Step", "ResidualConnection", "ParameterBasedLayer", "ActivationLayer"
+)

@@ -17,7 +17,7 @@ from neupy.layers.graph import BaseGraph
 from neupy.utils import as_tuple, create_variable, shape_to_tuple
 
 _DERIVED = """forward_graph backward_graph input_layers output_layers inputs targets outputs
-training_outputs _rate""".split()
+training_outputs _rate arguments twin""".split()
 
 
 def create_name_pattern_from_layer_name(layer: Any) -> str:
@@ -69,6 +69,13 @@ class BaseLayer(BaseGraph):
 
     name = Property(expected_type=str)
     _positional = 0  # how many options repr shows without their names
+    arguments: Any = None  # what it was made with
+    twin: Any = None  # the layer of NeuPy 0.6 that an optimizer made from those
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)
+        layer.arguments = args, kwargs
+        return layer
 
     def __init__(self, name: str | None = None) -> None:
         super().__init__({self: []})
@@ -120,7 +127,7 @@ class BaseLayer(BaseGraph):
         return {name: value for name, value in vars(self).items() if name not in _DERIVED}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, forward_graph={self: []})
+        vars(self).update(state, forward_graph={self: []}, arguments=None)
 
     def _twin(self, twin: Self, state: dict[str, Any]) -> Self:
         twin.__setstate__(state)
@@ -143,7 +150,7 @@ class BaseLayer(BaseGraph):
         return f"{type(self).__name__}({', '.join([*map(_show, args), *named])})"
 
     def _parameter_names(self) -> list[str]:
-        return list(inspect.signature(type(self)).parameters)
+        return list(inspect.signature(self.__init__).parameters)  # type: ignore[misc]
 
     def __repr__(self) -> str:
         names = [x for x in self._parameter_names() if x in self.options or x == "name"]

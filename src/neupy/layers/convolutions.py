@@ -6,6 +6,7 @@ from typing import Any
 from neupy import init, tf
 from neupy.core.properties import BaseProperty, ParameterProperty, TypedListProperty
 from neupy.layers.base import BaseLayer, require_features, require_rank
+from neupy.releases import WAY_TO_06
 
 
 class Spatial2DProperty(TypedListProperty):
@@ -136,7 +137,10 @@ def fitted(layer: BaseLayer, input_shape: Any, sizes: Any) -> tf.TensorShape:
     """The output shape of a layer with a window, if the window fits."""
     if any(size is not None and size < 1 for size in sizes[1:3]):
         shape = tf.TensorShape(input_shape)
-        raise ValueError(f"An input of shape {shape} is too small for `{layer.name}`.")
+        raise ValueError(
+            f"An input of shape {shape} is too small for `{layer.name}`. NeuPy 0.8 has the "
+            f"channels last, and 0.6 had them first. {WAY_TO_06}"
+        )
     return tf.TensorShape(sizes)
 
 

@@ -30,8 +30,12 @@ class Embedding(BaseLayer):
         self._create(weight=(self.input_size, self.output_size))
 
     def output(self, input_value: Any, **kwargs: Any) -> Any:
-        vectors = tf.gather(self.weight, tf.cast(input_value, tf.int32))
-        assert vectors.check
-        problem = f"`{self.name}` takes indices from 0 to {self.input_size - 1}, and got another."
-        vectors.check = vectors.check[0], problem
-        return vectors
+        return look_up(self, input_value)
+
+
+def look_up(layer: Any, indices: Any) -> tf.Tensor:
+    vectors = tf.gather(layer.weight, tf.cast(indices, tf.int32))
+    assert vectors.check
+    problem = f"`{layer.name}` takes indices from 0 to {layer.input_size - 1}, and got another."
+    vectors.check = vectors.check[0], problem
+    return vectors

@@ -26,6 +26,7 @@ from neupy.layers.topology import (
     reverse,
     topological_sort,
 )
+from neupy.releases import WAY_TO_06
 from neupy.tf.session import Function
 from neupy.tf.values import is_sparse
 from neupy.utils import apply_batches, as_tuple
@@ -232,6 +233,11 @@ class LayerGraph(BaseGraph):
         shapes = self.output_shapes_per_layer
         for layer in self:
             if not layer.frozen:
+                if layer.twin is not None:
+                    raise RuntimeError(
+                        f"`{layer.name}` was given to an optimizer in NeuPy 0.6's spelling, whose "
+                        f"`connection` has the weights. Use that, or the optimizer. {WAY_TO_06}"
+                    )
                 incoming = [shapes[x] for x in self.backward_graph[layer]] or [layer.input_shape]
                 layer.create_variables(*incoming)
                 layer.frozen = True

@@ -110,8 +110,11 @@ class GatedAverage(BaseLayer):
         return _common(self._apart(input_shapes)[1], problem)
 
     def output(self, *inputs: Any, **kwargs: Any) -> Any:
-        def weighted(share: Any, x: Any) -> Any:
-            return ops.multiply(ops.expand_dims(share, axes=tuple(range(1, x.ndim))), x)
+        return gated_sum(*self._apart(tf.convert_to_tensor(x, tf.float32) for x in inputs))
 
-        gate, others = self._apart(tf.convert_to_tensor(x, tf.float32) for x in inputs)
-        return tf.add_n([on_nodes(weighted, gate[:, i], x) for i, x in enumerate(others)])
+
+def gated_sum(gate: tf.Tensor, others: list[tf.Tensor]) -> tf.Tensor:
+    def weighted(share: Any, x: Any) -> Any:
+        return ops.multiply(ops.expand_dims(share, axes=tuple(range(1, x.ndim))), x)
+
+    return tf.add_n([on_nodes(weighted, gate[:, i], x) for i, x in enumerate(others)])

@@ -68,7 +68,7 @@ class _Gated(BaseRNNLayer):
 
     def _run(self, step: Any, input: Any, starts: list[Any]) -> Any:
         """Loop over time. The hidden state comes last among the states."""
-        x = tf.transpose(tf.convert_to_tensor(input, tf.float32), (1, 0, 2))
+        x = tf.transpose(tf.convert_to_tensor(input, self.input_weights.dtype), (1, 0, 2))
         projected = tf.tensordot(x, self.input_weights, 1) + self.biases
         starts = [tf.broadcast_to(start, [tf.shape(x)[1], self.n_units]) for start in starts]
         last, every = final_and_all(step, projected, starts, self.backwards)

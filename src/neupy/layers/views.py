@@ -1,11 +1,10 @@
 """A network for other tools: a blueprint to export, and a picture."""
 
+import itertools
 import os
 import tempfile
 from collections.abc import Mapping
 from typing import Any
-
-import numpy as np
 
 from neupy import tf
 from neupy.tf import values
@@ -48,10 +47,10 @@ def blueprint(network: Any) -> Blueprint:
     inputs = as_tuple(network.inputs)
     outputs = [tf.convert_to_tensor(x) for x in as_tuple(network.outputs)]
     names, ports = Names(), []
-    for layer, shape in zip(network.input_layers, network.input_shapes):
+    for layer, shape, x in zip(network.input_layers, network.input_shapes, inputs):
         name, (_, *rest) = names.new(layer.name), shape.as_list()
         sizes = [f"{name}_{axis}" if n is None else n for axis, n in enumerate(rest, 1)]
-        ports.append(Port(name, ("batch", *sizes), np.dtype(np.float32)))
+        ports.append(Port(name, ("batch", *sizes), x.dtype))
     results = [names.new(layer.name) for layer in network.output_layers]
     variables = {key: x for key, x in network.variables.items() if isinstance(x, tf.Variable)}
 
@@ -81,16 +80,25 @@ def blueprint(network: Any) -> Blueprint:
     return Blueprint(ports, lambda nodes: lowered(outputs, nodes, {}), labels, frozen, marked)
 
 
-def picture(network: Any) -> Any:
+def picture(network: Any, hidden: tuple[type, ...] = ()) -> Any:
+    """Edges pass over layers of the `hidden` classes."""
+
+    def after(layer: Any) -> list[Any]:
+        ends = network.forward_graph[layer]
+        return [x for end in ends for x in (after(end) if isinstance(end, hidden) else [end])]
+
     graphviz = require_extra("graphviz", "plot")
     graph, shapes = graphviz.Digraph(), network.output_shapes_per_layer
-    ids = {layer: str(index) for index, layer in enumerate(network)}
-    for layer in network:
+    ids = {
+        layer: str(index) for index, layer in enumerate(network) if not isinstance(layer, hidden)
+    }
+    outputs = itertools.count(1)
+    for layer in ids:
         graph.node(ids[layer], graphviz.escape(layer.name))
-        ends = [ids[end] for end in network.forward_graph[layer]]
+        ends = [ids[end] for end in after(layer)]
         if not ends:
             ends = [f"output-{ids[layer]}"]
-            graph.node(ends[0], f"Output #{network.output_layers.index(layer) + 1}")
+            graph.node(ends[0], f"Output #{next(outputs)}")
         for end in ends:
             graph.edge(ids[layer], end, label=f" {shapes[layer]}")
     return graph

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy.ndimage import gaussian_filter
 
 from neupy import tf
 from neupy.exceptions import InvalidConnection
@@ -36,7 +35,7 @@ def saliency_map(
             raise InvalidConnection(
                 f"Cannot build saliency map for the network that has more than one {role} layer."
             )
-    if (rank := network.input_shape.ndims) != 4:
+    if (rank := network.input_shapes[0].ndims) != 4:
         raise InvalidConnection(
             f"Input layer has to be 4 dimensions, but network expects {rank} dimensional input."
         )
@@ -44,10 +43,12 @@ def saliency_map(
         raise ValueError(
             f"Invalid image shape. Image expected to be 3D, got {np.ndim(image)}D image."
         )
+    from scipy.ndimage import gaussian_filter
+
     plt = require_extra("matplotlib.pyplot", "plot")
     x, slope, best = saliency_map_graph(network)
     slope, best = tf.Session().run([slope, best], {x: np.array(image, ndmin=4)})
-    strength = np.abs(slope[0]).max(axis=-1)
+    strength = np.abs(slope[0]).max(axis=0 if hasattr(network, "release") else -1)
     ax = ax or plt.gca()
     ax.set_title(f"Predicted output #{best} (0-based indices)")
     picture = gaussian_filter(strength, sigma) if mode == "heatmap" else strength

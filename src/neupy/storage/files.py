@@ -114,3 +114,10 @@ def load_hdf5(
         except Exception as error:  # HDF5 reports damage under many types
             raise InvalidFormat(f"{filepath} is not a whole NeuPy HDF5 file: {error}") from None
         load_dict(network, {"layers": stored}, ignore_missing, load_by, skip_validation)
+
+
+def load(network: Any, filepath: Any, *args: Any, **kwargs: Any) -> None:
+    """Read what `save` wrote: HDF5 since NeuPy 0.7, and a pickle before."""
+    with open(filepath, "rb") as stream:
+        pickled = stream.read(1) == pickle.PROTO
+    (load_pickle if pickled else load_hdf5)(network, filepath, *args, **kwargs)

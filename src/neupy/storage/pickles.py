@@ -7,6 +7,7 @@ from neupy import algorithms, init, layers, tf
 from neupy.algorithms import base, signals
 from neupy.algorithms.gd import objectives, regularizers, step_updates
 from neupy.core import config, logs
+from neupy.releases import older
 from neupy.storage.structure import InvalidFormat
 from neupy.tf import arithmetic, nn, tensor
 from regrad.io import pickles
@@ -55,4 +56,17 @@ def read_weights(filepath: Any) -> Any:
 
 def load_model(filepath: Any) -> Any:
     """What `pickle.dump` wrote of models and networks, here or in the original."""
-    return _read(filepath, _own)
+    of_06 = []
+
+    def admit(module: str, name: str) -> Any:
+        found = _own(module, name)
+        if found is None:
+            of_06.append(older("modules").admitted(module, name))
+        return found
+
+    try:
+        return _read(filepath, admit)
+    except InvalidFormat:
+        if not any(of_06):
+            raise
+    return _read(filepath, lambda *x: older("modules").admitted(*x) or _own(*x))

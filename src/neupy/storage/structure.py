@@ -1,5 +1,6 @@
 """The dict that every file format holds, and how its layers are matched with a network's."""
 
+import json
 import time
 from collections.abc import Hashable
 from typing import Any
@@ -33,18 +34,23 @@ def extract_network(instance: Any) -> layers.LayerGraph:
 def save_dict(network: Any) -> dict[str, Any]:
     network = extract_network(network)
     network.create_variables()
+    version = getattr(network, "release", FORMAT_VERSION)
 
     def describe(layer: Any) -> dict[str, Any]:
         parameters = {
             name: {
-                "value": np.asarray(x.eval(), np.float32),
+                "value": np.asarray(x.eval()),
                 "trainable": getattr(x, "trainable", False),
             }
             for name, x in layer.variables.items()
         }
         configs = {name: x for name, x in layer.get_params().items() if name not in parameters}
-        kind = type(layer).__name__
-        return {
+        kind, shapes = type(layer).__name__, {}
+        if version != FORMAT_VERSION:
+            shapes = {"input_shape": layer.input_shape, "output_shape": layer.output_shape}
+            # So that the file names no class of ours, and 0.6.5 can read it too.
+            configs = json.loads(json.dumps(configs, default=repr))
+        return shapes | {
             "class_name": kind,
             "name": layer.name,
             "parameters": parameters,
@@ -52,7 +58,7 @@ def save_dict(network: Any) -> dict[str, Any]:
         }
 
     created = time.strftime("%a, %d %b %Y %H:%M:%S GMT", time.gmtime())
-    about = {"language": "python", "library": "neupy", "version": FORMAT_VERSION}
+    about = {"language": "python", "library": "neupy", "version": version}
     return {
         "metadata": about | {"created": created},
         "graph": network.layer_names_only(),
@@ -88,7 +94,7 @@ def _checked(layer: Any, stored: dict[str, Any]) -> list[tuple[tf.Variable, np.n
         value = parameter["value"]
         try:
             if fits := (shape := np.shape(value)) == variable.shape:
-                pairs.append((variable, np.asarray(value, np.float32)))
+                pairs.append((variable, np.asarray(value, variable.dtype)))
         except (TypeError, ValueError, OverflowError, OSError) as error:
             raise InvalidFormat(f"`{name}` of `{layer.name}` is not an array: {error}") from None
         if not fits:

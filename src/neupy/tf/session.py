@@ -27,6 +27,10 @@ class Function:
         self._checks = [x.check for x in used if x.check]
         self._programs: Programs[Program] = Programs()
 
+    @property
+    def updated(self) -> list[Variable]:
+        return list(self._assignments)
+
     def __call__(self, *feeds: Any) -> Any:
         return self._run(feeds, None)
 

@@ -31,9 +31,12 @@ def format_data(
     return array
 
 
-def format_table(data: Any, n_features: int | None = None, copy: bool = False) -> np.ndarray:
-    """A dense float32 table with a row for each sample, and `n_features` columns if given."""
-    table = format_data(data.toarray() if is_sparse(data) else data, n_features in (1, None), copy)
+def format_table(
+    data: Any, n_features: int | None = None, copy: bool = False, dtype: Any = np.float32
+) -> np.ndarray:
+    """A dense table with a row for each sample, and `n_features` columns if given."""
+    dense = np.asarray(data.toarray() if is_sparse(data) else data, dtype)
+    table = format_data(dense, n_features in (1, None), copy, make_float=False)
     if np.ndim(table) != 2:
         raise ValueError(
             "Only 2D inputs are allowed: there is no use for a single number or for more than 2 "

@@ -9,7 +9,7 @@ from regrad.solvers.curvature import (
     require_square_matrix,
     safeguarded_newton,
 )
-from regrad.solvers.directions import bfgs, bounded_reciprocal, conjugacy, dfp, sr1
+from regrad.solvers.directions import bfgs, bounded_reciprocal, conjugacy, dfp, psb, sr1
 from regrad.solvers.least_squares import damped_gauss_newton, levenberg_marquardt
 from regrad.solvers.line_search import (
     Wolfe,

@@ -12,7 +12,14 @@ from regrad.solvers.matrices import product
 from regrad.xla.kernels import compiled_op
 
 _SECANT = Example([[2.0, 0.5], [0.5, 1.0]], [0.3, -0.2], [0.5, 0.1], epsilon=1e-7)
-CONJUGATE_RULES = ("fletcher_reeves", "polak_ribiere", "hestenes_stiefel", "liu_storey", "dai_yuan")
+CONJUGATE_RULES = (
+    "fletcher_reeves",
+    "polak_ribiere",
+    "hestenes_stiefel",
+    "liu_storey",
+    "dai_yuan",
+    "conjugate_descent",
+)
 
 
 def _inverse(x: Array, epsilon: float) -> Array:
@@ -42,6 +49,15 @@ def dfp(inverse: Array, move: Array, change: Array, *, epsilon: float) -> Array:
 
 
 @compiled_op(_SECANT)
+def psb(inverse: Array, move: Array, change: Array, *, epsilon: float) -> Array:
+    """Powell's symmetric Broyden update, applied to the inverse."""
+    missing = move - product(inverse, change)
+    scaled = change * _inverse(jnp.sum(change * change), epsilon)
+    other = missing - scaled * (jnp.sum(missing * change) / 2)
+    return inverse + (jnp.outer(other, scaled) + jnp.outer(scaled, other))
+
+
+@compiled_op(_SECANT)
 def sr1(inverse: Array, move: Array, change: Array, *, epsilon: float) -> Array:
     """The update is skipped where its divisor is under `epsilon` times what it could be."""
     missing = move - product(inverse, change)
@@ -61,5 +77,6 @@ def conjugacy(old: Array, new: Array, direction: Array, *, rule: str, epsilon: f
         "hestenes_stiefel": (new * change, direction * change),
         "liu_storey": (-new * change, direction * old),
         "dai_yuan": (new * new, direction * change),
+        "conjugate_descent": (-new * new, direction * old),
     }[rule]
     return above.sum() * _inverse(below.sum(), epsilon)

@@ -8,7 +8,6 @@ import numpy as np
 from neupy import init
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import ArrayProperty, IntProperty, ParameterProperty
-from neupy.utils.processing import format_table
 
 
 def initial_array(value: Any, shape: tuple[int, ...], name: str) -> np.ndarray:
@@ -38,7 +37,7 @@ class BaseAssociative(Rebuilt, BaseNetwork):
         self.weight = initial_array(self.weight, (self.n_inputs, self.n_outputs), "weight")
 
     def format_input_data(self, X: Any) -> np.ndarray:
-        return format_table(X, self.n_inputs)
+        return self._table(X, self.n_inputs)
 
     def train(self, X_train: Any, epochs: int = 100) -> None:  # type: ignore[override]
         super().train(self.format_input_data(X_train), epochs=epochs)

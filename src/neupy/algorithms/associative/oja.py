@@ -8,7 +8,6 @@ from neupy import init
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, ParameterProperty
 from neupy.exceptions import NotTrained
-from neupy.utils.processing import format_table
 
 
 class Oja(Rebuilt, BaseNetwork):
@@ -22,16 +21,20 @@ class Oja(Rebuilt, BaseNetwork):
             raise NotTrained("This network hasn't been trained. Call train first.")
         return self.weight
 
-    def train(self, X: Any, epochs: int = 100) -> None:  # type: ignore[override]
+    def _prepared(self, X: Any) -> np.ndarray:
+        """The rows to train on. The weight is drawn now, when their width is known."""
         if isinstance(self.weight, init.Initializer):
-            shape = format_table(X).shape[1], self.minimized_data_size
+            shape = self._table(X).shape[1], self.minimized_data_size
             self.weight = self.weight.sample(shape, return_array=True)
         if self.weight.shape[1:] != (self.minimized_data_size,):
             raise ValueError(
                 f"`weight` has the shape {self.weight.shape}, and needs a column for each of the "
                 f"minimized_data_size={self.minimized_data_size} outputs."
             )
-        super().train(format_table(X, len(self.weight)), epochs=epochs)
+        return self._table(X, len(self.weight))
+
+    def train(self, X: Any, epochs: int = 100) -> None:  # type: ignore[override]
+        super().train(self._prepared(X), epochs=epochs)
 
     def one_training_update(self, X: Any, y_train: Any = None) -> Any:
         code = X @ self.weight
@@ -40,7 +43,7 @@ class Oja(Rebuilt, BaseNetwork):
         return np.abs(missing).mean()
 
     def predict(self, X: Any) -> np.ndarray:
-        return format_table(X, len(self._trained())) @ self.weight
+        return self._table(X, len(self._trained())) @ self.weight
 
     def reconstruct(self, X: Any) -> np.ndarray:
-        return format_table(X, self._trained().shape[1]) @ self.weight.T
+        return self._table(X, self._trained().shape[1]) @ self.weight.T

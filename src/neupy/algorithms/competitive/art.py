@@ -6,7 +6,6 @@ import numpy as np
 
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, ProperFractionProperty
-from neupy.utils.processing import format_table
 
 
 class ART1(Rebuilt, BaseNetwork):
@@ -18,7 +17,7 @@ class ART1(Rebuilt, BaseNetwork):
 
     def _patterns(self, X: Any) -> np.ndarray:
         known = hasattr(self, "weight_21")
-        X = format_table(X, len(self.weight_21) if known else None)
+        X = self._table(X, len(self.weight_21) if known else None)
         if not np.isin(X, (0, 1)).all():
             raise ValueError("ART1 takes only zeros and ones.")
         if not known:

@@ -8,7 +8,6 @@ import numpy as np
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, NumberProperty, ProperFractionProperty
 from neupy.exceptions import StopTraining
-from neupy.utils.processing import format_table
 
 
 class NeuronNode:
@@ -94,7 +93,7 @@ class GrowingNeuralGas(Rebuilt, BaseNetwork):
         self.n_updates, self.graph = 0, NeuralGasGraph()
 
     def format_input_data(self, X: Any) -> np.ndarray:
-        return format_table(X, self.n_inputs)
+        return self._table(X, self.n_inputs)
 
     def initialize_nodes(self, data: np.ndarray) -> None:
         self.graph = NeuralGasGraph()

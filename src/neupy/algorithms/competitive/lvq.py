@@ -9,7 +9,6 @@ from neupy import init
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty, NumberProperty, ParameterProperty, TypedListProperty
 from neupy.exceptions import NotTrained
-from neupy.utils.processing import format_table
 
 
 class LVQ(Rebuilt, BaseNetwork):
@@ -66,11 +65,11 @@ class LVQ(Rebuilt, BaseNetwork):
 
     def predict(self, X: Any) -> np.ndarray:
         prototypes = self._prototypes()
-        nearest = cdist(format_table(X, self.n_inputs), prototypes).argmin(axis=1)
+        nearest = cdist(self._table(X, self.n_inputs), prototypes).argmin(axis=1)
         return np.take(self.subclass_to_class, nearest)
 
     def train(self, X_train: Any, y_train: Any, *args: Any, **kwargs: Any) -> None:  # type: ignore[override]
-        x, y = format_table(X_train, self.n_inputs), format_table(y_train, 1)
+        x, y = self._table(X_train, self.n_inputs), self._table(y_train, 1)
         if not np.isin(y, range(self.n_classes)).all():
             raise ValueError(f"The classes must be 0 to {self.n_classes - 1}: {np.unique(y)}.")
         if not self.initialized:

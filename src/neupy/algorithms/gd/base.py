@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import itertools
 import time
 from collections.abc import Iterator
 from typing import Any, Self
@@ -9,7 +10,7 @@ from typing import Any, Self
 import numpy as np
 
 from neupy import layers, tf
-from neupy.algorithms.base import BaseNetwork
+from neupy.algorithms.base import BaseNetwork, in_release_06
 from neupy.algorithms.gd import objectives
 from neupy.algorithms.gd.batching import updates_per_call
 from neupy.algorithms.gd.scoring import BatchScore
@@ -21,6 +22,7 @@ from neupy.core.properties import (
 )
 from neupy.exceptions import InvalidConnection
 from neupy.layers.utils import find_variables
+from neupy.releases import WAY_TO_06, older
 from neupy.tf import values
 from neupy.tf.session import Function
 from neupy.tf.state import as_assignment, filed_updates
@@ -41,6 +43,12 @@ _LOOP_OPTIONS = {"verbose", "show_epoch", "shuffle_data", "signals", "batch_size
 _OLD_NAMES = {"connection": "network", "error": "loss", "epoch_end_signal": "signals"}
 
 
+def _is_of_06(network: Any) -> bool:
+    """Whether this is a list of layer sizes, or a network from one of 0.6's optimizers."""
+    sizes = isinstance(network, list | tuple) and all(isinstance(x, int) for x in network)
+    return sizes or hasattr(network, "release")
+
+
 def _as_network(network: Any) -> layers.LayerGraph:
     if network is None:
         raise TypeError("An optimizer needs a network as its first argument.")
@@ -56,11 +64,12 @@ def _as_network(network: Any) -> layers.LayerGraph:
     return network
 
 
-def _formatted(data: Any, shape: tf.TensorShape) -> Any:
-    """Float32 data, with the batch axis that a single sample or a single feature may lack."""
+def _formatted(data: Any, shape: tf.TensorShape, dtype: Any) -> Any:
+    """The data, with the batch axis that a single sample or a single feature may lack."""
     if data is None:
         return None
-    array = format_data(data, is_feature1d=shape[1:] == [1] or shape.ndims == 1)
+    data = data if values.is_sparse(data) else np.asarray(data, dtype)
+    array = format_data(data, shape[1:] == [1] or shape.ndims == 1, make_float=False)
     if shape.ndims == 1 and array.shape[1:] == (1,):
         return array[:, 0]
     if shape.ndims == array.ndim + 1:
@@ -82,8 +91,9 @@ def _rows_read(loss: tf.Tensor, table: tf.Variable) -> tf.Tensor | None:
 
 
 @functools.cache
-def _with_addons(base: type, addons: tuple[type, ...]) -> Any:
-    return type(base.__name__, (*addons, base), {"_recipe": (base, addons)})
+def _with_addons(base: Any, addons: tuple[type, ...]) -> Any:
+    written = base._recipe[0] if base._recipe else base
+    return type(base.__name__, (*addons, base), {"_recipe": (written, addons)})
 
 
 def rebuild(kind: type, network: Any, options: dict[str, Any]) -> Any:
@@ -104,22 +114,32 @@ class BaseOptimizer(BaseNetwork):
     )
     _recipe: tuple[type, tuple[type, ...]] | None = None
     _score_in_batches: BatchScore | None = None
+    _variable: type[tf.Variable] = tf.Variable
     _stale = True
     _skips_unread_rows = False  # as TensorFlow's own rules do in an embedding
 
-    def __new__(cls, network: Any = None, options: Any = None, **kwargs: Any) -> Self:
-        addons = ((options or {}) | kwargs).get("addons")
-        return super().__new__(_with_addons(cls, tuple(addons)) if addons else cls)
-
     def __init__(self, network: Any = None, options: Any = None, **kwargs: Any) -> None:
-        given = {_OLD_NAMES.get(name, name): x for name, x in ((options or {}) | kwargs).items()}
-        given.pop("addons", None)
+        given = (options or {}) | kwargs
+        if self._spelled_for_06(given | ({"connection": network} if _is_of_06(network) else {})):
+            self.__class__ = in_release_06(type(self))
+            start = older("algorithms.constructor").ConstructibleNetwork.__init__
+            return start(self, given.pop("connection", network), given)
+        # Among options that only 0.8 has, the old names are just other spellings.
+        given = {_OLD_NAMES.get(name, name): x for name, x in given.items()}
+        self._take_addons(given.pop("addons", None) or ())
         if isinstance(given.get("batch_size"), str) and given["batch_size"] in ("all", "full"):
             given["batch_size"] = None
         self._settings: dict[str, tf.Variable] = {}
         self.network: layers.LayerGraph = given.pop("network", network)
         super().__init__(**given)
         self._build()
+
+    def _take_addons(self, addons: Any) -> None:
+        for addon in addons:
+            if getattr(addon, "release", self.release) != self.release:
+                raise ValueError(f"{addon.__name__} does not go with 0.8's options. {WAY_TO_06}")
+        if addons:
+            self.__class__ = _with_addons(type(self), tuple(addons))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name == "network":
@@ -150,8 +170,12 @@ class BaseOptimizer(BaseNetwork):
         """An option as an argument of the program, so that another value compiles nothing."""
         value = getattr(self, name)
         if not isinstance(value, tf.Tensor) and name not in self._settings:
-            self._settings[name] = tf.Variable(value, False, name, tf.float32)
+            self._settings[name] = self._state(value, name)
         return self._settings.get(name, value)
+
+    def _state(self, value: Any, name: str | None = None) -> Any:
+        """A variable of the optimizer's own, as precise as the network."""
+        return self._variable(np.asarray(value, self._dtype), False, name)
 
     @property
     def connection(self) -> layers.LayerGraph:
@@ -161,13 +185,16 @@ class BaseOptimizer(BaseNetwork):
     def _weights(self) -> list[tf.Variable]:
         return find_variables(self.network, only_trainable=True)
 
+    def _output(self, inputs: Any, training: bool) -> Any:
+        return self.network.output(*inputs, **({"training": True} if training else {}))
+
     def init_functions(self) -> None:
         inputs = as_tuple(self.network.inputs)
         # A loss may fetch the latest activations from a collection, so each follows its own pass.
-        prediction = self.network.output(*inputs)
+        prediction = self._output(inputs, training=False)
         self._score_in_batches = BatchScore(self.loss, inputs, self.target, prediction)
         val_loss = self._score_in_batches.loss
-        trained = self.network.output(*inputs, training=True)
+        trained = self._output(inputs, training=True)
         loss = data_loss = self.loss(self.target, trained)
         if getattr(self, "regularizer", None) is not None:
             loss = loss + self.regularizer(self.network)
@@ -217,7 +244,7 @@ class BaseOptimizer(BaseNetwork):
         """The updates of an engine rule, whose state for each weight begins at `starts`."""
         updates: list[Any] = []
         for weight, slope in self._gradients():
-            state = [tf.Variable(tf.fill(weight.shape, float(x)), False) for x in starts]
+            state = [self._state(np.full(weight.shape.sizes, x)) for x in starts]
             new = apply(rule, weight, slope, *state, *settings, **attributes)
             rows = _rows_read(self.variables.loss, weight) if self._skips_unread_rows else None
             for old, value in zip([weight, *state], parts(new, 1 + len(state))):
@@ -235,12 +262,12 @@ class BaseOptimizer(BaseNetwork):
                 "Number of inputs doesn't match number of input layers in the network. "
                 f"It has {len(shapes)}, and got {len(given)}."
             )
-        return tuple(map(_formatted, given, shapes))
+        return tuple(_formatted(x, shape, self._dtype) for x, shape in zip(given, shapes))
 
     def format_target(self, y: Any) -> Any:
         if self._stale:
             self._build()
-        return _formatted(y, self.target.shape)
+        return _formatted(y, self.target.shape, self._dtype)
 
     def predict(self, *X: Any, **kwargs: Any) -> Any:
         defaults = {"batch_size": getattr(self, "batch_size", None), "verbose": self.verbose}
@@ -275,11 +302,21 @@ class BaseOptimizer(BaseNetwork):
         X_train, y_train = self.format_input(X_train), self.format_target(y_train)
         super().train(X_train, y_train, X_test, y_test, *args, **kwargs)
 
+    def architecture(self) -> None:
+        """Print the layers of a sequential network, if the optimizer is verbose."""
+        if not self.network.is_sequential():
+            raise TypeError("Only a sequential network fits in a table. Draw this one instead.")
+        shapes = [self.network.input_shapes[0], *self.network.output_shapes_per_layer.values()]
+        sizes = [x.sizes and (x.sizes[1] if x.ndims == 2 else x.sizes[1:]) for x in shapes]
+        rows = zip(itertools.count(1), sizes, (type(x).__name__ for x in self.network), sizes[1:])
+        self.logs.title("Network's architecture")
+        self.logs.table(list(rows), ["#", "Input shape", "Layer type", "Output shape"])
+
     def get_params(self, deep: bool = False, with_network: bool = True) -> dict[str, Any]:
         params = super().get_params()
         if isinstance(self.target, tf.Tensor) and self.target.dtype == np.float32:
             params["target"] = self.target.shape.sizes
-        if self._recipe:
+        if self._recipe and self._recipe[1]:
             params["addons"] = list(self._recipe[1])
         return params | {"network": self.network} if with_network else params
 

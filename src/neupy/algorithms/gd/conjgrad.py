@@ -12,7 +12,7 @@ from neupy.utils import dot, setup_parameter_updates
 from regrad import solvers
 
 
-def _formula(rule: str) -> Any:
+def formula(rule: str) -> Any:
     def share(old_g: Any, new_g: Any, delta_w: Any, epsilon: float = 1e-7) -> tf.Tensor:
         return apply(solvers.conjugacy, old_g, new_g, delta_w, rule=rule, epsilon=epsilon)
 
@@ -20,17 +20,17 @@ def _formula(rule: str) -> Any:
 
 
 # NeuPy misspells Hestenes.
-_RULES = {
-    name: _formula(name.replace("hentenes", "hestenes"))
+RULES = {
+    name: formula(name.replace("hentenes", "hestenes"))
     for name in ("fletcher_reeves", "polak_ribiere", "hentenes_stiefel", "liu_storey", "dai_yuan")
 }
-fletcher_reeves, polak_ribiere, hentenes_stiefel, liu_storey, dai_yuan = _RULES.values()
+fletcher_reeves, polak_ribiere, hentenes_stiefel, liu_storey, dai_yuan = RULES.values()
 
 
 class ConjugateGradient(WolfeLineSearchForStep, BaseOptimizer):
     """Starts again after as many updates as there are weights, and whenever it points uphill."""
 
-    update_function = ChoiceProperty(_RULES, default="fletcher_reeves")
+    update_function = ChoiceProperty(RULES, default="fletcher_reeves")
     epsilon = NumberProperty(default=1e-7, minval=1e-30)
     step = WithdrawProperty()
 

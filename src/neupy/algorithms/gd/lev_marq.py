@@ -36,8 +36,9 @@ class LevenbergMarquardt(LeastSquares):
     regularizer: Any = WithdrawProperty()
 
     def init_variables(self) -> None:
-        self.variables.mu = tf.Variable(self.mu, False, "mu", tf.float32)
-        self.variables.last_error = tf.Variable(float("nan"), False)
+        super().init_variables()
+        self.variables.mu = self._state(self.mu, "mu")
+        self.variables.last_error = self._state(float("nan"))
 
     def init_train_updates(self) -> list[Any]:
         return self._robust_updates() if self.robust or self.bayesian else self._classic_updates()
@@ -63,8 +64,8 @@ class LevenbergMarquardt(LeastSquares):
             return [*step.weights, step.damping, step.decay]
 
         mu = self.variables.mu
-        decay = self.variables.decay = tf.Variable(_FIRST_DECAY if self.bayesian else 0.0, False)
-        scales = tf.zeros([count_parameters(self.network)])
+        decay = self.variables.decay = self._state(_FIRST_DECAY if self.bayesian else 0)
+        scales = tf.zeros([count_parameters(self.network)], self._dtype)
         new = self._with_residuals(iterate, mu, decay, scales, self._setting("mu_update_factor"))
         state = [*self._weights, mu, decay]
         return list(zip(state, parts(new, len(state))))

@@ -17,7 +17,7 @@ class TwoMoments(GradientDescent):
     def _corrected_updates(self, rule: Any, *, mean_squares: bool) -> list[Any]:
         """The rate makes up for means that start at zero. A running maximum needs no help."""
         beta1, beta2 = self._setting("beta1"), self._setting("beta2")
-        count, step = tf.Variable(1.0, False), self.variables.step
+        count, step = self._state(1), self.variables.step
         rate = (step * tf.sqrt(1 - beta2**count) if mean_squares else step) / (1 - beta1**count)
         moves = self._follow(rule, [0, 0], rate, beta1, 1 - beta1, beta2, epsilon=self.epsilon)
         return [*moves, (count, count + 1)]

@@ -16,7 +16,6 @@ __all__ = [
     "rmse",
     "rmsle",
 ]
-_SMALLEST_CHANCE = 1e-7
 
 
 def is_mean(loss: Any) -> bool:
@@ -26,7 +25,8 @@ def is_mean(loss: Any) -> bool:
 
 
 def _chances(predicted: Any) -> tf.Tensor:
-    return tf.clip_by_value(predicted, _SMALLEST_CHANCE, 1 - _SMALLEST_CHANCE)
+    least = 1e-16 if tf.convert_to_tensor(predicted).dtype == tf.float64 else 1e-7
+    return tf.clip_by_value(predicted, least, 1 - least)
 
 
 def mse(expected: Any, predicted: Any) -> tf.Tensor:

@@ -75,12 +75,13 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
     step = WithdrawProperty()
 
     def init_variables(self) -> None:
+        super().init_variables()
         solvers.require_square_matrix([x.cell.read() for x in self._weights], "QuasiNewton")
         size = count_parameters(self.network)
         self.variables.update(
-            inv_hessian=tf.Variable(np.diag(np.full(size, self.h0_scale, np.float32)), False),
-            prev_params=tf.Variable(tf.zeros([size]), False),
-            prev_full_gradient=tf.Variable(tf.zeros([size]), False),
+            inv_hessian=self._state(np.diag(np.full(size, self.h0_scale, self._dtype))),
+            prev_params=self._state(np.zeros(size)),
+            prev_full_gradient=self._state(np.zeros(size)),
             iteration=tf.Variable(0, False),
         )
 
@@ -93,7 +94,9 @@ class QuasiNewton(WolfeLineSearchForStep, BaseOptimizer):
         direction = -dot(inverse, slope)
         rise = dot(direction, slope)
         useful = (abs(rise) > 0) & tf.reduce_any(tf.not_equal(move, 0))
-        inverse = tf.where(useful, inverse, self.h0_scale * tf.eye(tf.size(slope)))
+        inverse = tf.where(
+            useful, inverse, self.h0_scale * tf.eye(tf.size(slope), dtype=self._dtype)
+        )
         direction = tf.where(useful, -tf.sign(rise) * direction, -self.h0_scale * slope)
         moved = weights + self.find_optimal_step(weights, direction) * direction
         return [

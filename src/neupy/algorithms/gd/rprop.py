@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from neupy import tf
 from neupy.algorithms.gd.base import BaseOptimizer
 from neupy.core.properties import NumberProperty, ProperFractionProperty
@@ -24,10 +26,10 @@ class RPROP(BaseOptimizer):
     def init_train_updates(self) -> list[Any]:
         names = ("increase_factor", "decrease_factor", "minstep", "maxstep")
         settings = [self._setting(name) for name in names]
-        step, last = self.variables.step, tf.Variable(0.0, False)
+        step, last = self.variables.step, self._state(0)
         updates: list[Any] = [(last, step)]
         for weight, slope in self._gradients():
-            signs, steps, move = (tf.Variable(tf.zeros(weight.shape), False) for _ in range(3))
+            signs, steps, move = (self._state(np.zeros(weight.shape.sizes)) for _ in range(3))
             current = tf.where(last > 0, steps * (step / last), step)
             undo = self.update_prev_delta(move)
             new = apply(optim.rprop, weight, slope, signs, current, undo, *settings)
@@ -39,7 +41,8 @@ class IRPROPPlus(RPROP):
     """Takes a move back only if it raised the loss (Igel and Hüsken, 2000)."""
 
     def init_variables(self) -> None:
-        self.variables.last_error = tf.Variable(float("nan"), False)
+        super().init_variables()
+        self.variables.last_error = self._state(float("nan"))
 
     def update_prev_delta(self, prev_delta: Any) -> Any:
         return tf.where(self.variables.loss > self.variables.last_error, prev_delta, 0)

@@ -7,7 +7,6 @@ import numpy as np
 
 from neupy.algorithms.base import BaseNetwork, Rebuilt
 from neupy.core.properties import IntProperty
-from neupy.utils.processing import format_table
 
 Coordinates = tuple[int, ...]
 
@@ -37,7 +36,7 @@ class CMAC(Rebuilt, BaseNetwork):
 
     def predict(self, X: Any) -> np.ndarray:
         blank = np.zeros_like(next(iter(self.weight.values()), np.float32(0)))
-        tiles = map(self.get_memory_coords, self.quantize(format_table(X)))
+        tiles = map(self.get_memory_coords, self.quantize(self._table(X)))
         return np.array([blank + self.get_result_by_coords(each) for each in tiles])
 
     def one_training_update(self, X_train: Any, y_train: Any = None) -> Any:
@@ -53,13 +52,13 @@ class CMAC(Rebuilt, BaseNetwork):
 
     def score(self, X: Any, y: Any) -> Any:
         """The mean absolute error."""
-        return np.abs(format_table(y) - self.predict(X)).mean()
+        return np.abs(self._table(y) - self.predict(X)).mean()
 
     def train(  # type: ignore[override]
         self, X_train: Any, y_train: Any, X_test: Any = None, y_test: Any = None, epochs: int = 100
     ) -> None:
         if (X_test is None) != (y_test is None):
             raise ValueError("Validation needs both X_test and y_test.")
-        given = (None if x is None else format_table(x) for x in (X_train, y_train, X_test, y_test))
+        given = (None if x is None else self._table(x) for x in (X_train, y_train, X_test, y_test))
         x, y, x_test, y_test = given
         super().train(x, y, x_test, y_test, epochs=epochs)

@@ -8,7 +8,6 @@ from neupy.algorithms.base import BaseSkeleton
 from neupy.algorithms.rbfn.utils import pieces, relative_pdf
 from neupy.core.properties import NumberProperty
 from neupy.utils import count_samples
-from neupy.utils.processing import format_table
 
 
 class GRNN(BaseSkeleton):
@@ -16,13 +15,13 @@ class GRNN(BaseSkeleton):
 
     std = NumberProperty(minval=0)
 
-    def __init__(self, std: float, verbose: bool = False) -> None:
+    def __init__(self, std: float = 0.1, verbose: bool = False) -> None:
         self.X_train: Any = None
         self.y_train: Any = None
         super().__init__(std=std, verbose=verbose)
 
     def train(self, X_train: Any, y_train: Any, copy: bool = True) -> None:
-        x, y = format_table(X_train, copy=copy), format_table(y_train, copy=copy)
+        x, y = self._table(X_train, copy=copy), self._table(y_train, copy=copy)
         count_samples([x, y])
         self.X_train, self.y_train = x, y
 

@@ -8,7 +8,6 @@ from neupy.algorithms.base import BaseSkeleton
 from neupy.algorithms.rbfn.utils import pdf_between_data, pieces, relative_pdf
 from neupy.core.properties import IntProperty, NumberProperty
 from neupy.utils import count_samples, format_data
-from neupy.utils.processing import format_table
 
 
 class PNN(BaseSkeleton):
@@ -17,7 +16,9 @@ class PNN(BaseSkeleton):
     std = NumberProperty(minval=0)
     batch_size = IntProperty(minval=1, allow_none=True)
 
-    def __init__(self, std: float, batch_size: int | None = 128, verbose: bool = False) -> None:
+    def __init__(
+        self, std: float = 0.1, batch_size: int | None = 128, verbose: bool = False
+    ) -> None:
         self.X_train: Any = None
         self.y_train: Any = None
         self.classes: Any = None
@@ -28,7 +29,7 @@ class PNN(BaseSkeleton):
         return self.classes
 
     def train(self, X_train: Any, y_train: Any, copy: bool = True) -> None:
-        x, y = format_table(X_train, copy=copy), format_data(y_train, copy=copy, make_float=False)
+        x, y = self._table(X_train, copy=copy), format_data(y_train, copy=copy, make_float=False)
         if y.shape[1:] != (1,):
             raise ValueError(f"Give one label for each sample, not an array of shape {y.shape}.")
         count_samples([x, y])

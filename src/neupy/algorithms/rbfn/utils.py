@@ -33,6 +33,6 @@ def pieces(train_data: np.ndarray | None, X: Any, size: int | None = None) -> It
     """New samples, checked against the stored ones, a few at a time."""
     if train_data is None:
         raise NotTrained("This network hasn't been trained. Call train first.")
-    X = format_table(X, train_data.shape[1])
+    X = format_table(X, train_data.shape[1], dtype=train_data.dtype)
     size = size or max(1, _MOST_PAIRS // len(train_data))
     return (X[start : start + size] for start in range(0, max(len(X), 1), size))
