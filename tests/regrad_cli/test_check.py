@@ -8,7 +8,7 @@ print "training"
 for i in xrange(3):
     x = np.zeros(3, np.float)
 C.layers.Convolution(3, 4, sharing=False)
-C.LocalExecutionContext("demo")
+C.device.set_default_device(C.cpu())
 open("ran", "w")
 try:
     from urllib import urlretrieve
@@ -25,11 +25,37 @@ def test_each_problem_is_listed_by_line_and_nothing_is_run(regrad):
     Path("old.py").write_text(OLD)
     found = findings(regrad, ".")
     assert [x["line"] for x in found] == [1, 2, 3, 4, 5, 6, 7]
-    words = ["pickle", "Dense", "print(", "range", "float", "times()", "C.Trainer"]
+    words = ["pickle", "Dense", "Python 3", "range", "float", "times()", "try_set_default_device"]
     assert all(word in x["fix"] for word, x in zip(words, found))
+    assert [x["line"] for x in found if not x["handled"]] == [2, 6]
     result = regrad("check", "old.py")
-    assert result.status == 1 and "old.py:4: Python 3 has no xrange." in result.out
+    handled, edits = result.out.split("You must edit this")
+    assert result.status == 1 and "old.py:4: Python 3 has no xrange." in handled and "Dens" in edits
     assert not Path("ran").exists()
+
+
+def test_names_are_followed_through_stars_assignments_and_the_programs_files(regrad):
+    Path("common.py").write_text("import cntk as C\nfrom cntk.device import *\nC.twice = abs\n")
+    lines = [
+        "from common import *",
+        "C.twice(cpu())",
+        "set_default_device(cpu())",
+        "layers = C.layers",
+        "layers.Dens",
+        "nowhere()",
+        "from cntk.utils import ProgressPrinter",
+        "float(C.relu(1).eval({}))",
+    ]
+    Path("main.py").write_text("\n".join(lines))
+    found = [(x["line"], x["handled"]) for x in findings(regrad, "main.py")]
+    assert found == [(3, True), (5, False), (6, False), (8, True)]
+
+
+def test_absent_libraries_need_an_edit_unless_the_program_brings_them(regrad):
+    Path("main.py").write_text("import gnumpy\nfrom cudamat import cudamat_conv_gemm\n")
+    assert [x["handled"] for x in findings(regrad, "main.py")] == [False, False]
+    Path("gnumpy.py").write_text("")
+    assert [x["line"] for x in findings(regrad, "main.py")] == [2]
 
 
 def test_a_notebooks_cells_share_their_imports(regrad):

@@ -5,15 +5,17 @@ import difflib
 import functools
 import importlib
 import importlib.util
+import multiprocessing
 import re
 import warnings
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from types import ModuleType
 from typing import NamedTuple
 
 from regrad_cli.run import rules
 from regrad_cli.run.era import OUR_NAMES, Era
-from regrad_cli.run.views import Views
+from regrad_cli.run.views import Views, supplied
 
 # Only these are imported. Of other libraries, the table alone is known.
 _LOOKED_UP = (*OUR_NAMES, "numpy", "scipy", "collections", "itertools", "string", "math", "time")
@@ -39,6 +41,17 @@ def _views(era: Era) -> Views:
     return Views(era)
 
 
+@functools.cache
+def _with_neupy_06() -> ProcessPoolExecutor:
+    """Choosing that release cannot be undone, and the next file may be for another."""
+    context = multiprocessing.get_context("spawn")
+    return ProcessPoolExecutor(1, context, supplied("neupy:use_release"), ("0.6",))
+
+
+def _is_for_neupy_06(dotted: str, era: Era) -> bool:
+    return era.neupy == "0.6" and dotted.partition(".")[0] == "neupy"
+
+
 def _is_looked_up(top: str, era: Era) -> bool:
     return top in _LOOKED_UP or (top == "tensorflow" and bool(era.neupy))
 
@@ -46,6 +59,8 @@ def _is_looked_up(top: str, era: Era) -> bool:
 @functools.cache
 def starred(origin: str, era: Era) -> tuple[set[str], set[str]] | None:
     """The names that `import *` gives under Python and under `regrad run`, if they are known."""
+    if _is_for_neupy_06(origin, era):
+        return _with_neupy_06().submit(starred, origin, Era()).result()
     if not _is_looked_up(origin.partition(".")[0], era):
         return None
     found = set[str](), set[str]()
@@ -62,6 +77,8 @@ def problem_of(dotted: str, era: Era) -> Problem | None:
     prefixes = [".".join(parts[:count]) for count in range(len(parts), 0, -1)]
     if parts[0] in OUR_NAMES and parts[-1] in rules.REFUSED:
         return Problem(f"regrad does not support {parts[-1]}.", rules.REFUSED[parts[-1]])
+    if _is_for_neupy_06(dotted, era):
+        return _with_neupy_06().submit(problem_of, dotted, Era()).result()
     if era.neupy == "0.6" and re.fullmatch(rules.THEANO, dotted):
         return None
     if not _is_looked_up(parts[0], era):

@@ -55,7 +55,7 @@ views = Views(era)
 def begin(chosen: Era) -> None:
     global era, views
     era, views = chosen, Views(chosen, running=True)
-    if era.neupy == "0.6":
+    if era.neupy == "0.6" or (era.neupy and "neupy" in sys.modules):
         supplied("neupy:use_release")(era.neupy)
 
 

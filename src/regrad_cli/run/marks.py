@@ -128,7 +128,7 @@ def _words(node: ast.AST, bound: set[str]) -> Iterator[str]:
             for each in keywords:
                 yield f"{name}({each.arg}=)"
                 if isinstance(each.value, ast.Constant):
-                    yield f"{name}({each.arg}={each.value.value})"
+                    yield f"{name}({each.arg}={each.value.value!s})"
             first = arguments[0] if arguments else None
             if isinstance(first, ast.Tuple) and not any(
                 isinstance(x, ast.Call) for x in first.elts

@@ -36,13 +36,16 @@ class _Session:
         self._program.add_text(self._text, "a cell")
         era, reasons = self._program.era(command.chosen(self._given))
         surroundings = loading.Surroundings(era, self._folder, "", tuple(self._given.own))
-        if surroundings != self._surroundings:
+        before = self._surroundings
+        changed = bool(before and reasons and before.era != era)
+        if surroundings != before:
             self.close()
             self._surroundings, self._entry = surroundings, loading.enter(surroundings)
             sys.path.append(self._entry)
         said = assumptions(self._program, era, reasons)
         if said != self._said and not self._given.quiet:
-            note(said.replace("Options", "Options of %regrad"))
+            again = " Earlier cells ran under the former line." * (changed and bool(self._said))
+            note(said.replace("Options", "Options of %regrad") + again)
         self._said = said
         if era.python == "3":
             return lines

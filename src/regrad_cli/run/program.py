@@ -69,7 +69,7 @@ class Program:
         for place in folders:
             if not level and (place == HOME or rules.is_copy(parts[0], place)):
                 continue
-            found = []
+            found: list[Path] = []
             for part in parts:
                 place /= part
                 found += filter(os.path.isfile, [place / "__init__.py", Path(f"{place}.py")])

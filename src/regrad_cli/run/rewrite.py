@@ -208,7 +208,8 @@ class _Rewriter(ast.NodeTransformer):
         return statements
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
-        plain = all(map(self._is_plain, [node.left, *node.comparators]))
+        sides = [node.left, *node.comparators]
+        plain = all(self._is_plain(x) and getattr(x, "value", 0) is not None for x in sides)
         self.generic_visit(node)
         name = _COMPARISONS.get(type(node.ops[0]))
         if self._two and name and not plain and len(node.ops) == 1:

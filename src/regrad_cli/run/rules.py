@@ -228,6 +228,7 @@ _CNTK: Table = [
     *_moved("cntk.logging.graph", "cntk.logging", "output_function_graph=plot"),
     *_rebuilt(_IO, "cntk_beta", text_format_minibatch_source="MinibatchSource(CTFDeserializer())"),
     *_rebuilt(_IO, "cntk_beta", ReaderConfig="MinibatchSource"),
+    *_moved(_IO, "cntk.io", "INFINITE_SAMPLES=INFINITELY_REPEAT"),
     *_lost(
         "cntk.layers",
         Deconvolution="Use ConvolutionTranspose, with output_shape for lower_pad and upper_pad.",
@@ -401,6 +402,8 @@ for _name, _rule in [
     *_members(
         "mapping",
         _TWO,
+        "",
+        False,
         **{f"{a}{b}": f"Use {b}()." for a in ("iter", "view") for b in ("items", "keys", "values")},
     ),
     *_members("listed", _TWO, "", True, **_alike("items keys values")),

@@ -86,7 +86,7 @@ class Views:
     def take(self, module: ModuleType, origin: str, name: str) -> Any:
         """`from origin import name`."""
         try:
-            return getattr(module, name)
+            return self.seen(getattr(module, name), f"{origin}.{name}")
         except AttributeError:
             pass
         try:

@@ -9,6 +9,8 @@ import operator
 import sys
 from typing import Any
 
+from regrad_cli.run.old.files2 import as_bytes
+
 _PLAIN = frozenset((int, float, bool, str, list, tuple, dict))
 _NUMBERS = (int, float, complex)
 _RANKS = {"b": 0, "u": 1, "i": 1, "f": 2, "c": 2}
@@ -157,7 +159,7 @@ def compared(a: Any, b: Any) -> tuple[Any, Any]:
         if other is None or isinstance(other, int | float | str) or _kind(other) in _SCALARS:
             return a is not None, b is not None
     elif type(a) is not type(b) and {type(a), type(b)} == {str, bytes}:
-        return tuple(x if type(x) is bytes else x.encode(errors="surrogateescape") for x in (a, b))
+        return as_bytes(a), as_bytes(b)
     return a, b
 
 

@@ -223,7 +223,7 @@ class ImageDeserializer:
         return _transforms.crop(kind, *arguments, **options)
 
     def made(self) -> Any:
-        return C.io.ImageDeserializer(self._filename, self._streams)
+        return C.io.ImageDeserializer(self._filename, self._streams)  # type: ignore[attr-defined]
 
 
 class MinibatchSource(C.io.MinibatchSource):
@@ -235,10 +235,10 @@ class MinibatchSource(C.io.MinibatchSource):
         epoch_size: int = C.io.INFINITELY_REPEAT,
         randomization_window: int | None = None,
         sample_based_randomization_window: bool = True,
-        distributed_after: int = C.io.INFINITE_SAMPLES,
+        distributed_after: int = C.io.INFINITELY_REPEAT,
         **options: Any,
     ) -> None:
-        if distributed_after != C.io.INFINITE_SAMPLES and C.Communicator.num_workers() > 1:
+        if distributed_after != C.io.INFINITELY_REPEAT and C.Communicator.num_workers() > 1:
             raise NotImplementedError(
                 "A source no longer takes distributed_after. Give it to the distributed learner, "
                 "and num_data_partitions and partition_index to next_minibatch."

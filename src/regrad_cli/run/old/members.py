@@ -2,7 +2,7 @@
 
 import functools
 import sys
-from collections.abc import Mapping, MappingView
+from collections.abc import ItemsView, KeysView, Mapping, ValuesView
 from typing import Any
 
 from regrad_cli.run.old.arithmetic import whole
@@ -31,7 +31,7 @@ def listed(owner: Any, name: str) -> Any:
 
     def call() -> Any:
         found = method()
-        return list(found) if isinstance(found, MappingView) else found
+        return list(found) if isinstance(found, KeysView | ValuesView | ItemsView) else found
 
     return call
 

@@ -60,7 +60,8 @@ def _taking_ragged(make: Function) -> Function:
     return made
 
 
-array, asarray, asanyarray = map(_taking_ragged, (np.array, np.asarray, np.asanyarray))
+array, asarray = _taking_ragged(np.array), _taking_ragged(np.asarray)
+asanyarray = _taking_ragged(np.asanyarray)
 
 
 def _mending(function: Function, *menders: tuple[int, str, Function]) -> Function:

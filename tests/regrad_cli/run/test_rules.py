@@ -1,0 +1,137 @@
+import sys
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from regrad.io.pickles import Refused
+from regrad_cli.run import rules
+from regrad_cli.run.views import supplied
+
+PROGRAMS = Path(__file__).parents[2] / "fixtures" / "old_programs"
+
+
+def test_every_stand_in_exists():
+    members = [x for table in rules.MEMBERS.values() for x in table]
+    for rule in [*(x for _, x in rules.NAMES), *rules.BUILTINS.values(), *members]:
+        assert not rule.supply or supplied(rule.supply) is not None
+
+
+def test_python_2_prints_what_it_printed(old, capsys):
+    """The recording is from Python 2.7.18 with NumPy 1.16.6."""
+    old((PROGRAMS / "python2.txt").read_text("utf-8"), python="2")
+    assert capsys.readouterr().out == (PROGRAMS / "python2_printed.txt").read_text("utf-8")
+
+
+def test_future_imports_hold_in_python_2(old, capsys):
+    old("from __future__ import division, print_function\nprint(1 / 2, 1L, end='')", python="2")
+    assert capsys.readouterr().out == "0.5 1"
+
+
+def test_what_python_2_alone_could_do_is_refused(old):
+    with pytest.raises(NotImplementedError, match="exec cannot set x"):
+        old("def f():\n  x = 1\n  exec 'x = 2'\n  return x\nf()", python="2")
+
+
+def test_lines_are_kept_where_the_translation_adds_some(old):
+    with pytest.raises(ZeroDivisionError) as caught:
+        old("def f((a, b)):\n  print a\n  return a / b\nf((1, 0))", python="2")
+    assert caught.traceback[-1].lineno + 1 == 3
+
+
+def test_numpy_of_2018_is_for_the_program_alone(old):
+    found = old("""
+        import numpy as np
+        from numpy import product
+        one = np.ones((1, 1))
+        got = np.float, product([2, 3]), len(np.linspace(0, 1, 5.0)), int(one), "%.1f" % one
+        got += np.array([[1], [1, 2]]).dtype, np.array(one, copy=False, dtype="f").dtype
+        """)
+    assert found["got"] == (float, 6, 5, 1, "1.0", object, np.float32)
+    assert not hasattr(sys.modules["numpy"], "float")
+    with pytest.raises(AttributeError):
+        old("import numpy as np; np.float", numpy="2")
+
+
+def test_a_warning_names_the_programs_line(old):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        old("import numpy as np\nx = np.zeros(1)\nx / x")
+    assert [(x.filename, x.lineno) for x in caught] == [("old.py", 3)]
+
+
+def test_what_a_program_sets_on_a_module_is_set_on_the_real_one(old, monkeypatch):
+    monkeypatch.setattr("time.marked", None, raising=False)
+    assert old("import time\ntime.marked = 3\nseen = time.marked")["seen"] == 3
+    assert sys.modules["time"].marked == 3
+
+
+def test_arrays_of_objects_load_if_they_are_plain_data(old):
+    found = old("""
+        import numpy as np
+        np.save("a.npy", {"w": np.ones(1)})
+        np.savez("b.npz", rows=[[1], [2, 3]])
+        got = np.load("a.npy").item()["w"].tolist(), np.load("b.npz")["rows"].tolist()
+        np.save("c.npy", [print])
+        """)
+    assert found["got"] == ([1.0], [[1], [2, 3]])
+    with pytest.raises(Refused):
+        old("import numpy as np; np.load('c.npy')")
+
+
+def test_scipy_misc_stretches_floats_and_resizes(old):
+    found = old("""
+        import scipy.misc
+        scipy.misc.imsave("grey.png", scipy.array([[0.0, 0.5, 1.0]] * 2))
+        image = scipy.misc.imread("grey.png")
+        shapes = [scipy.misc.imresize(image, x).shape for x in (200, 2.0, (4, 6))]
+        """)
+    assert found["image"].tolist() == [[0, 128, 255]] * 2 and found["shapes"] == [(4, 6)] * 3
+
+
+def test_folds_are_made_with_their_data(old):
+    found = old("""
+        from sklearn import cross_validation
+        from sklearn.cross_validation import train_test_split
+        folds = [test.tolist() for _, test in cross_validation.KFold(4, n_folds=2)]
+        """)
+    assert found["folds"] == [[0, 1], [2, 3]]
+
+
+def test_a_missing_gpu_is_the_cpu_unless_it_is_required(old, capsys, monkeypatch):
+    monkeypatch.setattr("regrad.runtime.accelerators", list)
+    text = "import cntk as C\nused = [str(C.device.gpu(3)), str(C.DeviceDescriptor.gpu_device(3))]"
+    assert old(text)["used"] == ["CPU", "CPU"]
+    assert capsys.readouterr().err.count("no GPU 3") == 1
+    with pytest.raises(ValueError, match="no GPU 3"):
+        old(text, require_gpu=True)
+
+
+def test_in_cntks_betas_rows_are_sequences_of_one_step(old):
+    found = old(
+        """
+        from cntk import Trainer
+        from cntk.learner import sgd, learning_rate_schedule, UnitType
+        from cntk.layers import Recurrence
+        from cntk.ops import *
+        from cntk.utils import get_train_loss
+        x, y, rows = input_variable(2), input_variable(2), np.eye(2, dtype=np.float)
+        z = times(x, parameter((2, 2), init=0))
+        learner = sgd(z.parameters, learning_rate_schedule(0.1, UnitType.minibatch))
+        trainer = Trainer(z, cross_entropy_with_softmax(z, y), classification_error(z, y), learner)
+        trainer.train_minibatch({x: rows.astype("f"), y: rows.astype("f")})
+        loss, sums = get_train_loss(trainer), Recurrence(plus)(x).eval({x: rows.astype("f")})
+        shapes = splice([x, y], 0).shape, transpose(constant(0, (2, 3, 4))).shape
+        """,
+        cntk="beta",
+    )
+    assert found["loss"] == pytest.approx(np.log(2))
+    assert found["sums"].tolist() == [[[1, 0]], [[0, 1]]]
+    assert found["shapes"] == ((4,), (3, 2, 4))
+
+
+def test_in_a_neupy_program_tensorflow_is_neupys(old):
+    from neupy import tf
+
+    found = old("import tensorflow as tf\nfrom tensorflow.nn import relu", neupy="0.8")
+    assert found["tf"] is tf and found["relu"] is tf.nn.relu
