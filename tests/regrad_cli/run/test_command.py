@@ -113,7 +113,8 @@ def test_the_extension_does_the_same_in_ipython(write):
     program = (
         "from IPython import InteractiveShell\n"
         "from traitlets.config import Config\n"
-        "shell = InteractiveShell(ipython_dir='.', config=Config(HistoryManager={'enabled': False}))\n"
+        "config = Config(HistoryManager={'enabled': False})\n"
+        "shell = InteractiveShell(ipython_dir='.', config=config)\n"
         f"for cell in {cells}: shell.run_cell(cell).raise_error()"
     )
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
