@@ -114,7 +114,7 @@ def test_a_missing_gpu_is_reported_unless_the_code_has_another_way(regrad, monke
     lines = [
         "C.try_set_default_device(C.device.gpu(0))",
         "if __name__ == '__main__': gpu(1)",
-        "if wanted: C.gpu(0)",
+        "if input(): C.gpu(0)",
         "try: C.gpu(0)\nexcept ValueError: pass",
         "import cntk as C; from cntk.device import *",
     ]

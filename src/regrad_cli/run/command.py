@@ -138,7 +138,12 @@ def _report(error: BaseException, era: Era) -> None:
         error.add_note(fix)
     elif era.python == "3" and _suggests_python2(error):
         error.add_note("If this program is for Python 2, start it with: regrad run --python 2")
-    sys.excepthook(type(error), error, error.__traceback__)
+    if sys.excepthook is sys.__excepthook__:
+        import traceback
+
+        traceback.print_exception(error)  # unlike the hook, this shows the lines of cells
+    else:
+        sys.excepthook(type(error), error, error.__traceback__)
 
 
 def _without_ours(entry: types.TracebackType | None) -> types.TracebackType | None:

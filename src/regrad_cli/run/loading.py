@@ -29,6 +29,8 @@ class Surroundings(NamedTuple):
 class Loader(SourceFileLoader):
     def get_code(self, fullname: str) -> CodeType:
         data, era = self.get_data(self.path), hooks.era
+        if fullname.partition(".")[0] in rules.COMPANIONS:
+            era = era._replace(python="3")
 
         def translate() -> CodeType:
             from regrad_cli.run import rewrite
@@ -59,8 +61,11 @@ class Finder:
             spec = PathFinder.find_spec(name, path, target)
         if spec and spec.origin and type(spec.loader) is SourceFileLoader:
             entry = Path(spec.origin).parents[name.count(".") + (spec.parent == name)]
-            if top in self.surroundings.packages or self._is_own(top, entry):
+            companion = top in rules.COMPANIONS and (entry / rules.COMPANIONS[top]).exists()
+            if companion or top in self.surroundings.packages or self._is_own(top, entry):
                 spec.loader = Loader(name, spec.origin)
+            if companion and name == "keras" and not PathFinder.find_spec("tensorflow"):
+                os.environ.setdefault("KERAS_BACKEND", "cntk")
         # The usual finders would find the same, but some libraries put their own before them.
         return spec if spec and (isinstance(spec.loader, Loader) or name in OUR_NAMES) else None
 

@@ -342,6 +342,13 @@ def absence(module: str) -> str:
     return next((fix for name, fix in ABSENT.items() if f"{module}.".startswith(f"{name}.")), "")
 
 
+# Installed libraries that are as old as the program, each with a file that only such a release has.
+COMPANIONS = {
+    "cntkx": "cntkx",
+    **dict.fromkeys(
+        ("keras", "keras_applications", "keras_preprocessing"), "keras/backend/cntk_backend.py"
+    ),
+}
 # Files by which a copy of the original library is known, in a program that carries one.
 COPIES = {
     "cudamat": ("cudamat.cu", "cudamat/cudamat.cu", "cudamat/cudamat.py"),
