@@ -32,6 +32,17 @@ def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool 
     onnx.write(onnx.translate(model, lengths=lengths), path, external_data=external_data)
 
 
+def to_torch(model: Any, folder: Any) -> None:
+    """Write a model of any front end as PyTorch source: `model.py` and `weights.safetensors`.
+
+    `model.load()` gives an `nn.Module` that can go on training. Its `forward` takes the inputs of
+    the ONNX export as keywords. Writing needs no PyTorch, and replaces no source that was edited.
+    """
+    from regrad.export import torch
+
+    torch.write(torch.files(torch.translate(model)), folder)
+
+
 def load_ipython_extension(shell: Any) -> None:
     """`%load_ext regrad`: the cells that follow run as they would under `regrad run`."""
     _notebook().load(shell)

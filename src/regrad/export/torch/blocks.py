@@ -1,0 +1,363 @@
+"""Parts of a model that get a class of their own: its layers, and whatever it repeats."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+
+from regrad.export.torch.bodies import Body, is_activation
+from regrad.export.torch.classes import member_names, module_class
+from regrad.export.torch.code import Member, Setting, code, member
+from regrad.export.torch.layers import own_name
+from regrad.export.torch.terms import Term, ordered, users_of
+from regrad.export.torch.text import Namespace, global_names, identifier, snake_case, wrapped
+from regrad.graph import Layer
+
+# These only hold other layers.
+_CONTAINERS = {"Sequential", "For", "Recurrence", "RecurrenceFrom", "Fold", "Container", "Parallel"}
+_SMALLEST = 4  # steps in a layer that is worth a class
+
+
+@dataclass(eq=False)
+class Block:
+    kind: str
+    name: str
+    terms: list[Term]
+    inputs: list[Term]
+    members: list[Term]
+    results: list[Term]
+    statements: list[Term]
+
+    @property
+    def signature(self) -> Hashable:
+        """Equal for blocks that one class can stand for."""
+        place = {x: i for i, x in enumerate([*self.inputs, *self.members, *self.terms])}
+        steps = [
+            (x.op, x.attrs.get("text"), x.attrs.get("index"), *map(place.get, x.args))
+            for x in self.terms
+        ]
+        held = [x["member"] for x in self.members]
+        kinds = [
+            (
+                x.kind,
+                x.frozen,
+                *(y.name for y in x.settings),
+                *((k, y.term.dtype) for k, y in x.weights.items()),
+            )
+            for x in held
+        ]
+        kinds += [(x.settings[1].value,) for x in held if x.is_tensor]
+        return self.kind, *steps, *kinds, *map(place.get, self.results)
+
+
+def _is_step(x: Term) -> bool:
+    return x.op == "code" and "small" not in x.attrs
+
+
+class Outliner:
+    """`definitions` has the text of the classes and functions so far."""
+
+    def __init__(self, roots: Sequence[Term], results: int, taken: Iterable[str]) -> None:
+        self.roots, self._results = list(roots), results
+        self.definitions: list[str] = []
+        self.titles: list[str] = []
+        self._space = Namespace([*global_names(), *taken])
+        self._survey()
+
+    def _survey(self) -> None:
+        self._order = ordered(self.roots)
+        self._users = users_of(self._order)
+        self._place = {x: i for i, x in enumerate(self._order)}
+
+    def outline(self) -> None:
+        tried: set[tuple[Layer, int]] = set()
+        while groups := self._innermost_layers(tried):
+            tried.update(groups)
+            found = (self._block(layer.kind, layer.name, x) for (layer, _), x in groups.items())
+            self._extract([x for x in found if x])
+        self._extract(self._repeats(self._forks()))
+        self._extract(self._repeats(self._units(), 3))
+        self._chain()
+
+    def _innermost_layers(
+        self, tried: set[tuple[Layer, int]]
+    ) -> dict[tuple[Layer, int], list[Term]]:
+        groups: dict[tuple[Layer, int], list[Term]] = {}
+        outer, steps = set(), sum(map(_is_step, self._order))
+        for x in filter(_is_step, self._order):
+            keys = [(layer, x.home) for layer in x.scope if layer.kind not in _CONTAINERS]
+            keys = [key for key in keys if key not in tried]
+            outer.update(keys[:-1])
+            for key in keys:
+                groups.setdefault(key, []).append(x)
+        chosen = {key: x for key, x in groups.items() if key not in outer}
+        return {key: x if _SMALLEST <= len(x) < steps - 1 else [] for key, x in chosen.items()}
+
+    def _block(self, kind: str, name: str, steps: Sequence[Term]) -> Block | None:
+        """None unless these steps can be taken all at once."""
+        inside = set(steps)
+        inside.update(y for x in steps if "results" in x.attrs for y in self._users[x])
+        pending = list(inside)
+        while pending:
+            small = [y for y in pending.pop().args if "small" in y.attrs and y not in inside]
+            inside.update(small)
+            pending += small
+        terms = sorted(inside, key=self._place.__getitem__)
+        outside = list(dict.fromkeys(y for x in terms for y in x.args if y not in inside))
+        statements = [x for x in terms if "statement" in x.attrs]
+        results = [
+            x
+            for x in terms
+            if "small" not in x.attrs
+            and (x in self.roots[: self._results] or not inside.issuperset(self._users[x]))
+        ]
+        inputs = [x for x in outside if x.op != "member"]
+        if not results or any(
+            "results" in x.attrs
+            or (x.op == "item" and x.args[0].op == "loop" and x["index"] >= x.args[0]["states"])
+            for x in inputs
+        ):
+            return None
+        first = min(map(self._place.__getitem__, steps))
+        late = [x for x in inputs if self._place[x] > first]
+        if not set(steps).isdisjoint(ordered(late, _Before(self._place, first))):
+            return None
+        members = [x for x in outside if x.op == "member"]
+        return Block(kind, name, terms, inputs, members, results, statements)
+
+    def _segments(self) -> list[list[Term]]:
+        """The steps outside loops, cut wherever one value carries all that was computed."""
+        segments, live = [list[Term]()], dict[Term, int]()
+        for x in self._order:
+            if x.op in ("member", "input") or "small" in x.attrs or "statement" in x.attrs:
+                continue
+            if x.dtype.kind != "f" and not any(y in live for y in x.args):
+                continue  # masks and lengths
+            segments[-1].append(x)
+            for y in (y for y in x.args if y in live):
+                live[y] -= 1
+                if not live[y]:
+                    del live[y]
+            counted = (
+                y for y in self._users[x] if "small" not in y.attrs and "statement" not in y.attrs
+            )
+            live[x] = sum(1 for _ in counted)
+            if len(live) == 1 and "results" not in x.attrs and not x.loops and x.op != "loop":
+                segments.append([])
+        return [x for x in segments if x]
+
+    def _forks(self) -> list[Block | None]:
+        """Where the paths part and meet again, with the activation that follows."""
+        found, segments = [], self._segments()
+        for steps, after in zip(segments, [*segments[1:], []]):
+            modules = [y for x in steps for y in x.args if y.op == "member"]
+            if (
+                len(steps) > 2
+                and modules
+                and all(x.op in ("code", "item") and not x.loops for x in steps)
+            ):
+                adds = " + " in steps[-1].attrs.get("text", "")
+                steps = steps + after if len(after) == 1 and is_activation(after[0]) else steps
+                found.append(
+                    self._block(
+                        "Residual" if adds else "Block", "", [x for x in steps if x.op == "code"]
+                    )
+                )
+        return found
+
+    def _units(self) -> list[Block | None]:
+        """Each convolution or linear layer in a chain, with the steps up to the next."""
+        units: list[list[Term]] = [[]]
+        for x, *more in self._segments():
+            role = x.args[0]["member"].role if x.args and x.args[0].op == "member" else ""
+            plain = (
+                role in ("norm", "dropout")
+                or is_activation(x)
+                or "_pool" in x.attrs.get("text", "")[:12]
+            )
+            if more or not plain:
+                units.append([x] if role in ("conv", "deconv", "linear") and not more else [])
+            elif units[-1]:
+                units[-1].append(x)
+        large = (x for x in units if sum(y.args[0].op == "member" for y in x) > 1)
+        return [self._block(f"{x[0].args[0]['member'].role.title()}Block", "", x) for x in large]
+
+    def _repeats(self, found: Sequence[Block | None], least: int = 2) -> list[Block]:
+        blocks = [x for x in found if x]
+        counts: dict[Hashable, int] = {}
+        for x in blocks:
+            counts[x.signature] = counts.get(x.signature, 0) + 1
+        if least > 2:
+            return [x for x in blocks if counts[x.signature] >= least]
+        return blocks if max(counts.values(), default=0) >= least else []
+
+    def _extract(self, blocks: Sequence[Block]) -> None:
+        instances: dict[Hashable, list[Block]] = {}
+        for x in blocks:
+            instances.setdefault((x.signature, *x.members), []).append(x)
+        classes: dict[Hashable, list[list[Block]]] = {}
+        for uses in instances.values():
+            inside = {x for block in uses for x in block.terms}
+            if all(inside.issuperset(self._users[x]) for x in uses[0].members):
+                classes.setdefault(uses[0].signature, []).append(uses)
+        calls: dict[Term, Term] = {}
+        dropped: set[Term] = set()
+        for alike in classes.values():
+            for uses, target in zip(alike, self._define([uses[0] for uses in alike])):
+                for block in uses:
+                    calls |= _called(block, target)
+                    dropped.update(block.statements)
+        self._replace(calls, dropped)
+
+    def _replace(self, calls: dict[Term, Term], dropped: Iterable[Term] = ()) -> None:
+        new: dict[Term, Term] = {}
+        gone = set(dropped)
+        roots = [x for x in self.roots if x not in gone]
+        pending = list(roots)
+        while pending and calls:
+            x = pending[-1]
+            stand_in = calls.get(x, x)
+            if missing := [y for y in stand_in.args if y not in new]:
+                pending += missing
+                continue
+            if pending.pop() not in new:
+                args = tuple(new[y] for y in stand_in.args)
+                new[x] = stand_in if args == stand_in.args else stand_in.on(*args)
+        self.roots = [new.get(x, x) for x in roots]
+        self._survey()
+
+    def _define(self, blocks: Sequence[Block]) -> list[Term | str]:
+        """A member for each of these blocks, or the name of the function that they all are."""
+        first = blocks[0]
+        given = dict(zip(first.inputs, _parameter_names(first.inputs)))
+        title = identifier(first.kind, "Block")
+        if not first.members and not any("self." in x.attrs.get("text", "") for x in first.terms):
+            title = self._space.new(snake_case(title))
+            body = Body(given, first.results, first.statements, [*self.titles, title]).text(4)
+            self.titles.append(title)
+            head = wrapped(f"def {title}({', '.join(given.values())}):", 0)
+            self.definitions.append("\n".join([*head, *body]))
+            return [title] * len(blocks)
+        role = snake_case(title)
+        title = title[0].upper() + title[1:]
+        if title == "Residual":
+            title += "Block"
+        elif first.results[0].loops and title.endswith(("LSTM", "GRU", "RNNStep")):
+            title = title.removesuffix("Step") + "Cell"
+        if (
+            title == "ResidualBlock"
+            and title in self._space
+            and first.inputs[0].shape != first.results[0].shape
+        ):
+            title = "ProjectionBlock"
+        title = self._space.new(title)
+        columns = list(zip(*([x["member"] for x in block.members] for block in blocks)))
+        names = [x[0].name if len({y.name for y in x}) == 1 else "" for x in columns]
+        names = member_names([x[0] for x in columns], names)
+        parameters, settings = _parameters(columns)
+        held = {x: f"self.{name}" for x, name in zip(first.members, names)}
+        forward = wrapped(f"def forward({', '.join(['self', *given.values()])}):", 4)
+        forward += Body(given | held, first.results, first.statements, self.titles).text(8)
+        members = {name: (x[0], own) for name, x, own in zip(names, columns, settings)}
+        self.definitions.append(module_class(title, list(parameters), members, forward))
+        found: list[Term | str] = []
+        for index, block in enumerate(blocks):
+            own = [Setting(name, values[index]) for name, values in parameters.items()]
+            which = Member(
+                title,
+                "block" if role.endswith(("block", "residual")) else role,
+                own_name(block.name),
+                own,
+            )
+            which.children = {name: x[index] for name, x in zip(names, columns)}
+            found.append(member(block.results[0].new(""), which))
+        return found
+
+    def _chain(self) -> None:
+        """Three or more blocks in a row become an nn.Sequential."""
+
+        def is_link(x: Term) -> bool:
+            if (
+                x.op != "code"
+                or len(x.args) != 2
+                or x.args[0].op != "member"
+                or "results" in x.attrs
+            ):
+                return False
+            which = x.args[0]["member"]
+            return which.role == "block" and not which.name and len(self._users[x.args[0]]) == 1
+
+        runs: dict[Term, list[Term]] = {}
+        for x in filter(is_link, self._order):
+            before = x.args[1]
+            joins = len(self._users[before]) == 1 and before not in self.roots
+            runs[x] = [*(runs.pop(before, []) if joins else []), x]
+        calls = {}
+        for x, run in runs.items():
+            if len(run) > 2:
+                children = {str(i): y.args[0]["member"] for i, y in enumerate(run)}
+                which = member(x.new(""), Member("nn.Sequential", "blocks", children=children))
+                calls[x] = x.on(which, run[0].args[1])
+        self._replace(calls)
+
+
+class _Before:
+    def __init__(self, places: dict[Term, int], limit: int) -> None:
+        self._places, self._limit = places, limit
+
+    def __contains__(self, x: object) -> bool:
+        return isinstance(x, Term) and self._places[x] < self._limit
+
+
+def _called(block: Block, target: Term | str) -> dict[Term, Term]:
+    """What stands for each result of the block."""
+    last, held = block.results[-1], [] if isinstance(target, str) else [target]
+    places = ", ".join(f"{{{i + len(held)}}}" for i in range(len(block.inputs)))
+    text = f"{'{0}' if held else target}({places})"
+    if len(block.results) == 1:
+        return {last: code(last, text, *held, *block.inputs)}
+    hints = tuple(x.attrs.get("hint", "") for x in block.results)
+    call = code(last, text, *held, *block.inputs, results=len(hints), hints=hints)
+    items = {x: x.new("item", call, index=i) for i, x in enumerate(block.results)}
+    for x, item in items.items():
+        item.label = x.label
+    return items
+
+
+def _parameter_names(inputs: Sequence[Term]) -> list[str]:
+    space, general, found = Namespace(global_names()), iter("xyz"), []
+    for x in inputs:
+        if x.op == "state":
+            wish = "hc"[x["index"]] if x["index"] < 2 else "state"
+        elif x.dtype.kind == "f":
+            wish = next(general, "x")
+        else:
+            wish = "mask" if x.dtype.kind == "b" else "lengths" if x.op == "input" else "index"
+        found.append(space.new(wish))
+    return found
+
+
+def _parameters(
+    columns: Sequence[Sequence[Member]],
+) -> tuple[dict[str, tuple[str, ...]], list[list[Setting]]]:
+    """What differs between the instances of a class becomes a parameter of its constructor."""
+    varying: dict[tuple[str, ...], list[str]] = {}
+    for column in columns:
+        for same in zip(*(x.settings for x in column)):
+            if len(set(values := tuple(x.value for x in same))) > 1:
+                varying.setdefault(values, []).append(same[0].name)
+    space, names = Namespace(global_names()), {}
+    for values, roles in varying.items():
+        wish = roles[0]
+        for unit in ("channels", "features"):
+            if {f"in_{unit}", f"out_{unit}"} <= {*roles} and len(
+                {x for v in varying.values() for x in v[:1] if unit in x}
+            ) == 1:
+                wish = unit if wish.endswith(unit) else wish
+        names[values] = space.new(wish)
+    settings = [
+        [
+            same[0]._replace(value=names.get(tuple(x.value for x in same), same[0].value))
+            for same in zip(*(x.settings for x in column))
+        ]
+        for column in columns
+    ]
+    return {name: values for values, name in names.items()}, settings

@@ -1,0 +1,139 @@
+"""Running written files in a new process, and comparing them with the engine."""
+
+import json
+import math
+import subprocess
+import sys
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regrad import ops
+from regrad.export.interface import Blueprint, Port
+from regrad.export.probe import build_at
+from regrad.export.torch.folder import write
+from regrad.export.torch.model import Module
+from regrad.graph import Cell, ancestors, argument
+from regrad.runtime import Program
+
+Array = NDArray[Any]
+
+
+class Verdict(NamedTuple):
+    """The largest differences, each as a share of its array's largest value if that is over 1."""
+
+    outputs: float
+    gradients: float
+    rounding: float  # what the model's own type cannot tell apart
+
+
+class _Trial(NamedTuple):
+    inputs: dict[str, Array]
+    seeds: list[Array]
+    outputs: list[Array]
+    gradients: dict[Cell, Array]
+
+
+def _noise(port: Port, sizes: Mapping[str, int], random: np.random.Generator, size: int) -> Array:
+    """Values under 1 also serve as indices, and sparse inputs get one-hot vectors."""
+    shape = [sizes[n] if isinstance(n, str) else n for n in port.shape]
+    if port.lengths_of:
+        return (size - np.arange(shape[0]) * (size // 4)).astype(port.dtype)
+    if port.sparse:
+        words = random.integers(shape[-1], size=[*shape[:-1], 1])
+        return (words == np.arange(shape[-1])).astype(port.dtype)
+    return np.asarray(random.uniform(0, 0.99, shape), port.dtype)
+
+
+def _tried(blueprint: Blueprint, batch: int, size: int, whole: Collection[str]) -> _Trial:
+    random, ports = np.random.default_rng(batch), blueprint.inputs
+    sizes = {n: size for x in ports for n in x.shape if isinstance(n, str)} | {"batch": batch}
+    inputs = {x.name: _noise(x, sizes, random, size) for x in ports}
+    inputs |= {name: np.ones_like(inputs[name]) for name in whole}
+    arguments, named = build_at(blueprint, ports, sizes)
+    outputs = list(named.values())
+    seeds = [
+        np.asarray(random.normal(size=y.shape) / math.sqrt(math.prod(y.shape) or 1), y.dtype)
+        for y in outputs
+    ]
+    real = [i for i, y in enumerate(outputs) if y.dtype.kind == "f"]
+    reads = [x for x in ancestors(outputs) if x.op == "read" and x.dtype.kind == "f"]
+    reads = [x for x in reads if x.attributes["cell"] not in blueprint.frozen]
+    given = [argument(seeds[i].shape, seeds[i].dtype) for i in real]
+    slopes = ops.grad([outputs[i] for i in real], reads, given) if real and reads else []
+    program = Program([*arguments.values(), *given], [*outputs, *slopes])
+    found = program(*inputs.values(), *(seeds[i] for i in real))
+    gradients: dict[Cell, Array] = {}
+    for x, slope in zip(reads, found[len(outputs) :]):
+        gradients[x.attributes["cell"]] = gradients.get(x.attributes["cell"], 0) + slope
+    return _Trial(inputs, seeds, found[: len(outputs)], gradients)
+
+
+def _difference(got: Array, wanted: Array) -> float:
+    # Where the data decides a length, the engine pads to a bound.
+    if got.ndim == wanted.ndim > 1 and not wanted[:, got.shape[1] :].any():
+        wanted = wanted[:, : got.shape[1]]
+    if got.shape != wanted.shape:
+        raise ValueError(f"a result has the shape {got.shape}, not {wanted.shape}")
+    same = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+    gaps = np.abs(got[~same].astype(float) - wanted[~same])
+    scale = np.abs(wanted[np.isfinite(wanted)].astype(float)).max(initial=1)
+    return float(np.where(np.isnan(gaps), np.inf, gaps).max(initial=0) / scale)
+
+
+def _in_torch(
+    module: Module, contents: Mapping[str, bytes], trials: Sequence[_Trial]
+) -> dict[str, Array]:
+    arrays, plan = dict[str, Any](), []
+    for number, trial in enumerate(trials):
+        keys = {name: f"{number} input {i}" for i, name in enumerate(trial.inputs)}
+        arrays |= {keys[name]: x for name, x in trial.inputs.items()}
+        arrays |= {f"{number} seed {i}": x for i, x in enumerate(trial.seeds)}
+        plan.append({"inputs": {module.keywords[name]: key for name, key in keys.items()}})
+    with tempfile.TemporaryDirectory() as folder:
+        script = Path(__file__).with_name("_run_check.py").read_bytes()
+        write({**contents, "trials.json": json.dumps(plan).encode(), "run.py": script}, folder)
+        np.savez(Path(folder, "given.npz"), **arrays)
+        command = [sys.executable, "run.py"]
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        if done.returncode:
+            raise ValueError(
+                "PyTorch failed with " + (done.stderr.strip() or "no message").splitlines()[-1]
+            )
+        with np.load(Path(folder, "found.npz")) as found:
+            return dict(found)
+
+
+def compare(
+    blueprint: Blueprint,
+    module: Module,
+    contents: Mapping[str, bytes],
+    size: int = 64,
+    whole: Collection[str] = (),
+) -> Verdict:
+    """In eval mode, on random data, with `size` and twice that for the free sizes.
+
+    The inputs named in `whole` refuse fractions, and are given ones.
+    """
+    trials = [_tried(blueprint, batch, n, whole) for batch, n in ((2, size), (3, 2 * size))]
+    found = _in_torch(module, contents, trials)
+    outputs, gradients = [0.0], [0.0]
+    for number, trial in enumerate(trials):
+        outputs += (
+            _difference(found[f"{number} output {i}"], y) for i, y in enumerate(trial.outputs)
+        )
+
+        def of_cell(cell: Cell, trial: _Trial = trial) -> Array:
+            return trial.gradients.get(cell, np.zeros(cell.type.shape))
+
+        for name, x in module.weights.items():
+            if x.trainable:
+                gradients.append(
+                    _difference(found[f"{number} gradient {name}"], x.arranged(of_cell))
+                )
+    halves = any(y.dtype == np.float16 for y in trials[0].outputs)
+    return Verdict(max(outputs), max(gradients), 8 * float(np.finfo(np.float16).eps) * halves)

@@ -1,0 +1,361 @@
+"""Rules that find what PyTorch, or one of the helpers, has a word for."""
+
+import math
+import string
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+from regrad.export.torch.terms import (
+    Term,
+    count,
+    inverse,
+    ordered,
+    other_than,
+    refusal,
+    reshaped,
+    rewrite,
+    transposed,
+    users_of,
+    value_of,
+    without_ones,
+)
+from regrad.export.torch.weights import is_weight
+
+
+def _is_number(x: Term) -> bool:
+    return isinstance(value_of(x), int | float)
+
+
+def _is_stored(x: Term) -> bool:
+    return is_weight(x) and x.op != "full"
+
+
+def _bare(x: Term) -> Term:
+    """Before any change of shape or type."""
+    while x.op in ("reshape", "cast"):
+        x = x.args[0]
+    return x
+
+
+def stored_numbers(x: Term) -> Term | None:
+    """A constant of one element and no name is part of a formula."""
+    if x.op == "read" and x["frozen"] and count(x.shape) == 1 and not x["cell"].name:
+        return x.new("full", value=x["cell"].value.item()) if not x["written"] else None
+    return None
+
+
+def products(x: Term) -> Term | None:
+    if x.op != "contract":
+        return None
+    (left, right), summed, batch = x.args, x["count"], x.attrs.get("batch", 0)
+    kept = left.ndim - summed
+    if not batch and _is_stored(right):
+        inputs, outputs = count(right.shape[:summed]), count(right.shape[summed:])
+        matrix = transposed(reshaped(right, (inputs, outputs)), (1, 0))
+        rows = reshaped(left, (*left.shape[:kept], inputs))
+        return reshaped(x.new("linear", rows, matrix, shape=(*rows.shape[:-1], outputs)), x.shape)
+    if not batch and _is_stored(left):
+        data = transposed(right, (*range(summed, right.ndim), *range(summed)))
+        matrix = transposed(left, (*range(kept, left.ndim), *range(kept)))
+        order = (*range(kept, x.ndim), *range(kept))
+        return transposed(x.on(data, matrix, shape=transposed(x, order).shape), inverse(order))
+    letters = string.ascii_lowercase
+    first, own = letters[: left.ndim], letters[left.ndim :][: right.ndim - batch - summed]
+    return x.new(
+        "einsum", left, right, words=(first, first[:batch] + first[kept:] + own, first[:kept] + own)
+    )
+
+
+def lookups(x: Term) -> Term | None:
+    """Rows of a weight, for indices that were checked or come from live steps."""
+    if x.op != "take" or not _is_stored(table := x.args[0]) or table.ndim < 2:
+        return None
+    places = x.args[1]
+    if places.op == "where" and value_of(places.args[2]) == table.shape[0]:
+        places = places.on(*places.args[:2], places.args[2].new("number", shape=(), value=0))
+    elif _bare(places).op != "input":
+        return None
+    flat = reshaped(table, (table.shape[0], count(table.shape[1:])))
+    return reshaped(x.new("lookup", places, flat, shape=places.shape + flat.shape[1:]), x.shape)
+
+
+def activations(x: Term) -> Term | None:
+    if x.op == "where" and x.args[0].op in ("less", "greater") and x.args[0].shape == x.shape:
+        signal, edge = x.args[0].args
+        low, high = x.args[1:] if x.args[0].op == "less" else x.args[:0:-1]
+        if value_of(edge) == 0 and (scaled := other_than(low, "multiply", _is_number)):
+            factor, base = scaled
+            if high is signal and base is signal:
+                return x.new("leaky_relu", signal, slope=factor["value"])
+            if (
+                base.op == "elu"
+                and not base.attrs
+                and base.args[0] is signal
+                and high in (signal, base)
+            ):
+                return x.new("elu", signal, alpha=factor["value"])
+    if (pair := other_than(x, "log_add_exp", lambda y: value_of(y) == 0)) and pair[
+        1
+    ].shape == x.shape:
+        return x.new("softplus", pair[1])
+    if x.op == "divide" and x.args[0].op == "softplus" and not x.args[0].attrs:
+        scaled = other_than(x.args[0].args[0], "multiply", _is_number)
+        if scaled and scaled[0]["value"] == value_of(x.args[1]) and scaled[1].shape == x.shape:
+            return x.new("softplus", scaled[1], beta=scaled[0]["value"])
+    if x.op in ("divide", "divide_or_zero", "subtract") and (found := _softmax(x)):
+        return found
+    pair = other_than(x, "multiply", lambda y: y.op == "softplus" and "beta" in y.attrs)
+    if pair and pair[0].args[0].op == "read" and not pair[0].shape:
+        return x.new("stabilize", pair[1], pair[0].args[0], beta=pair[0]["beta"])
+    return None
+
+
+def _softmax(x: Term) -> Term | None:
+    """As CNTK spells it out along an axis."""
+    above, below = x.args
+    if below.ndim != x.ndim or above not in below.args:
+        return None
+    if x.op == "subtract":
+        found = below.op == "log_sum_exp"
+        return x.new("log_softmax", above, axes=below["axes"]) if found else None
+    if (above.op, below.op) != ("exp", "reduce_sum") or above.args[0].op != "subtract":
+        return None
+    scores, peak = above.args[0].args
+    if peak.op != "reduce_max" or peak.args != (scores,) or peak.shape != below.shape:
+        return None
+    return x.new("softmax", scores, axes=below["axes"])
+
+
+def modes(x: Term) -> Term | None:
+    """What differs between training and inference."""
+    if x.op == "move" and x.args[0].op in ("dropout", "draw"):  # it only orders the random numbers
+        inner = x.args[0]
+        if inner.op == "draw":
+            return inner
+        if inner.args[0].op == "move":
+            return inner.on(inner.args[0].args[0], *inner.args[1:])
+    if x.op == "normalize" and all(map(is_weight, x.args[1:])):
+        return _norm(x)
+    if x.op != "either":
+        return None
+    usual, training, *new = x.args
+    if training.op == "dropout" and not training.attrs.get("shared"):
+        (data, chance), rescales = training.args, training.attrs.get("rescale", True)
+        rate = float(str(chance.dtype.type(value_of(chance)))) if _is_number(chance) else None
+        scaled = other_than(usual, "multiply", _is_number)
+        # Without rescaling, inference multiplies by what training keeps on average.
+        fits = (
+            data is usual
+            if rescales
+            else scaled
+            and scaled[1] is data
+            and rate is not None
+            and math.isclose(scaled[0]["value"], 1 - rate, abs_tol=1e-6)
+        )
+        if rate is not None and fits:
+            return training.new("random_zeros", usual, rate=rate, serial=training["serial"])
+    if found := _tracking_norm(x):
+        return found
+    return None if new else x.new("by_mode", usual, training)
+
+
+def updates(roots: Sequence[Term]) -> list[Term]:
+    """The roots, and a statement for the statistics of each layer that no module stands for."""
+    order = ordered(roots)
+    reads = {x["cell"]: x for x in order if x.op == "read"}
+    found = []
+    for x in (x for x in order if x.op == "either"):
+        if x.loops:
+            raise refusal(x, "it updates statistics inside a loop")
+        pairs = [(reads[cell], new) for cell, new in zip(x["cells"], x.args[2:]) if cell in reads]
+        found.append(x.new("update", *(y for pair in pairs for y in pair)))
+    return rewrite(
+        [*roots, *found], lambda x: x.new("by_mode", *x.args[:2]) if x.op == "either" else None
+    )
+
+
+def _norm(x: Term) -> Term:
+    data, *vectors = x.args
+    order = (0, x["axis"], *(axis for axis in range(1, x.ndim) if axis != x["axis"]))
+    if not x["axis"]:
+        order = (1, 0, *range(2, x.ndim))
+    turned = transposed(data, order) if x.ndim > 1 else reshaped(data, (1, *x.shape))
+    rows = turned
+    if x.ndim > 5:
+        rows = reshaped(turned, (*turned.shape[:2], count(turned.shape[2:])))
+    settings = {"epsilon": x["epsilon"], "masked": False, "tracking": None}
+    result = reshaped(x.new("norm", rows, *vectors, shape=rows.shape, **settings), turned.shape)
+    return transposed(result, inverse(order)) if x.ndim > 1 else reshaped(result, x.shape)
+
+
+def _tracking_norm(x: Term) -> Term | None:
+    usual, training, *new = x.args
+    if usual.op != "norm" or training.op != "item" or training.args[0].op != "batch_norm":
+        return None
+    batch, tracker = training.args[0], _bare(new[0]).args[0] if new else x
+    if tracker.op != "track_statistics" or batch.args[:3] != usual.args[:3]:
+        return None
+    cells: Any = x["cells"]
+    seen = x.new("full", shape=(), value=float(cells[2].value.item()) if cells[2:] else 1.0)
+    settings: dict[str, Any] = {
+        "masked": len(batch.args) > 3,
+        "tracking": ("fading", tracker["time_constant"]),
+    }
+    return usual.on(*usual.args, seen, *batch.args[3:], **settings)
+
+
+def biases(x: Term) -> Term | None:
+    pair = other_than(x, "add", _is_stored)
+    if not pair or pair[1].shape != x.shape:
+        return None
+    bias, y = pair
+    if y.op == "pad" and all(isinstance(n, int) and n <= 0 for ends in y["widths"] for n in ends):
+        inner = y.args[0]
+        if inner.op == "conv" and _runs_along(bias, inner, 1):
+            return y.on(x.on(inner, bias, shape=inner.shape))
+    if y.op == "reshape" and (inner := y.args[0]).op in ("linear", "conv") and len(inner.args) == 2:
+        whole = without_ones(bias.shape) == without_ones(x.shape[x.ndim - bias.ndim :])
+        if inner.op == "linear" and count(bias.shape) == inner.shape[-1] and whole:
+            return y.on(inner.on(*inner.args, reshaped(bias, inner.shape[-1:])))
+        if inner.op == "conv" and inner.shape[:2] == x.shape[:2] and _runs_along(bias, x, 1):
+            return y.on(inner.on(*inner.args, reshaped(bias, x.shape[1:2])))
+    if y.op in ("linear", "conv") and len(y.args) == 2:
+        axis = 1 if y.op == "conv" else y.ndim - 1
+        if _runs_along(bias, y, axis):
+            return y.on(*y.args, reshaped(bias, y.shape[axis : axis + 1]))
+    return None
+
+
+def _runs_along(bias: Term, x: Term, axis: int) -> bool:
+    shape = (1,) * (x.ndim - bias.ndim) + bias.shape
+    return shape == tuple(n if place == axis else 1 for place, n in enumerate(x.shape))
+
+
+def embeddings(x: Term) -> Term | None:
+    if x.op != "linear" or x.args[0].op != "input":
+        return None
+    if not (x.args[0]["port"].sparse or any("Embedding" in layer.kind for layer in x.scope)):
+        return None
+    rows = x.new("embed", x.args[0], transposed(x.args[1], (1, 0)))
+    return x.new("add", rows, x.args[2]) if x.args[2:] else rows
+
+
+def with_dense_inputs(roots: Sequence[Term]) -> list[Term]:
+    """Only an embedding takes a sparse input as it comes."""
+
+    def given(x: Term, user: Term | None) -> Term:
+        sparse = x.op == "input" and x["port"].sparse
+        return x.new("dense", x) if sparse and not (user and user.op in ("embed", "dense")) else x
+
+    def rule(x: Term) -> Term | None:
+        args = tuple(given(y, x) for y in x.args)
+        return None if args == x.args else x.on(*args)
+
+    return rewrite([given(x, None) for x in roots], rule)
+
+
+def single_axes(x: Term) -> Term | None:
+    """PyTorch takes these along one axis."""
+    if x.op not in ("softmax", "log_softmax", "argmax", "argmin") or len(x["axes"]) == 1:
+        return None
+    (data,), axes = x.args, x["axes"]
+    long = [axis for axis in axes if data.shape[axis] != 1]
+    if len(long) == 1 and x.ndim == data.ndim:
+        return x.on(data, axes=tuple(long))
+    order = (*(axis for axis in range(data.ndim) if axis not in axes), *axes)
+    turned, kept = transposed(data, order), data.ndim - len(axes)
+    flat = reshaped(turned, (*turned.shape[:kept], count(turned.shape[kept:])))
+    if x.op.startswith("arg"):
+        return reshaped(x.on(flat, shape=flat.shape[:-1], axes=(kept,)), x.shape)
+    return transposed(
+        reshaped(x.on(flat, shape=flat.shape, axes=(kept,)), turned.shape), inverse(order)
+    )
+
+
+def sequences(x: Term) -> Term | None:
+    if x.op == "take_step":
+        data, place = x.args
+        if place.op == "minimum" and value_of(place.args[1]) == 0 and _is_length(place.args[0]):
+            return x.new("first_step", data)
+        if place.op == "maximum" and value_of(place.args[1]) == 0 and place.args[0].op == "add":
+            lengths, back = place.args[0].args
+            if value_of(back) == -1:
+                return x.new("last_step", data, lengths)
+    if x.op == "slice" and x["axis"] == 1 and x.args[0].op == "concatenate":
+        edge, *rest = x.args[0].args
+        delays = (x["start"], x["stop"], x["step"]) == (0, 0 - edge.shape[1], 1)
+        if delays and len(rest) == 1 and x.args[0]["axis"] == 1 and _is_number(edge):
+            return x.new("past_value", *rest, steps=edge.shape[1], initial=edge["value"])
+    if x.op == "where" and x.args[1].op == "shift" and _is_number(x.args[2]):
+        return _future_value(x)
+    return None
+
+
+def _is_length(x: Term) -> bool:
+    return x.op == "input" and bool(x["port"].lengths_of)
+
+
+def _future_value(x: Term) -> Term | None:
+    inside, shifted, steps = _bare(x.args[0]), x.args[1], -x.args[1]["offset"]
+    if inside.op != "less" or value_of(inside.args[1]) != 0 or inside.args[0].op != "subtract":
+        return None
+    ahead, lengths = inside.args[0].args
+    if ahead.op != "add" or _bare(ahead.args[0]).op != "iota" or value_of(ahead.args[1]) != steps:
+        return None
+    if shifted["axis"] != 1 or shifted.shape != x.shape or lengths.shape != (x.shape[0], 1):
+        return None
+    lengths = reshaped(lengths, x.shape[:1])
+    return x.new("future_value", shifted.args[0], lengths, steps=steps, initial=x.args[2]["value"])
+
+
+def unmasked_loops(roots: Sequence[Term]) -> list[Term]:
+    """Let a loop run on through the padding, if nothing can see that and its state is bounded."""
+    users, better = users_of(ordered(roots)), {}
+    for x in users:
+        if x.op != "loop" or x["reverse"] or any(y["index"] < x["states"] for y in users[x]):
+            continue
+        states, news = x.args[: x["states"]], x.args[x["states"] : 2 * x["states"]]
+        inside = {y.op for y in ordered(news) if x["loop"] in y.loops}
+        frozen = [
+            new.op == "where" and new.args[2] is old and new.args[1].shape == old.shape
+            and (live := _bare(new.args[0])).op == "step" and live.args[0].op == "length_mask"
+            for old, new in zip(states, news)
+        ]  # fmt: skip
+        if all(frozen) and inside & {"tanh", "sigmoid"} and not inside & {"relu", "exp", "einsum"}:
+            better[x["loop"]] = len(states)
+
+    def rule(x: Term) -> Term | None:
+        n = better.pop(x["loop"], 0) if x.op == "loop" else 0
+        return (
+            x.on(*x.args[:n], *(y.args[1] for y in x.args[n : 2 * n]), *x.args[2 * n :])
+            if n
+            else None
+        )
+
+    return rewrite(roots, rule)
+
+
+def chunks(roots: Sequence[Term]) -> list[Term]:
+    """Slices that cut a value into equal parts become one call."""
+    pieces: dict[Term, int] = {}
+    for x, users in users_of(ordered(roots)).items():
+        parts = [y for y in users if y.op == "slice" and y["step"] == 1]
+        if x.fixed or len(parts) < 2 or len({(y["axis"], y.shape) for y in parts}) > 1:
+            continue
+        size, whole = (y.shape[parts[0]["axis"]] for y in (parts[0], x))
+        if isinstance(whole, int) and whole == size * len(parts):
+            starts = sorted(y["start"] for y in parts)
+            if starts[0] == 0 and all(b - a == size for a, b in pairwise(starts)):
+                pieces |= dict.fromkeys(parts, len(parts))
+    new: dict[Term, Term] = {}
+    for x in ordered(roots):
+        new[x] = x.on(*(new[y] for y in x.args)) if x.args else x
+        if x in pieces:
+            whole_term = x.new("chunk", new[x.args[0]], axis=x["axis"], results=pieces[x])
+            new[x] = x.new("item", whole_term, index=x["start"] // x.shape[x["axis"]])
+    return rewrite([new[x] for x in roots])
+
+
+EARLY = (stored_numbers, products, lookups, activations, modes)
+LATE = (activations, embeddings, biases, sequences, single_axes)

@@ -1,0 +1,106 @@
+"""A whole model as PyTorch source."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
+from regrad.export.torch import idioms, layout, tidying, windows
+from regrad.export.torch.blocks import Outliner
+from regrad.export.torch.bodies import Body
+from regrad.export.torch.classes import member_names, module_class
+from regrad.export.torch.layers import RECURRENCES, Layers
+from regrad.export.torch.reading import expansions, read
+from regrad.export.torch.spelling import spell
+from regrad.export.torch.terms import Term, ordered, rewrite
+from regrad.export.torch.text import Namespace, global_names, identifier, sequence, wrapped
+from regrad.export.torch.weights import Weight
+
+
+@dataclass(frozen=True)
+class Module:
+    """A model as the text of a class, with those that it is made of."""
+
+    definitions: list[str]
+    weights: dict[str, Weight]  # by their keys in the state dictionary
+    keywords: dict[str, str]  # what `forward` calls each input
+    outputs: list[str]
+
+
+def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
+    blueprint = blueprint_of(model)
+    inputs, outputs, roots = _simplified(blueprint, RECURRENCES)
+    layers = Layers(roots, blueprint.names)
+    if any(x.op == "recurrent" and x not in layers.modules for x in ordered(roots)):
+        inputs, outputs, roots = _simplified(blueprint, ())
+        layers = Layers(roots, blueprint.names)
+    space = Namespace([*global_names(), title])
+    given = {x: space.new(identifier(name, "input")) for name, x in inputs.items()}
+    outliner = Outliner(spell(roots, list(given), layers), len(outputs), [*given.values(), title])
+    outliner.outline()
+    results, statements = outliner.roots[: len(outputs)], outliner.roots[len(outputs) :]
+    used = (y for x in ordered(outliner.roots) for y in x.args)
+    held = list(dict.fromkeys(x for x in (*used, *results) if x.op == "member"))
+    members = [x["member"] for x in held]
+    names = member_names(members, [x.name for x in members])
+    known = given | {x: f"self.{name}" for x, name in zip(held, names)}
+    forward = _head(given, set(ordered(outliner.roots)), outputs)
+    keys = list(outputs) if len(outputs) > 1 else []
+    forward += Body(known, results, statements, outliner.titles).text(8, keys)
+    text = module_class(title, [], {k: (x, x.settings) for k, x in zip(names, members)}, forward)
+    return Module(
+        [*outliner.definitions, text],
+        {key: y for name, x in zip(names, members) for key, y in x.state(name).items()},
+        {name: given[x] for name, x in inputs.items()},
+        list(outputs),
+    )
+
+
+def _simplified(
+    blueprint: Blueprint, recurrences: Collection[str]
+) -> tuple[dict[str, Term], dict[str, Term], list[Term]]:
+    """The inputs, the outputs, and the outputs followed by the statements."""
+    inputs, outputs, statements = read(blueprint, recurrences)
+    rules = (*tidying.RULES, *idioms.EARLY, *windows.RULES)
+    roots = rewrite([*outputs.values(), *statements], *rules)
+    roots = rewrite(idioms.updates(roots), *rules, expansions)
+    roots = rewrite(roots, *rules, *layout.RULES)
+    roots = rewrite(roots, *tidying.RULES, *idioms.LATE)
+    roots = idioms.with_dense_inputs(idioms.chunks(idioms.unmasked_loops(roots)))
+    return inputs, dict(zip(outputs, roots)), roots
+
+
+def _head(
+    given: Mapping[Term, str], used: Collection[Term], outputs: Mapping[str, Term]
+) -> list[str]:
+    """The signature of `forward`, its docstring, and the lengths that may be left out."""
+    ports: dict[str, Port] = {name: x["port"] for x, name in given.items()}
+    keywords = {port.name: name for name, port in ports.items()}
+    listed = [f"{name}=None" if port.lengths_of else name for name, port in ports.items()]
+    listed.sort(key=lambda text: text.endswith("=None"))
+    rows = wrapped(f"def forward({', '.join(['self', *listed])}):", 4)
+    notes = [f"{name}: {_described(port)}" for name, port in ports.items() if not port.lengths_of]
+    if len(notes) == 1:
+        rows.append(f'        """{notes[0]}"""')
+    elif notes:
+        rows += [f"        {row}" for row in ('"""', *notes, '"""')]
+    for x, name in given.items():
+        if x in used and (owner := ports[name].lengths_of):
+            rows.append(f"        if {name} is None:")
+            rows += wrapped(f"{name} = full_lengths({keywords[owner]})", 12)
+    return rows
+
+
+def _described(port: Port) -> str:
+    def word(n: int | str) -> str:
+        return (
+            str(n)
+            if isinstance(n, int) or n == "batch"
+            else "time"
+            if n.endswith("time")
+            else "any"
+        )
+
+    shape = list(map(word, port.shape))
+    if port.sparse:
+        return f"{sequence(shape[:-1])} numbers under {shape[-1]}, or one-hot vectors"
+    return sequence(shape)
