@@ -10,6 +10,7 @@ from ngraph.op_graph._elementwise import (
     EngineOp,
     SigmoidOp,
     SurrogateOp,
+    absolute,
     exp,
     log,
     maximum,
@@ -17,7 +18,7 @@ from ngraph.op_graph._elementwise import (
     safelog,
     safelog_cutoff,
 )
-from ngraph.op_graph._views import axes_with_order
+from ngraph.op_graph._views import axes_with_order, broadcast
 from ngraph.op_graph.axes import UnmatchedAxesError
 from regrad import ops
 
@@ -51,7 +52,8 @@ def cross_entropy_multi(
 ) -> TensorOp:
     """-sum(t * log(y)) over the features, or over all but `out_axes`.
 
-    If `y` comes straight from `softmax`, the loss is computed from the scores and capped at 50.
+    If `y` comes straight from `softmax`, the loss is computed from the scores and capped at 50 for
+    each unit of `t`.
     """
     _check_axes(y, t)
     if out_axes is None:
@@ -63,8 +65,9 @@ def cross_entropy_multi(
         return _in_units(-_reduce.sum(log(y) * t, out_axes=out_axes), usebits)
     scores = y.args[0] - _reduce.max(y.args[0], y.normalization_axes)
     total = _reduce.sum(exp(scores), y.normalization_axes)
-    loss = -_reduce.sum(scores * t, out_axes=out_axes) + log(total)
-    capped = minimum(loss, safelog_cutoff)
+    weight = _reduce.sum(broadcast(t, y.axes | t.axes), out_axes=out_axes)
+    loss = -_reduce.sum(scores * t, out_axes=out_axes) + log(total) * weight
+    capped = minimum(loss, safelog_cutoff * absolute(weight))
     return _in_units(CrossEntropyMultiOp(capped, loss) if enable_diff_opt else capped, usebits)
 
 

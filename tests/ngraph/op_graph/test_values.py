@@ -182,3 +182,15 @@ def test_a_deconvolution_agrees_with_the_reference(run):
         assert_allclose(found, right, 1e-5)
     rng.reset()
     assert (rng.randn_abs_clip(axes[0], 0.1) == values[0]).all()
+
+
+def test_the_cross_entropy_of_a_softmax_takes_weighted_and_empty_targets(run):
+    scores, targets = (
+        np.random.default_rng(0).normal(size=(3, 2)),
+        np.array([[0, 0, 0], [90, 0, 1]]).T,
+    )
+    x, t = ng.placeholder({"F": 3, "N": 2}), ng.constant(targets, {"F": 3, "N": 2})
+    loss, chances = ng.cross_entropy_multi(ng.softmax(x), t), np.exp(scores) / np.exp(scores).sum(0)
+    value, slope = run([loss, ng.deriv(ng.sum(loss, out_axes=()), x)], {x: scores})
+    assert_allclose(value, -(targets * np.log(chances)).sum(0), 1e-5)
+    assert_allclose(slope, chances * targets.sum(0) - targets, 1e-5)
