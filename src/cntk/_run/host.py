@@ -1,5 +1,6 @@
 """The steps that run in Python, between programs: user functions and `sequence.where`."""
 
+import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -36,10 +37,17 @@ def where(condition: Minibatch) -> Minibatch:
 
 def _call(method: Callable[..., Any], *arguments: Any) -> Any:
     """Pass as many arguments as the method takes, since users leave out the later ones."""
-    parameters = inspect.signature(method).parameters.values()
+    function = getattr(method, "__func__", method)  # so that the cache keeps no object alive
+    count = _positions(function)
+    return method(*arguments[: count and count - (function is not method)])
+
+
+@functools.lru_cache(maxsize=256)
+def _positions(function: Callable[..., Any]) -> int | None:
+    parameters = inspect.signature(function).parameters.values()
     if any(x.kind is x.VAR_POSITIONAL for x in parameters):
-        return method(*arguments)
-    return method(*arguments[: sum(x.kind <= x.POSITIONAL_OR_KEYWORD for x in parameters)])
+        return None
+    return sum(x.kind <= x.POSITIONAL_OR_KEYWORD for x in parameters)
 
 
 def _bind_result(

@@ -19,8 +19,10 @@ class Value:
     dtype: np.dtype[Any]
     large: bool  # worth freeing early and writing over
     fixed: bool = False  # known before any call
+    depth: int = 0  # the loops around it
     reshapes: Value | None = None
     repeats: Value | None = None
+    zero_unless: Value | None = None
 
     def __str__(self) -> str:
         return self.name

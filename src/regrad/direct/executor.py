@@ -24,6 +24,15 @@ def can_run(graph: Graph) -> bool:
     )
 
 
+@functools.cache
+def _keep_freed_memory() -> None:
+    """glibc hands freed memory back at once, until it has seen a block of this size go.
+
+    Page faults would otherwise take a third of a step on images.
+    """
+    np.empty(31 * 2**20, np.uint8)
+
+
 @functools.lru_cache(maxsize=32)
 def _compiled(source: str) -> CodeType:
     return compile(source, "<regrad program>", "exec")
@@ -31,13 +40,14 @@ def _compiled(source: str) -> CodeType:
 
 class Direct:
     def __init__(self, graph: Graph, sizes: Sizes) -> None:
+        _keep_freed_memory()
         # No error is expected from here on, so new nodes need not look for the user's line.
         with blame(next((x.source for x in graph.outputs if x.source), None)):
             outputs = without_gradients(graph.outputs)
             writer = Writer()
             given = {x: writer.value(*x.single) for x in graph.parameters}
             results = writer.write(ancestors(outputs, given), outputs, dict(given))
-        block, owned = pruned(writer.block, set(results)), set[Value]()
+        block, owned = pruned(writer.blocks[0], set(results)), set[Value]()
         body = [f"{name} = {source}" for source, name in sizes.definitions.items()]
         body += lines(block, results, owned)
         handed = []

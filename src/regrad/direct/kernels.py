@@ -31,7 +31,20 @@ def kept(flag: Array, x: Array, zero: Array) -> Array:
     """`where(flag, x, 0)`. A product of the bits has no branch to mispredict."""
     if x.size < SMALL or x.itemsize == 1:
         return np.where(flag, x, zero)
-    return np.multiply(x.view(_WORDS[x.itemsize]), flag).view(x.dtype)
+    words = _WORDS[x.itemsize]
+    # NumPy would convert a flag anew for each element that it is repeated for.
+    factor = flag if flag.size == x.size else flag.astype(words)
+    return np.multiply(x.view(words), factor).view(x.dtype)
+
+
+def chosen(flag: Array, x: Array, y: Array) -> Array:
+    """`where(flag, x, y)` in the same way, where the flag may change from element to element."""
+    if flag.size < max(x.size, y.size, SMALL) or x.itemsize == 1:
+        return np.where(flag, x, y)
+    first, second = x.view(_WORDS[x.itemsize]), y.view(_WORDS[x.itemsize])
+    bits = (first ^ second) * flag
+    bits ^= second
+    return bits.view(x.dtype)
 
 
 def whole_numbers(x: Array, dtype: Any, low: Array, high: Array) -> Array:
@@ -93,11 +106,11 @@ def take(table: Array, indices: Array) -> Array:
     try:
         return table.take(indices, 0)
     except IndexError:
-        if not len(table):
-            return np.zeros(indices.shape + table.shape[1:], table.dtype)
-        outside = _outside(indices, len(table))
-        rows = np.asarray(table.take(np.where(outside, 0, indices), 0))
-        rows[outside] = 0
+        rows, inside = (
+            np.zeros(indices.shape + table.shape[1:], table.dtype),
+            ~_outside(indices, len(table)),
+        )
+        rows[inside] = table[indices[inside]]
         return rows
 
 
@@ -143,8 +156,10 @@ def add_along(values: Array, indices: Array, axis: int, shape: Shape) -> Array:
 
 
 def unique(indices: Array, size: int) -> tuple[Array, Array]:
-    different, places = np.unique(indices, return_inverse=True)
-    return padded(different, [(0, len(indices) - len(different))], size), places.astype(np.int32)
+    rising, different = np.sort(indices), np.full_like(indices, size)
+    found = np.concatenate((rising[:1], rising[1:][rising[1:] != rising[:-1]]))
+    different[: len(found)] = found
+    return different, found.searchsorted(indices).astype(np.int32)
 
 
 def top_k(x: Array, k: int) -> tuple[Array, Array]:

@@ -65,10 +65,18 @@ def _cast(w: Writer, y: Any, x: Value, *, dtype: np.dtype[Any]) -> Value:
 
 def _unrepeated(y: Type, operands: list[Value]) -> tuple[Type, list[Value]]:
     """NumPy broadcasts by itself, so the work may be done on what was repeated."""
-    if not any(x.repeats for x in operands):
+    plain = [_plain(x) for x in operands]
+    if plain == operands:
         return y, operands
-    operands = [x.repeats or x for x in operands]
-    return y.like(broadcast_shapes(*(x.shape for x in operands))), operands
+    return y.like(broadcast_shapes(*(x.shape for x in plain))), plain
+
+
+def _plain(x: Value) -> Value:
+    if x.reshapes and identical(
+        (1,) * (len(x.shape) - len(x.reshapes.shape)) + x.reshapes.shape, x.shape
+    ):
+        x = x.reshapes
+    return x.repeats or x
 
 
 def _apply(w: Writer, y: Type, name: str, *given: Value) -> Value:
@@ -101,11 +109,14 @@ def _rsqrt(w: Writer, y: Type, x: Value) -> Value:
 def _where(w: Writer, y: Type, flag: Value, *choices: Value) -> Value:
     typed = [_cast(w, None, x, dtype=y.dtype) for x in choices]
     small, (flag, *typed) = _unrepeated(y, [_cast(w, None, flag, dtype=BOOL), *typed])
-    last = typed[1]
+    first, last = typed
     zero = last.fixed and not last.shape and not any(w.scope[last.name].tobytes())
-    function = "kept" if zero and _size(small.shape) >= SMALL else "np_where"
-    source = f"{function}({flag}, {typed[0]}, {last})"
-    found = w.let(small, source, flag, *typed, work=cost.fused(small.shape, 3))
+    if zero and first.zero_unless is flag:
+        return _broadcast(w, y, first)
+    function = "np_where" if _size(small.shape) < SMALL else "kept" if zero else "chosen"
+    work = *cost.CALLS, *cost.fused(small.shape, 2 if zero else 4)
+    found = w.let(small, f"{function}({flag}, {first}, {last})", flag, *typed, work=work)
+    found.zero_unless = flag if zero else None
     return _broadcast(w, y, found)
 
 
@@ -128,6 +139,8 @@ def _broadcast(w: Writer, y: Type, x: Value, **_: Any) -> Value:
     if identical(x.shape, y.shape):
         return x
     x = x.repeats or x
+    if identical((1,) * (y.ndim - len(x.shape)) + x.shape, y.shape):
+        return _reshape(w, y, x)
     if not is_open(y.shape) and x.fixed and _size(y.shape) < SMALL:
         return w.constant(np.broadcast_to(w.scope[x.name], y.shape).copy())
     found = w.let(y, f"repeated({x}, {text(y.shape)})", x, view=True, work=cost.CALLS)
@@ -142,15 +155,11 @@ def _reshape(w: Writer, y: Type, x: Value, **_: Any) -> Value:
     x = x.reshapes or x
     if identical(x.shape, y.shape):
         return x
-    if x.repeats and not x.repeats.shape:
+    if x.repeats and not x.repeats.shape and _size(y.shape) > 1:
         return _broadcast(w, y, x.repeats)
     found = w.let(y, f"{x}.reshape({text(y.shape)})", x, view=True)
     found.reshapes = None if found.fixed else x
     return found
-
-
-def _shaped(w: Writer, x: Value, *shape: int) -> Value:
-    return _reshape(w, Type(shape, x.dtype), x)
 
 
 @rule(ops.transpose)
@@ -242,7 +251,7 @@ def _position(op: Op) -> None:
         rest = [axis for axis in range(len(x.shape)) if axis not in over]
         order, shape = (*rest, *over), tuple(x.shape[axis] for axis in rest)
         x = _transpose(w, Type(tuple(x.shape[axis] for axis in order), x.dtype), x, order=order)
-        rows = _shaped(w, x, *shape, math.prod(x.shape[len(rest) :]))
+        rows = w.reshaped(x, (*shape, math.prod(x.shape[len(rest) :])))
         source = f"{rows}.{op}(-1).astype(np_int32)"
         return _reshape(w, y, w.let(y.like(shape), source, rows, work=cost.fused(x.shape)))
 
@@ -259,8 +268,8 @@ def _contract(
     lead, split = left.shape[:batch], len(left.shape) - count
     rows, inner = math.prod(left.shape[batch:split]), math.prod(left.shape[split:])
     columns = math.prod(right.shape[batch + count :])
-    a = _shaped(w, _cast(w, None, left, dtype=dtype), *lead, rows, inner)
-    b = _shaped(w, _cast(w, None, right, dtype=dtype), *lead, inner, columns)
+    a = w.reshaped(_cast(w, None, left, dtype=dtype), (*lead, rows, inner))
+    b = w.reshaped(_cast(w, None, right, dtype=dtype), (*lead, inner, columns))
     kind = Type((*lead, rows, columns), dtype)
     if identical(inner, 1):
         found = _apply(w, kind, "multiply", a, b)

@@ -11,7 +11,8 @@ import numpy as np
 
 from regrad.direct import convolution, kernels, pooling
 from regrad.direct.code import Block, Loop, Statement, Value
-from regrad.graph import Graph, Node, Op, Shape, Type, expansion, is_open
+from regrad.graph import Graph, Node, Op, Shape, Type, expansion, identical, is_open
+from regrad.ops import reshape
 
 Rule = Callable[..., Any]
 RULES: dict[Op, Rule] = {}
@@ -36,14 +37,14 @@ class Writer:
 
     def __init__(self) -> None:
         self.scope: dict[str, Any] = {"__builtins__": _BUILTINS}
-        self.block: Block = []
+        self.blocks: list[Block] = [[]]  # the outermost, and those of the loops being written
         self._made: dict[str, Any] = {}
         self._bound: dict[Hashable, Any] = {}
         self._numbers = itertools.count()
 
-    def value(self, shape: Shape, dtype: np.dtype[Any]) -> Value:
+    def value(self, shape: Shape, dtype: np.dtype[Any], depth: int = 0) -> Value:
         large = is_open(shape) or math.prod(shape) >= kernels.SMALL
-        return Value(f"v{next(self._numbers)}", shape, dtype, large)
+        return Value(f"v{next(self._numbers)}", shape, dtype, large, depth=depth)
 
     def bind(self, thing: Any) -> str:
         name = self._bound.setdefault(id(thing), f"b{len(self._bound)}")
@@ -62,21 +63,25 @@ class Writer:
         return x
 
     def let(self, kind: Type, text: str, *inputs: Value, **traits: Any) -> Value:
-        """The value of an expression. `traits` are those of a `Statement`."""
+        """The value of an expression, outside the loops that do not change it.
+
+        `traits` are those of a `Statement`.
+        """
         if text not in self._made:
-            y = self.value(*kind)
+            y = self.value(*kind, max([x.depth for x in inputs], default=0))
             if not y.large and inputs and all(x.fixed for x in inputs):
                 with np.errstate(all="ignore"):
                     y = self.constant(eval(text, self.scope))
             else:
-                self.block.append(Statement((y,), text, inputs, **traits))
+                self.blocks[y.depth].append(Statement((y,), text, inputs, **traits))
             self._made[text] = y
         return self._made[text]
 
     def let_several(self, kinds: Sequence[Type], text: str, *inputs: Value, **traits: Any) -> Any:
         if text not in self._made:
-            self._made[text] = found = [self.value(*kind) for kind in kinds]
-            self.block.append(Statement(found, text, inputs, several=True, **traits))
+            depth = max([x.depth for x in inputs], default=0)
+            self._made[text] = found = [self.value(*kind, depth) for kind in kinds]
+            self.blocks[depth].append(Statement(found, text, inputs, several=True, **traits))
         return self._made[text]
 
     def inline(self, graph: Graph, given: Sequence[Value]) -> list[Value]:
@@ -111,25 +116,38 @@ class Writer:
         sequences: int,
         reverse: bool,
     ) -> list[Value]:
-        outer, own = (self.block, self._made), states + sequences
-        self.block, self._made = [], {}
-        state, index = [self.value(x.shape, x.dtype) for x in inputs[:states]], next(self._numbers)
-        slices = []
-        for x in inputs[states:own]:
-            text = f"{x}[t{index}]"
-            if text not in self._made:  # not by `let`, which would fold that of a constant
-                self._made[text] = self.value(x.shape[1:], x.dtype)
-                self.block.append(Statement((self._made[text],), text, (x,), view=True))
-            slices.append(self._made[text])
-        results = self.inline(body, [*state, *slices, *inputs[own:]])
-        assert isinstance(node.type, list)
-        targets, length = [self.value(*kind) for kind in node.type], inputs[states].shape[0]
-        loop = Loop(
-            targets, inputs[:states], state, f"t{index}", length, reverse, self.block, results
+        depth, own, index = len(self.blocks), states + sequences, f"t{next(self._numbers)}"
+        # A state goes round without its leading axes of size 1, which the body would only drop.
+        first = [self.reshaped(x, _squeezed(x.shape)) for x in inputs[:states]]
+        state = [self.value(x.shape, x.dtype, depth) for x in first]
+        slices = {x: self.value(x.shape[1:], x.dtype, depth) for x in inputs[states:own]}
+        self.blocks.append(
+            [Statement((y,), f"{x}[{index}]", (x,), True) for x, y in slices.items()]
         )
-        self.block, self._made = outer
-        self.block.append(loop)
-        return targets
+        given = [self.reshaped(x, y.shape) for x, y in zip(state, inputs)]
+        results = self.inline(
+            body, [*given, *map(slices.__getitem__, inputs[states:own]), *inputs[own:]]
+        )
+        after = [self.reshaped(y, x.shape) for x, y in zip(state, results)]
+
+        length, stacks = inputs[states].shape[0], {y: x for x, y in slices.items()}
+        kept = [x for x in {y.reshapes or y: None for y in results[states:]} if x not in stacks]
+        stacks |= {x: self.value((length, *x.shape), x.dtype, depth - 1) for x in kept}
+        last = [self.value(x.shape, x.dtype, depth - 1) for x in state]
+        targets, block = last + [stacks[x] for x in kept], self.blocks.pop()
+        self.blocks[-1].append(
+            Loop(targets, first, state, index, length, reverse, block, after + kept)
+        )
+        assert isinstance(node.type, list)
+        found = last + [stacks[y.reshapes or y] for y in results[states:]]
+        return [self.reshaped(x, kind.shape) for x, kind in zip(found, node.type)]
+
+    def reshaped(self, x: Value, shape: Shape) -> Value:
+        return RULES[reshape](self, Type(shape, x.dtype), x)
+
+
+def _squeezed(shape: Shape) -> Shape:
+    return tuple(itertools.dropwhile(lambda n: identical(n, 1), shape))
 
 
 _BUILTINS = {**_LIBRARY, "range": range, "reversed": reversed, "__import__": __import__}

@@ -7,6 +7,7 @@ meet the conditions. Code that needs the number itself gets it, and so fixes tha
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
@@ -47,14 +48,19 @@ class Sizes:
     def function(self, result: str) -> Callable[..., Any]:
         """From the sizes to the value of an expression."""
         steps = "".join(f"    {name} = {source}\n" for source, name in self.definitions.items())
-        scope: dict[str, Any] = {}
-        exec(f"def function({', '.join(self.names)}):\n{steps}    return {result}", scope)
-        return scope["function"]
+        return _defined(f"def function({', '.join(self.names)}):\n{steps}    return {result}")
 
     def close(self) -> Callable[..., bool]:
         """The test of whether the finished graph serves some sizes."""
         self.closed = True
         return self.function(" and ".join(self.conditions) or "True")
+
+
+@functools.lru_cache(maxsize=256)
+def _defined(source: str) -> Callable[..., Any]:
+    scope: dict[str, Any] = {}
+    exec(source, scope)
+    return scope["function"]
 
 
 def _comparison(symbol: str, opposite: str, test: Callable[[int, int], bool]) -> Any:

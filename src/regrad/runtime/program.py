@@ -25,8 +25,9 @@ if TYPE_CHECKING:
 Arrays = Sequence[NDArray[Any]]
 _always_compiling = False
 _compilations = 0
-# Equal graphs share their executable, so a rebuilt or cloned model does not compile again.
+# Equal graphs share their code, so a rebuilt or cloned model does not compile again.
 _executables: Programs[Executable] = Programs()
+_functions: Programs[Direct | None] = Programs()
 
 
 def always_compile(on: bool | None = None) -> bool:
@@ -116,7 +117,10 @@ class Program:
 
     @functools.cached_property
     def direct(self) -> Direct | None:
-        return Direct(self.graph, self._sizes) if can_run(self.graph) else None
+        def write() -> Direct | None:
+            return Direct(self.graph, self._sizes) if can_run(self.graph) else None
+
+        return write() if self._sizes.names else _functions.get(self.graph, write)
 
     @functools.cached_property
     def _estimate(self) -> Estimate:

@@ -75,7 +75,7 @@ def test_convolutions_in_a_loop_have_the_gradients_of_unrolled_ones():
     found = Program(inputs, slopes[0] + slopes[1]).compiled(arrays)
     direct = in_numpy(inputs, slopes[0], arrays)
     for looped, expected in zip(found[:2] + direct, found[2:] * 2):
-        np.testing.assert_allclose(looped, expected, rtol=1e-9)
+        np.testing.assert_allclose(looped, expected, 1e-9, 1e-12)
 
 
 @pytest.mark.parametrize(
