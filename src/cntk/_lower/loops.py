@@ -47,6 +47,15 @@ class Scan:
         self.inner = self.packing.layout if self.packing else self.layout
         self.shapes: Shapes = [tuple(max(n, 1) for n in p.outputs[0].shape) for p in loop.delays]
         self.checks: list[Check] = []
+        # If zeros keep a step finite, dead positions need a guard around the loop, and none in it.
+        given = list(map(context.tensor, outer))
+        self.guarded_outside = (
+            context.differentiating
+            and self.inner.mask is not None
+            and not self.layout.carried
+            and all(p.info.tame for p in loop.body)
+            and all(x.layout.level != 1 and x.indices is None for x in given)
+        )
 
     def build(self) -> None:
         context, layout, delays = self.context, self.layout, self.loop.delays
@@ -60,12 +69,16 @@ class Scan:
         for tensor in map(context.tensor, self.sequences):
             tensor = packing.pack(tensor) if packing else tensor
             parts = (tensor.node, tensor.indices) if tensor.indices else (tensor.node,)
-            inputs += [context.fit(tensor.like(x), inner, len(tensor.shape)) for x in parts]
+            fitted = (context.fit(tensor.like(x), inner, len(tensor.shape)) for x in parts)
+            inputs += map(self._guarded, fitted)
         extras, checks = len(context.extras), len(context.checks)
         while True:
             initial = [
                 edge(context, p, x, layout, s) for p, x, s in zip(delays, starts, self.shapes)
             ]
+            if self.guarded_outside:
+                filled = ops.greater(layout.lengths, 0)
+                initial = [ops.where(trailing(filled, x.ndim - 2), x, 0) for x in initial]
             try:
                 last, stacked = ops.scan(
                     self._step, initial, inputs, reverse=delays[0].info.delay < 0
@@ -76,7 +89,7 @@ class Scan:
         verdicts = stacked[len(self.results) :]
         context.checks += [check._replace(holds=x) for check, x in zip(self.checks, verdicts)]
         for variable, node in zip(self.results, stacked):
-            result = Tensor(node, inner)
+            result = Tensor(self._guarded(node), inner)
             context.tensors[variable] = packing.unpack(result) if packing else result
         for p in members(self.loop):  # values that never leave the loop only tell their layout
             for output in p.outputs:
@@ -84,10 +97,14 @@ class Scan:
         if delays[0].info.delay > 0:
             context.tails.update(zip(delays, last))
 
+    def _guarded(self, sequence: Node) -> Node:
+        return self.inner.masked(sequence) if self.guarded_outside else sequence
+
     def _step(self, state: list[Node], slices: list[Node]) -> tuple[list[Node], list[Node]]:
         context, delays, parts = self.context, self.loop.delays, iter(slices)
         step, live = next(parts), self.inner.mask and next(parts)
-        now = Layout(2, self.inner.dims[1:], live, self.inner.batch, step=step)
+        mask = None if self.guarded_outside else live
+        now = Layout(2, self.inner.dims[1:], mask, self.inner.batch, step=step)
         kept = state
         if self.packing:  # The state stays by sequence, and each step advances some of them.
             owners, slots = next(parts), next(parts)

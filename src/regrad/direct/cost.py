@@ -12,9 +12,11 @@ from regrad.graph import Shape, source_of
 
 Work = tuple[tuple[Shape, float, float], ...]
 
-_STATEMENT, _VIEW, _THUNK = 0.75e-6, 0.2e-6, 0.1e-6
+_STATEMENT, _VIEW, _THUNK = 1e-6, 0.25e-6, 0.15e-6
 _ELEMENT, _MULTIPLY_ADD = 0.3e-9, 1.5e-11
-_DISPATCH = 150e-6  # what XLA needs to start a program and hand its results over
+_DISPATCH, _PRODUCT = 70e-6, 5e-6  # what XLA needs more to start a program, and a product
+_COMPILING, _PER_STATEMENT, _PER_WINDOWED, _PER_LOOP = 0.3, 0.002, 0.04, 0.5
+_WINDOWED = (), 60e-6, 40e-6
 CALLS: Work = (((), 1.5e-6, 1.5e-6),)
 CALLBACK: Work = (((), 50e-6, -200e-6),)
 
@@ -25,44 +27,48 @@ def fused(shape: Shape, passes: float = 1) -> Work:
 
 
 def product(sizes: Shape) -> Work:
-    return ((sizes, _MULTIPLY_ADD, 0.0), *fused(sizes[:-1]))
+    return ((), 0.0, -_PRODUCT), (sizes, _MULTIPLY_ADD, 0.0), *fused(sizes[:-1])
 
 
 def on_images(
     name: str, result: Shape, operands: Sequence[Shape], attributes: Mapping[str, Any]
 ) -> Work:
     if "dilation" not in attributes:
-        return ((), 30e-6, 25e-6), *fused(result, 5), *fused(operands[0], 5)
+        return _WINDOWED, *fused(result, 5), *fused(operands[0], 5)
     output, kernel = {
         "convolve": (result, operands[1]),
         "convolve_transposed": operands,
         "kernel_slope": (operands[1], result),
     }[name]
     places = output[:-1] if attributes.get("channels_last") else (output[0], *output[2:])
-    products = (*places, *kernel), 1.5 * _MULTIPLY_ADD, 0.2 * _MULTIPLY_ADD
-    return ((), 60e-6, 40e-6), products, *fused((*places, *kernel[1:]))
+    products = (*places, *kernel), 1.5 * _MULTIPLY_ADD, 0.4 * _MULTIPLY_ADD
+    return _WINDOWED, products, *fused((*places, *kernel[1:]))
 
 
-def estimate(block: Block) -> tuple[str, int]:
-    """Source for (seconds, saved seconds) in terms of the open sizes, and the count of steps."""
+def estimate(block: Block) -> tuple[str, float]:
+    """Source for (seconds, saved seconds) in terms of the open sizes, and the seconds to compile."""
     sums: dict[Shape, list[float]] = {(): [0.0, -_DISPATCH]}
 
-    def add(block: Block, repeats: Shape) -> int:
-        count, base = 0, sums.setdefault(repeats, [0.0, 0.0])
+    def add(block: Block, repeats: Shape) -> float:
+        compiling, base = 0.0, sums.setdefault(repeats, [0.0, 0.0])
         for step in block:
             if isinstance(step, Loop):
-                count += 20 + add(step.body, (*repeats, step.length))
+                compiling += _PER_LOOP + add(step.body, (*repeats, step.length))
                 continue
-            count += not step.view
+            compiling += (
+                _PER_WINDOWED
+                if step.work and step.work[0] is _WINDOWED
+                else _PER_STATEMENT * (not step.view)
+            )
             base[0] += _VIEW if step.view else _STATEMENT
             base[1] += _VIEW if step.view else _STATEMENT - _THUNK
             for sizes, seconds, saved in step.work:
                 entry = sums.setdefault(repeats + sizes, [0.0, 0.0])
                 entry[0] += seconds
                 entry[1] += saved
-        return count
+        return compiling
 
-    count = add(block, ())
+    compiling = _COMPILING + add(block, ())
     counts = ["".join(f" * ({source_of(n)})" for n in sizes) for sizes in sums]
     both = (", ".join(f"{x[i]!r}{n}" for x, n in zip(sums.values(), counts)) for i in (0, 1))
-    return ", ".join(f"sum([{terms}])" for terms in both), count
+    return ", ".join(f"sum([{terms}])" for terms in both), compiling

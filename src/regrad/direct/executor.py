@@ -60,7 +60,7 @@ class Direct:
         self.source = "\n    ".join([f"def run({names}):", *body])
         exec(_compiled(self.source), writer.scope)
         self._run = np.errstate(all="ignore")(writer.scope.pop("run"))
-        times, self.steps = cost.estimate(block)
+        times, self.compiling = cost.estimate(block)
         self.estimate = sizes.function(times)
 
     def __call__(self, sizes: Sequence[int], arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:

@@ -106,11 +106,11 @@ def take(table: Array, indices: Array) -> Array:
     try:
         return table.take(indices, 0)
     except IndexError:
-        rows, inside = (
-            np.zeros(indices.shape + table.shape[1:], table.dtype),
-            ~_outside(indices, len(table)),
-        )
-        rows[inside] = table[indices[inside]]
+        if not len(table):
+            return np.zeros(indices.shape + table.shape[1:], table.dtype)
+        outside = _outside(indices, len(table))
+        rows = np.asarray(table.take(np.where(outside, 0, indices), 0))
+        rows[outside] = 0
         return rows
 
 

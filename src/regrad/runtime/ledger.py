@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from regrad.runtime.guards import can_compile
 
-_LOADING, _FIXED, _PER_STEP = 0.8, 0.25, 0.005  # seconds; the first is JAX's import
-_IN_THREAD = 0.6  # the share of a compilation that runs beside the direct calls
+_LOADING = 1.3  # seconds to import JAX and start its compiler
+_IN_THREAD = 0.4  # the share of a compilation that runs beside the direct calls
 _LEAST_GAIN = 0.1  # of a call's time
 
 _loaded = False
@@ -19,7 +19,7 @@ _loaded = False
 class Estimate(NamedTuple):
     seconds: float  # of a direct call
     saved: float  # by a compiled one
-    steps: int  # how long the program is
+    compiling: float
 
     @property
     def gains(self) -> bool:
@@ -39,11 +39,10 @@ class Ledger:
         if not can_compile() or not (call.gains or self._left):
             return False
         if self._left is None:
-            compiling = _FIXED + _PER_STEP * call.steps
             self._lost += call.saved
-            if self._lost < (1 - _IN_THREAD) * compiling + _LOADING * (not _loaded):
+            if self._lost < call.compiling + _LOADING * (not _loaded):
                 return False
             start_compiling()
-            self._left, _loaded = _IN_THREAD * compiling, True
+            self._left, _loaded = _IN_THREAD * call.compiling, True
         self._left -= call.seconds
         return self._left < 0

@@ -129,7 +129,7 @@ class Program:
     def estimate(self, sizes: Sequence[int]) -> Estimate:
         assert self.direct
         seconds, saved = self.direct.estimate(*sizes)
-        return Estimate(seconds, saved, self.direct.steps)
+        return Estimate(seconds, saved, self.direct.compiling)
 
     def directly(self, sizes: Sequence[int], arrays: Arrays) -> list[NDArray[Any]]:
         assert self.direct
