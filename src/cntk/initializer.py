@@ -22,11 +22,12 @@ class Initializer(dict[str, Any]):
 
     def draw(self, shape: tuple[int, ...], seed: int) -> NDArray[Any]:
         """Values for a parameter of this shape."""
-        kind, random = self["initializerType"], np.random.default_rng(seed)
+        kind = self["initializerType"]
         if kind == "constant":
             return np.full(shape, self["value"])
         if kind == "bilinear":
             return _bilinear(shape, self["kernelWidth"], self["kernelHeight"])
+        random = np.random.default_rng(seed)
         if kind == "truncated_normal":
             values = random.standard_normal(shape)
             while (outside := np.abs(values) > 2).any():

@@ -59,6 +59,9 @@ def _aligned(operands: Sequence[Variable], rank: int) -> list[Shape]:
 @rule(*names(lambda row: row.form is Form.BROADCAST))
 def broadcast(p: Primitive) -> Shape:
     """In a cycle some operands have no shape at first, and the others decide."""
+    shapes = {x.shape for x in p.inputs} - {()} or {()}
+    if len(shapes) == 1 and min(shape := shapes.pop(), default=0) >= 0:
+        return shape
     known = [x for x in p.inputs if x.shape != UNKNOWN_SHAPE]
     rank = max(len(x.shape) for x in known)
     shape = tuple(_common_size(sizes, known) for sizes in zip(*_aligned(known, rank)))

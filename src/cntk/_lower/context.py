@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from cntk._base.registry import registrar
 from cntk._graph.primitive import Primitive
-from cntk._lower.flatten import FlatGraph, Unit, fixed_number
+from cntk._lower.flatten import FlatGraph, Unit, is_fixed
 from cntk._lower.packing import Packing, can_pack
 from cntk._lower.tensor import Layout, Tensor, broadcast, cast, with_steps
 from cntk.variables import Stored, Variable
@@ -66,11 +66,10 @@ class Context:
     def tensor(self, variable: Variable) -> Tensor:
         if variable not in self.tensors:
             assert isinstance(variable, Stored)
-            fixed = fixed_number(variable) is not None
             users = self.graph.users.get(variable)
             scope = self.graph.scopes[users[0]] if users else ()
             with blame(variable._source, self._scope + scope):
-                node = constant(variable.value) if fixed else variable._cell.read()
+                node = constant(variable.value) if is_fixed(variable) else variable._cell.read()
             self.tensors[variable] = Tensor(node)
         return self.tensors[variable]
 

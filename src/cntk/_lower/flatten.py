@@ -28,11 +28,13 @@ def members(unit: Unit) -> list[Primitive]:
     return unit.delays + unit.body if isinstance(unit, Loop) else [unit]
 
 
+def is_fixed(variable: Variable) -> bool:
+    """Whether it is a one-element constant that has never been set. It is compiled in."""
+    return isinstance(variable, Constant) and not variable._version and set(variable.shape) <= {1}
+
+
 def fixed_number(variable: Variable) -> float | None:
-    """The value of a one-element constant that has never been set. It is compiled in."""
-    if isinstance(variable, Constant) and not variable._version and set(variable.shape) <= {1}:
-        return float(variable.value.item())
-    return None
+    return float(variable.value.item()) if is_fixed(variable) else None
 
 
 class FlatGraph:
@@ -76,7 +78,7 @@ class FlatGraph:
 
     def assumptions(self) -> list[bool]:
         """What a translation takes as fixed, though a program can change it."""
-        constants = [fixed_number(x) is None for x in self.users if isinstance(x, Constant)]
+        constants = [is_fixed(x) for x in self.users if isinstance(x, Constant)]
         rates = [p.attributes["dropoutRate"] for p in self.order if p.op == "Dropout"]
         return constants + [test for rate in rates for test in (not rate, 0 < rate < 1)]
 

@@ -1,7 +1,7 @@
 """A graph as one Python function that calls NumPy, for any of its open sizes."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import CodeType
 from typing import Any
 
@@ -12,7 +12,7 @@ from regrad.direct import cost, rules  # noqa: F401 - it fills the table
 from regrad.direct.code import Value, lines, pruned
 from regrad.direct.subnormals import flushing
 from regrad.direct.writer import RULES, Writer
-from regrad.graph import Graph, Op, Sizes, ancestors, blame
+from regrad.graph import Graph, Node, Op, Sizes, ancestors, blame
 from regrad.passes.gradients import without_gradients
 
 
@@ -39,13 +39,15 @@ def _compiled(source: str) -> CodeType:
 
 
 class Direct:
-    def __init__(self, graph: Graph, sizes: Sizes) -> None:
+    """The constants in `numbers` are not written in. Their values follow the arguments."""
+
+    def __init__(self, graph: Graph, sizes: Sizes, numbers: Iterable[Node] = ()) -> None:
         _keep_freed_memory()
         # No error is expected from here on, so new nodes need not look for the user's line.
         with blame(next((x.source for x in graph.outputs if x.source), None)):
             outputs = without_gradients(graph.outputs)
             writer = Writer()
-            given = {x: writer.value(*x.single) for x in graph.parameters}
+            given = {x: writer.value(*x.single) for x in (*graph.parameters, *numbers)}
             results = writer.write(ancestors(outputs, given), outputs, dict(given))
         block, owned = pruned(writer.blocks[0], set(results)), set[Value]()
         body = [f"{name} = {source}" for source, name in sizes.definitions.items()]

@@ -1,5 +1,6 @@
 """NumPy for the primitives that take more than one call. No operand is written to."""
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -21,7 +22,11 @@ _WORDS = {2: np.int16, 4: np.int32, 8: np.int64}
 
 def repeated(x: Array, shape: Shape) -> Array:
     if math.prod(shape) > SMALL:
-        return np.broadcast_to(x, shape)
+        if x.ndim:
+            return np.broadcast_to(x, shape)
+        return np.ndarray(
+            shape, x.dtype, x.tobytes(), 0, (0,) * len(shape)
+        )  # in a tenth of the time
     result = np.empty(shape, x.dtype)
     result[...] = x
     return result
@@ -74,27 +79,42 @@ def total(x: Array, axes: Axes, shape: Shape) -> Array:
     """A sum of floats. NumPy's own is slow on short rows, and drifts down long columns."""
     if x.size < SMALL:
         return np.add.reduce(x, axes).reshape(shape)
-    order = sorted(range(x.ndim), key=lambda axis: -x.strides[axis])
+    order, passes, left, back = _summing(x.shape, x.strides, axes)
     y = np.ascontiguousarray(x.transpose(order))
-    runs = itertools.groupby((a for a in order if x.shape[a] > 1), axes.__contains__)
-    after = 1
-    for summed, size in reversed([(key, math.prod(x.shape[a] for a in run)) for key, run in runs]):
-        if not summed:
-            after *= size
-        elif after > 1:
+    for size, after in passes:
+        if after > 1:
             y = _down_columns(y.reshape(-1, size, after))
         else:
             y = y.reshape(-1, size)
-            y = np.add.reduce(y, 1) if size >= _LONG_ROW else y.dot(np.ones(size, y.dtype))
+            y = np.add.reduce(y, 1) if size >= _LONG_ROW else y.dot(_ones(y.dtype)[:size])
+    return y.reshape(left).transpose(back).reshape(shape)
+
+
+@functools.lru_cache(maxsize=1024)
+def _summing(shape: Shape, strides: Shape, axes: Axes) -> tuple[list[Any], ...]:
+    """The axes as they lie in memory, each run to sum with the size behind it, and the way back."""
+    order = sorted(range(len(shape)), key=lambda axis: -strides[axis])
+    passes, after = [], 1
+    long = (axis for axis in reversed(order) if shape[axis] > 1)
+    for summed, run in itertools.groupby(long, axes.__contains__):
+        size = math.prod(shape[axis] for axis in run)
+        if summed:
+            passes.append((size, after))
+        else:
+            after *= size
     rest = [axis for axis in order if axis not in axes]
-    y = y.reshape([x.shape[axis] for axis in rest])
-    return y.transpose(sorted(range(len(rest)), key=rest.__getitem__)).reshape(shape)
+    return order, passes, [shape[x] for x in rest], sorted(range(len(rest)), key=rest.__getitem__)
+
+
+@functools.cache
+def _ones(dtype: np.dtype[Any]) -> Array:
+    return np.ones(_MOST_TERMS, dtype)
 
 
 def _down_columns(x: Array) -> Array:
     rows = x.shape[1]
     if rows <= _MOST_TERMS:
-        return np.matmul(np.ones(rows, x.dtype), x)
+        return np.matmul(_ones(x.dtype)[:rows], x)
     return _down_columns(x[:, : rows // 2]) + _down_columns(x[:, rows // 2 :])
 
 
@@ -109,7 +129,7 @@ def take(table: Array, indices: Array) -> Array:
         if not len(table):
             return np.zeros(indices.shape + table.shape[1:], table.dtype)
         outside = _outside(indices, len(table))
-        rows = np.asarray(table.take(np.where(outside, 0, indices), 0))
+        rows = np.asarray(table.take(indices * ~outside, 0))
         rows[outside] = 0
         return rows
 
@@ -122,22 +142,23 @@ def write_rows(table: Array, indices: Array, rows: Array, add: bool) -> Array:
     )
     indices, size = indices.ravel(), len(table)
     if len(indices) and (indices.max() >= size or indices.min() < 0):
-        inside = ~_outside(indices, size)
-        indices, rows = indices[inside] % max(size, 1), rows[inside]
+        (inside,) = (~_outside(indices, size)).nonzero()
+        indices, rows = indices.take(inside) % max(size, 1), rows.take(inside, 0)
     if not add:
         table[indices] = rows
     elif table.ndim == 1 or rows.size < 64:
         np.add.at(table, indices, rows)
-    else:  # `add.at` is slow on rows, so it only gets those whose index is repeated
-        order = indices.argsort(kind="stable")
-        again = np.zeros(len(order), bool)
-        again[order[1:]] = indices[order[1:]] == indices[order[:-1]]
-        if again.any():
-            width = rows[0].size
-            places = indices[again, None].astype(np.intp) * width + np.arange(width)
-            np.add.at(table.reshape(-1), places.ravel(), rows[again].ravel())
-            indices, rows = indices[~again], rows[~again]
+    elif len(indices) < 64 and len(set(indices.tolist())) == len(indices):
         table[indices] += rows
+    else:  # `add.at` is slow on rows, so it only gets those whose index is repeated
+        order, width = indices.argsort(kind="stable"), rows[0].size
+        rising = indices.take(order)
+        later = np.concatenate(([False], rising[1:] == rising[:-1]))
+        first, again = order[~later], order[later]
+        table[indices.take(first)] += rows.take(first, 0)
+        if len(again):
+            places = indices[again, None].astype(np.intp) * width + np.arange(width)
+            np.add.at(table.reshape(-1), places.ravel(), rows.take(again, 0).ravel())
     return table
 
 

@@ -1,5 +1,6 @@
 """Each primitive as an expression in NumPy."""
 
+import functools
 import math
 from itertools import pairwise
 from typing import Any
@@ -105,12 +106,16 @@ def _rsqrt(w: Writer, y: Type, x: Value) -> Value:
     return _apply(w, y, "reciprocal", _apply(w, y, "sqrt", x))
 
 
+def _is_zero(w: Writer, x: Value) -> bool:
+    return x.fixed and not x.shape and not any(w.scope[x.name].tobytes())
+
+
 @rule(ops.where)
 def _where(w: Writer, y: Type, flag: Value, *choices: Value) -> Value:
     typed = [_cast(w, None, x, dtype=y.dtype) for x in choices]
     small, (flag, *typed) = _unrepeated(y, [_cast(w, None, flag, dtype=BOOL), *typed])
     first, last = typed
-    zero = last.fixed and not last.shape and not any(w.scope[last.name].tobytes())
+    zero = _is_zero(w, last)
     if zero and first.zero_unless is flag:
         return _broadcast(w, y, first)
     function = "np_where" if _size(small.shape) < SMALL else "kept" if zero else "chosen"
@@ -295,14 +300,24 @@ def _call(name: str, template: str) -> None:
 _call("erf", "erf({0}).astype({dtype})")
 _call("cumulative_sum", "{0}.cumsum({axis}, {dtype})")
 _call("take", "take({0}, {1})")
-_call("add_rows", "write_rows({0}.copy(), {1}, {2}, True)")
-_call("set_rows", "write_rows({0}.copy(), {1}, {2}, False)")
 _call("take_along", "take_along({0}, {1}, {axis})")
 _call("add_along", "add_along({0}, {1}, {axis}, {shape})")
 _call("unique", "unique({0}, {size})")
 _call("top_k", "top_k({0}, {k})")
 _call("search_sorted", "{0}.searchsorted({1}, 'right').astype(np_int32)")
 _call("true_positions", "(~{0}).argsort(0, 'stable').astype(np_int32)")
+
+
+def _written(w: Writer, y: Type, table: Value, *given: Value, add: bool) -> Value:
+    empty = table.repeats and _is_zero(w, table.repeats)
+    copy = f"np_zeros({text(y.shape)}, {_type(y.dtype)})" if empty else f"{table}.copy()"
+    source = f"write_rows({copy}, {given[0]}, {given[1]}, {add})"
+    work = *cost.CALLS * 8, *cost.fused(y.shape), *cost.fused(given[1].shape, 4)
+    return w.let(y, source, *given, *() if empty else (table,), work=work)
+
+
+RULES[ops.add_rows] = functools.partial(_written, add=True)
+RULES[ops.set_rows] = functools.partial(_written, add=False)
 
 
 def _on_images(name: str) -> None:

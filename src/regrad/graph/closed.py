@@ -2,7 +2,7 @@
 
 import functools
 import hashlib
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Container, Hashable, Iterator, Sequence
 
 from regrad.graph.listing import lines
 from regrad.graph.node import Node
@@ -34,8 +34,15 @@ class Graph:
 
     @functools.cached_property
     def _key(self) -> tuple[object, ...]:
+        return self.outline(())
+
+    def outline(self, blank: Container[Node]) -> tuple[object, ...]:
+        """A key that is equal for graphs that differ only in the values of the `blank` constants."""
         place = {node: index for index, node in enumerate((*self.parameters, *self.nodes))}
-        steps = [(x.op, tuple(place[y] for y in x.inputs), _settings(x)) for x in self.nodes]
+        steps = [
+            x.type if x in blank else (x.op, tuple([place[y] for y in x.inputs]), _settings(x))
+            for x in self.nodes
+        ]
         return tuple(x.type for x in self.parameters), *steps, tuple(place[x] for x in self.outputs)
 
     @functools.cached_property

@@ -4,8 +4,7 @@ import itertools
 import linecache
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from pathlib import Path
 from types import FrameType
@@ -64,15 +63,19 @@ def new_layer(kind: str, name: str = "") -> Layer:
     return Layer(kind, name, next(_uses))
 
 
-@contextmanager
-def blame(source: Source | None, scope: Scope | None = None) -> Iterator[None]:
+class blame:
     """Attribute new nodes to an earlier line and scope, as a front end's translation does."""
-    line, layers = _blamed.set(source), _scope.set(_scope.get() if scope is None else scope)
-    try:
-        yield
-    finally:
-        _blamed.reset(line)
-        _scope.reset(layers)
+
+    def __init__(self, source: Source | None, scope: Scope | None = None) -> None:
+        self._source, self._scope = source, scope
+
+    def __enter__(self) -> None:
+        scope = _scope.get() if self._scope is None else self._scope
+        self._before = _blamed.set(self._source), _scope.set(scope)
+
+    def __exit__(self, *_: object) -> None:
+        _blamed.reset(self._before[0])
+        _scope.reset(self._before[1])
 
 
 def inside(kind: str, name: str = "") -> AbstractContextManager[None]:

@@ -105,8 +105,9 @@ def unique(indices: Type, *, size: int) -> list[Type]:
 
 @op(Example([2, 0, 2], (3, 2), size=4))
 def merge_rows(indices: Node, rows: Node, *, size: int) -> tuple[Node, Node]:
-    """Add up rows with equal indices. The places that fall free get the index `size`."""
+    """Add up rows with equal indices. The places that fall free get the index `size`, and zeros."""
     different, places = items(unique(indices, size=size))
+    places = where(indices < size, places, indices.shape[0])
     return different, add_rows(zeros(rows.single), places, rows)
 
 

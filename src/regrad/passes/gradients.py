@@ -163,7 +163,7 @@ class _Pulling:
     ) -> list[Node | None]:
         """A scan in the other direction, over what the forward one has kept of each step.
 
-        A matrix that every step multiplies by gets its gradient from one product afterwards.
+        What every step multiplies by or adds gets its gradient in one go afterwards.
         """
         body: Graph = node.attributes["body"]
         states, own = node.attributes["states"], node.attributes["sequences"]
@@ -178,7 +178,9 @@ class _Pulling:
         products = [
             x
             for x in forward
-            if x.op is ops.contract and x.inputs[1] in shared and not x.attributes.get("batch")
+            if x.op in (ops.contract, ops.add)
+            and x.inputs[1] in shared
+            and not x.attributes.get("batch")
         ]
         points, inner = {parameters[i] for i in moving}, _Pulling()
         found = inner.backward([results[i] for i in seeds], [*seeds.values()], points, {*products})
@@ -194,11 +196,12 @@ class _Pulling:
         ]
 
         inside = ancestors(outputs, forward)
-        used = [x for y in inside for x in y.inputs] + outputs + [x.inputs[0] for x in products]
+        lefts = {x.inputs[0]: None for x in products if x.op is ops.contract}
+        used = [x for y in inside for x in y.inputs] + outputs + [*lefts]
         outer = dict(zip(parameters[states:], node.inputs[states:]))
         needed = list(dict.fromkeys([parameters[states], *used]))
         kept = [x for x in needed if x in forward and x not in outer]
-        kept += [x.inputs[0] for x in products if x.inputs[0] not in outer.keys() | kept]
+        kept += [x for x in lefts if x not in outer.keys() | kept]
         wider = _scan(node.inputs, node, Graph(parameters, [*results, *kept]))
         self._wider.setdefault(node, wider)
         outer |= zip(kept, items(wider)[len(results) :])
@@ -220,13 +223,12 @@ class _Pulling:
         values = iter(items(back))
         slopes = dict(zip([*carried, *sums, *sliced], values))
         for product, slope in zip(products, values):
-            (left, right), count = product.inputs, product.attributes["count"]
-            if left in parameters[own:]:
-                slope = ops.reduce_sum(slope, axes=(0,))
-            part, place = (
-                _fitted(right_slope(slope, outer[left], count=count), right.single),
-                shared[right],
-            )
+            left, right = product.inputs
+            if product.op is ops.contract:
+                if left in parameters[own:]:
+                    slope = ops.reduce_sum(slope, axes=(0,))
+                slope = right_slope(slope, outer[left], count=product.attributes["count"])
+            part, place = _fitted(slope, right.single), shared[right]
             slopes[place] = slopes[place] + part if place in slopes else part
         return [slopes.get(i) if flag else None for i, flag in enumerate(wanted)]
 

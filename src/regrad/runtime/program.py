@@ -66,6 +66,12 @@ class Check(NamedTuple):
     message: str
 
 
+def _is_number(node: Node) -> bool:
+    """Zero does not count, since the executor has quicker ways with it."""
+    scalar = node.op == "constant" and not node.shape and node.dtype.kind == "f"
+    return scalar and bool(node.attributes["value"])
+
+
 class Program:
     """Computes `outputs` from `arguments`, then writes `updates`. All reads see the old state.
 
@@ -107,6 +113,7 @@ class Program:
         hosts = {x.attributes["host"] for x in self.graph.walk() if x.op is ops.callback}
         self._hosts = sorted(hosts, key=id)
         self._sizes, self._ledger = sizes or Sizes(()), Ledger()
+        self._numbers: dict[Node, NDArray[Any]] = {}
         self.tier = ""  # what ran the last call: "NumPy" or "XLA"
 
     def __call__(self, *arrays: NDArray[Any]) -> list[NDArray[Any]]:
@@ -118,9 +125,13 @@ class Program:
     @functools.cached_property
     def direct(self) -> Direct | None:
         def write() -> Direct | None:
-            return Direct(self.graph, self._sizes) if can_run(self.graph) else None
+            return Direct(self.graph, self._sizes, self._numbers) if can_run(self.graph) else None
 
-        return write() if self._sizes.names else _functions.get(self.graph, write)
+        if self._sizes.names:
+            return write()
+        # A script that builds a graph in every step seldom changes more than some numbers in it.
+        self._numbers = {x: x.attributes["value"] for x in self.graph.nodes if _is_number(x)}
+        return _functions.get(self.graph.outline(self._numbers), write)
 
     @functools.cached_property
     def _estimate(self) -> Estimate:
@@ -137,7 +148,7 @@ class Program:
         # The views of the state must be gone before another thread gives its buffers away.
         with self._turn() if self._hosts else STATE_LOCK:
             state = [cell.value if self._hosts else np.asarray(cell.buffer) for cell in self._cells]
-            results = self.direct(sizes, [*state, *arrays])
+            results = self.direct(sizes, [*state, *arrays, *self._numbers.values()])
             del state
             outputs = self._checked(results)
             if self._writes:
