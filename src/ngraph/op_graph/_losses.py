@@ -1,4 +1,4 @@
-"""Cross entropies. The fused and the plain forms differ in value, and programs rely on both."""
+"""Cross entropies. The fused and the plain forms differ where they saturate."""
 
 import math
 from typing import Any

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from regrad.direct.threads import product
 from regrad.direct.windows import (
     ALL,
     SHORT,
@@ -158,7 +159,7 @@ def _columns(y: np.ndarray, block: Block) -> np.ndarray:
 
 def _product(a: np.ndarray, b: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
     # NumPy does not hand outer products to BLAS.
-    return np.multiply(a, b, out) if a.shape[-1] == 1 else np.matmul(a, b, out)
+    return np.multiply(a, b, out) if a.shape[-1] == 1 else product(a, b, out)
 
 
 def _blocks(shape: Sizes, rows: int, elements: int) -> Iterator[Block]:

@@ -46,7 +46,7 @@ def on_images(
 
 
 def estimate(block: Block) -> tuple[str, float]:
-    """Source for (seconds, saved seconds) in terms of the open sizes, and the seconds to compile."""
+    """Source for (seconds, saved seconds) from the open sizes, and the seconds to compile."""
     sums: dict[Shape, list[float]] = {(): [0.0, -_DISPATCH]}
 
     def add(block: Block, repeats: Shape) -> float:

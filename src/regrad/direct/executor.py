@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from regrad.direct import cost, rules  # noqa: F401 - it fills the table
 from regrad.direct.code import Value, lines, pruned
 from regrad.direct.subnormals import flushing
+from regrad.direct.threads import on_one_thread
 from regrad.direct.writer import RULES, Writer
 from regrad.graph import Graph, Node, Op, Sizes, ancestors, blame
 from regrad.passes.gradients import without_gradients
@@ -65,5 +66,10 @@ class Direct:
         times, self.compiling = cost.estimate(block)
         self.estimate = sizes.function(times)
 
-    def __call__(self, sizes: Sequence[int], arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        return flushing(self._run, *sizes, *arrays)
+    def __call__(
+        self, sizes: Sequence[int], arrays: Sequence[NDArray[Any]], threaded: bool
+    ) -> list[NDArray[Any]]:
+        """`threaded` leaves BLAS as it is. Otherwise the caller holds `STATE_LOCK`."""
+        if threaded:
+            return flushing(self._run, *sizes, *arrays)
+        return on_one_thread(flushing, self._run, *sizes, *arrays)

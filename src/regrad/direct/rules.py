@@ -11,6 +11,7 @@ from regrad import ops
 from regrad.direct import cost
 from regrad.direct.code import Value
 from regrad.direct.kernels import SMALL
+from regrad.direct.threads import LARGE
 from regrad.direct.writer import RULES, Writer, rule
 from regrad.graph import OPS, Op, Shape, Type, broadcast_shapes, hint, identical, is_open
 from regrad.graph import source_of as text
@@ -279,7 +280,9 @@ def _contract(
     if identical(inner, 1):
         found = _apply(w, kind, "multiply", a, b)
     else:
-        source = f"np_matmul({a}, {b})" if batch else f"{a}.dot({b})"
+        # `dot` is the quicker to call.
+        small = f"{a}.dot({b}) if {text(rows * inner * columns)} < {LARGE} else " * (not batch)
+        source = f"{small}product({a}, {b})"
         found = w.let(kind, source, a, b, work=cost.product((*kind.shape, inner)))
     return _cast(w, None, _reshape(w, Type(y.shape, dtype), found), dtype=y.dtype)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regrad.direct import convolution, kernels, pooling
+from regrad.direct import convolution, kernels, pooling, threads
 from regrad.direct.code import Block, Loop, Statement, Value
 from regrad.graph import Graph, Node, Op, Shape, Type, expansion, identical, is_open
 from regrad.ops import reshape
@@ -18,7 +18,11 @@ Rule = Callable[..., Any]
 RULES: dict[Op, Rule] = {}
 _LIBRARY = {
     **{f"np_{name}": x for name, x in vars(np).items() if callable(x)},
-    **{name: x for module in (kernels, convolution, pooling) for name, x in vars(module).items()},
+    **{
+        name: x
+        for module in (kernels, convolution, pooling, threads)
+        for name, x in vars(module).items()
+    },
 }
 
 

@@ -37,7 +37,7 @@ class Graph:
         return self.outline(())
 
     def outline(self, blank: Container[Node]) -> tuple[object, ...]:
-        """A key that is equal for graphs that differ only in the values of the `blank` constants."""
+        """A key that graphs share if they differ only in the values of the `blank` constants."""
         place = {node: index for index, node in enumerate((*self.parameters, *self.nodes))}
         steps = [
             x.type if x in blank else (x.op, tuple([place[y] for y in x.inputs]), _settings(x))

@@ -148,7 +148,9 @@ class Program:
         # The views of the state must be gone before another thread gives its buffers away.
         with self._turn() if self._hosts else STATE_LOCK:
             state = [cell.value if self._hosts else np.asarray(cell.buffer) for cell in self._cells]
-            results = self.direct(sizes, [*state, *arrays, *self._numbers.values()])
+            results = self.direct(
+                sizes, [*state, *arrays, *self._numbers.values()], bool(self._hosts)
+            )
             del state
             outputs = self._checked(results)
             if self._writes:

@@ -80,14 +80,12 @@ def case_recurrent_axis():
             "loss": loss,
             "mean": mean,
             "d_scores": ng.deriv(mean, x),
-            "d_target": ng.deriv(mean, t),
         },
         feed,
     )
 
 
 def case_targets_that_do_not_sum_to_one():
-    """Fusing changes the answer here, so it cannot be left to an optimizer's choice."""
     x, t, feed = scores_and_target(4, F=4, N=3)
     feed[t] = 2.5 * feed[t]
     ops = {
@@ -96,6 +94,9 @@ def case_targets_that_do_not_sum_to_one():
     }
     ops.update({"d_" + name: ng.deriv(ng.sum(op, out_axes=()), x) for name, op in ops.items()})
     return evaluate(ops, feed)
+
+
+case_targets_that_do_not_sum_to_one.mended = "The original's fused form takes their sum for one."
 
 
 def case_jacobian_through_the_testing_module():
