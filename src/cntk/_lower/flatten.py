@@ -34,7 +34,7 @@ def is_fixed(variable: Variable) -> bool:
 
 
 def fixed_number(variable: Variable) -> float | None:
-    return float(variable.value.item()) if is_fixed(variable) else None
+    return float(variable._stored().value.item()) if is_fixed(variable) else None
 
 
 class FlatGraph:
