@@ -20,16 +20,28 @@ def to_jax(model: Any, *, training: bool = False) -> tuple[Any, ...]:
     return jax.to_jax(model, training)
 
 
-def to_onnx(model: Any, path: Any, *, lengths: bool = True, external_data: bool = False) -> None:
+def to_onnx(
+    model: Any,
+    path: Any,
+    *,
+    opset: int | None = None,
+    time: bool = True,
+    lengths: bool = True,
+    external_data: bool = False,
+) -> None:
     """Write a model of any front end, in inference mode, as an ONNX file.
 
     Batch, time and free sizes stay dynamic. Sequences are (batch, time, ...), and come with an
     int64 input `<name>_lengths` unless `lengths` is False. With `external_data`, and for weights
     of about 2 GiB or more, the weights go to `<path>.data`.
-    """
-    from regrad.export import onnx
 
-    onnx.write(onnx.translate(model, lengths=lengths), path, external_data=external_data)
+    The opset is the lowest that the graph needs, unless `opset` gives another. `time=False` drops
+    the sequence axis of a CNTK model that does not work along it.
+    """
+    from regrad.export import blueprint_of, onnx
+
+    proto = onnx.translate(blueprint_of(model, time), lengths=lengths, opset=opset)
+    onnx.write(proto, path, external_data=external_data)
 
 
 def to_torch(model: Any, folder: Any) -> None:

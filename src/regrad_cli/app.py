@@ -104,6 +104,12 @@ def convert(
     lengths: Annotated[
         bool, Option(help="ONNX: give each sequence input a second one for its lengths.")
     ] = True,
+    time: Annotated[
+        bool, Option(help="ONNX: keep a time axis even if the model does not work along it.")
+    ] = True,
+    opset: Annotated[
+        int | None, Option(help="ONNX: the opset. Without it, the lowest that will do.")
+    ] = None,
     check: Annotated[
         bool, Option(help="ONNX: compare onnxruntime's results with regrad's.")
     ] = True,
@@ -124,12 +130,17 @@ def convert(
     from regrad_cli import conversion, models
 
     written, trial = conversion.written(out), conversion.Trial(size, tolerance)
-    if out.suffix.lower() != ".onnx" and not (lengths and check and trial == conversion.Trial()):
-        raise ValueError("--no-lengths, --no-check, --size and --tolerance are for .onnx only.")
+    form = conversion.Form(lengths, time, opset)
+    usual = check and form == conversion.Form() and trial == conversion.Trial()
+    if out.suffix.lower() != ".onnx" and not usual:
+        raise ValueError(
+            "--no-lengths, --no-time, --opset, --no-check, --size and --tolerance "
+            "are for .onnx only."
+        )
     whole = out.suffix.lower() not in conversion.WEIGHTS
     opened = models.load(model, for_data=whole).ending_at(outputs or [], keep_loss)
     spare(models.files(model), written)
-    if not conversion.run(opened, out, lengths, trial if check else None, as_json):
+    if not conversion.run(opened, out, form, trial if check else None, as_json):
         raise typer.Exit(1)
 
 

@@ -16,6 +16,14 @@ _CNTK = (".model", ".dnn", ".cmf")
 WEIGHTS = (".npz", ".safetensors")
 
 
+class Form(NamedTuple):
+    """The options of `regrad.to_onnx`."""
+
+    lengths: bool = True
+    time: bool = True
+    opset: int | None = None
+
+
 class Trial(NamedTuple):
     """How to compare an ONNX file with its source."""
 
@@ -32,12 +40,12 @@ def written(out: Path) -> list[Path]:
     return [out, Path(f"{out}.data")] if out.suffix.lower() == ".onnx" else [out]
 
 
-def run(model: Model, out: Path, lengths: bool, trial: Trial | None, as_json: bool) -> bool:
+def run(model: Model, out: Path, form: Form, trial: Trial | None, as_json: bool) -> bool:
     """Returns whether the result passed its check, without which nothing is written."""
     kind = out.suffix.lower()
     result: dict[str, Any] = {"file": str(out), "outputs": [x.name for x in model.outputs]}
     if kind == ".onnx":
-        result |= _write_onnx(model, out, lengths, trial)
+        result |= _write_onnx(model, out, form, trial)
     elif kind in _CNTK:
         model.as_function().save(out)
     else:
@@ -68,28 +76,29 @@ def _write_weights(model: Model, out: Path) -> list[str]:
     return list(weights)
 
 
-def _write_onnx(model: Model, out: Path, lengths: bool, trial: Trial | None) -> dict[str, Any]:
-    from regrad.export import onnx
+def _write_onnx(model: Model, out: Path, form: Form, trial: Trial | None) -> dict[str, Any]:
+    from regrad.export import blueprint_of, onnx
 
-    proto, verdict = onnx.translate(model.blueprint, lengths=lengths), {}
+    blueprint, verdict = blueprint_of(model.blueprint, form.time), {}
+    proto = onnx.translate(blueprint, lengths=form.lengths, opset=form.opset)
     if trial and any(node.op_type.startswith("Random") for node in proto.graph.node):
         note("The model draws random numbers, so its results are not compared.")
     elif trial:
         with tempfile.TemporaryDirectory() as folder:
             onnx.write(proto, draft := Path(folder, "draft.onnx"))
-            verdict = _compared(model, draft, lengths, trial)
+            verdict = _compared(model, draft, form, trial)
     if verdict.get("agrees", True):
         onnx.write(proto, out)
     return verdict
 
 
-def _compared(model: Model, file: Path, lengths: bool, trial: Trial) -> dict[str, Any]:
+def _compared(model: Model, file: Path, form: Form, trial: Trial) -> dict[str, Any]:
     runtime = require_extra("onnxruntime", "onnx")
     worst, agrees = 0.0, True
     try:
         session = runtime.InferenceSession(str(file), providers=["CPUExecutionProvider"])
         for count, size in ((2, trial.size), (3, 2 * trial.size)):
-            for got, want in _results(model, session, count, size, lengths):
+            for got, want in _results(model, session, count, size, form):
                 if got.shape != want.shape:
                     raise ValueError(f"a result has the shape {got.shape}, not {want.shape}")
                 same = (got == want) | (np.isnan(got) & np.isnan(want))
@@ -117,21 +126,26 @@ def _noise(slot: Slot, count: int, size: int, random: np.random.Generator) -> An
     return random.uniform(0, 0.99, shape).astype(slot.dtype)
 
 
-def _results(model: Model, session: Any, count: int, size: int, ragged: bool) -> list[Any]:
+def _results(model: Model, session: Any, count: int, size: int, form: Form) -> list[Any]:
     """Pairs of onnxruntime's result and regrad's."""
-    random = np.random.default_rng(count)
+    random, ragged = np.random.default_rng(count), form.lengths
     lengths = np.array([size - index * ragged * (size // 4) for index in range(count)], np.int64)
     arrays = {x.name: _noise(x, count, size, random) for x in model.inputs}
     # 1 serves as an index, a length and a mask.
     arrays |= {name: np.ones_like(arrays[name]) for name in model.whole_inputs()}
     feeds = {x.name: arrays.get(x.name, lengths) for x in session.get_inputs()}
+    if not form.time:
+        feeds |= {x.name: arrays[x.name][:, 0] for x in model.inputs if x.is_sequence}
+        lengths = np.ones_like(lengths)
     found = dict(zip((x.name for x in session.get_outputs()), session.run(None, feeds)))
     for x in model.inputs:
         if x.is_sequence:
             arrays[x.name] = [steps[:n] for steps, n in zip(arrays[x.name], lengths)]
     pairs = []
     for name, want in model.run(arrays).items():
-        if isinstance(want, list):
+        if not form.time and name in model.stepwise_outputs():
+            pairs.append((found[name], np.concatenate(want)))
+        elif isinstance(want, list):
             pairs += [(got[: len(steps)], steps) for got, steps in zip(found[name], want)]
         else:
             pairs.append((found[name], want))

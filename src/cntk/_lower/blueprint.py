@@ -10,6 +10,7 @@ import numpy as np
 
 from cntk._base.types import UNKNOWN_SHAPE
 from cntk._graph.infer import infer_graph
+from cntk._graph.op_table import Sees
 from cntk._graph.primitive import Primitive, primitives
 from cntk._graph.summary import stored_names
 from cntk._lower.context import Context
@@ -45,6 +46,13 @@ def titles(function: Function, by_uid: bool = False) -> list[dict[Variable, str]
     ]
 
 
+def _uses_time(p: Primitive) -> bool:
+    if p.op in ("BatchNormalization", "Dropout", "RandomDistribution"):
+        return False
+    given, made = (any(x.has_sequence_axis() for x in side) for side in (p.inputs, p.outputs))
+    return (given or made) and not (given and made and p.info.sees is Sees.SAMPLE)
+
+
 class Built(dict[str, Node]):
     """The outputs by name, with what a graph that takes the model in must also know."""
 
@@ -57,17 +65,21 @@ class Export:
     """Inputs and outputs are (batch, time, ...), and ragged sequences come with their lengths.
 
     With `single`, they take the form of the original's ONNX files instead: the batch has one
-    entry, time comes first, and unnamed variables go by their uid.
+    entry, time comes first, and unnamed variables go by their uid. Without `time`, a
+    sequence shows one step, as it does inside a loop.
     """
 
-    def __init__(self, function: Function, single: bool = False) -> None:
-        root, self._single = function._primitive, single
+    def __init__(self, function: Function, single: bool = False, time: bool = True) -> None:
+        root, self._single, self._time = function._primitive, single, time
         infer_graph([root])
         self._graph = graph = FlatGraph(root, function.outputs)
         for p in graph.order:
             if p.op in _STATEFUL:
                 problem, fix = _STATEFUL[p.op]
                 raise p.error(NotImplementedError, f"This cannot be exported. {problem}", fix)
+            if not time and _uses_time(p):
+                problem = "The time axis cannot be dropped, because this works along it."
+                raise p.error(ValueError, problem, "Export the model with its time axis.")
         self.inputs, self.outputs = titles(function, single)
         names = Names([*self.inputs.values(), *self.outputs.values()])
         self._owners: dict[Axis, str] = {}  # the first input on each sequence axis
@@ -87,6 +99,7 @@ class Export:
             {x._cell: (x.name or x.uid) if single else name for x, name in stored.items()},
             {x._cell for x in graph.users if x.is_constant},  # type: ignore[attr-defined]
             functools.partial(self._build, marking=True),
+            lambda: Export(function, time=False).blueprint,
         )
 
     def _port(self, x: Variable, name: str) -> Port:
@@ -96,7 +109,7 @@ class Export:
                 "Apply the function to an input_variable, or use update_signature."
             )
         lead: tuple[Any, ...] = ((1 if self._single else "batch"),)[: len(x.dynamic_axes)]
-        if x.has_sequence_axis():
+        if x.has_sequence_axis() and self._time:
             axis = x.dynamic_axes[-1]
             owner = self._owners.setdefault(axis, name)
             if self._single:
@@ -119,17 +132,19 @@ class Export:
         batch: Layout | None = None
         for x, name in self.inputs.items():
             node, layout = arguments[name], STATIC
-            if x.has_sequence_axis() and not self._single:
+            timed = x.has_sequence_axis() and self._time
+            if timed and not self._single:
                 node = swap_first(node)
             if x.dynamic_axes:
-                size = node.shape[len(x.dynamic_axes) - 1]
-                layout = batch = batch or Layout(1, (size,), group=0)
-            if x.has_sequence_axis() and x.dynamic_axes not in context.layouts:
+                layout = batch = batch or Layout(1, (node.shape[timed],), group=0)
+            if x.has_sequence_axis() and not timed:
+                layout = Layout(2, layout.dims, parent=layout, group=0)
+            elif timed and x.dynamic_axes not in context.layouts:
                 lengths = arguments.get(self._lengths.get(x.dynamic_axes[-1], ""))
                 layout = sequence_layout(layout, node.shape[0], lengths and cast(lengths, INDEX))
                 layout.group = len(context.layouts)
             layout = context.layouts.setdefault(x.dynamic_axes, layout)
-            if node.shape[: layout.level] != layout.dims:
+            if node.shape[: len(layout.dims)] != layout.dims:
                 raise ValueError(f"{name} differs from an earlier input in its batch or time size.")
             context.tensors[x] = Tensor(node, layout)
 

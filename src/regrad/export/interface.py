@@ -36,6 +36,8 @@ class Blueprint:
 
     `marked` is like `build`, with `ops.either` around each step that differs in training. Its
     rates are constants, and its streams `ops.fresh_stream`. Without it, the modes are alike.
+
+    `timeless` gives the model without its sequence axes, or raises ValueError if it uses them.
     """
 
     inputs: Sequence[Port]
@@ -43,6 +45,7 @@ class Blueprint:
     names: Mapping[Cell, str] = field(default_factory=dict)
     frozen: Collection[Cell] = ()
     marked: Callable[[Mapping[str, Node]], Mapping[str, Node]] | None = None
+    timeless: Callable[[], "Blueprint"] | None = None
 
     def weights(self, outputs: Mapping[str, Node], *more: Node) -> dict[Cell, str]:
         """The cells that these outputs read, each with a name that nothing else has."""
@@ -81,12 +84,12 @@ class Exportable(Protocol):
     def _regrad_blueprint_(self) -> Blueprint: ...
 
 
-def blueprint_of(model: Exportable | Blueprint) -> Blueprint:
-    if isinstance(model, Blueprint):
-        return model
-    if not isinstance(model, Exportable):
+def blueprint_of(model: Exportable | Blueprint, time: bool = True) -> Blueprint:
+    """Without `time`, each sample stands for one step of a sequence."""
+    if not isinstance(model, Blueprint | Exportable):
         raise TypeError(
             f"A {type(model).__name__} cannot be exported. Pass a CNTK Function, a NeuPy network, "
             "an ngraph computation or a deepnet model."
         )
-    return model._regrad_blueprint_()
+    found = model if isinstance(model, Blueprint) else model._regrad_blueprint_()
+    return found.timeless() if found.timeless and not time else found

@@ -74,8 +74,9 @@ def _activations(x: Formula, op: object) -> list[Activation]:
 
 
 def _ages(factors: Iterable[object]) -> list[tuple[int, int]]:
-    """An order for weights that is the same in every build."""
-    return sorted((x.node.serial, x.start or 0) for x in factors if isinstance(x, Vector))
+    """An order for terms that is the same in every build, which that of a set is not."""
+    weights = (x.matrix if isinstance(x, Product | Projection) else x for x in factors)
+    return sorted((x.node.serial, x.start or 0) for x in weights if isinstance(x, Vector | Matrix))
 
 
 def _reshaped(x: Node, shape: tuple[int, ...]) -> Node:

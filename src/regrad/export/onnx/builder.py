@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -10,11 +11,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from regrad.export import Names
+from regrad.export.onnx.opsets import AXES_AS_INPUT, first_opset, onnx
 from regrad.export.sizes import Dim, Size
-from regrad.extras import require_extra
 from regrad.graph import Type
 
-onnx = require_extra("onnx", "onnx")
 INT64 = np.dtype(np.int64)
 _GIVE_FLAGS = ("Equal", "Less", "LessOrEqual", "Greater", "GreaterOrEqual")
 _GIVE_INTEGERS = ("Shape", "ArgMax", "ArgMin")
@@ -47,8 +47,11 @@ class Builder:
     or tuple becomes a vector of int64. Both may hold a `Size`.
     """
 
-    def __init__(self, names: Names, parent: Builder | None = None) -> None:
-        self.names, self.parent = names, parent
+    def __init__(self, names: Names, opset: int, parent: Builder | None = None) -> None:
+        self.names, self.opset, self.parent = names, opset, parent
+        self.needs: dict[str, int] = parent.needs if parent else {}  # each node's first opset
+        # The same for each operator, among the nodes that finished graphs have kept.
+        self.demands: Counter[str] = parent.demands if parent else Counter()
         self.nodes: list[Any] = []
         self.results: list[Type] = []  # of the op being translated
         self.labels: dict[str, str] = {}
@@ -83,7 +86,14 @@ class Builder:
         sources = [x.name if x else "" for x in inputs]
         self.nodes.append(onnx.helper.make_node(kind, sources, names, names[0], **attributes))
         self._made.update(names)
+        types = tuple(element_type(x.dtype) if x else 0 for x in inputs)
+        self.needs[names[0]] = first_opset(kind, types, tuple(attributes))
         return outputs
+
+    def reduce(self, kind: str, x: Value, axes: Sequence[int], keep: bool) -> Value:
+        if kind == "ReduceSum" or self.opset >= AXES_AS_INPUT:
+            return self.node(kind, [x, self.value(axes)], [x.dtype], keepdims=int(keep))[0]
+        return self.node(kind, [x], [x.dtype], axes=list(axes), keepdims=int(keep))[0]
 
     def constant(self, array: NDArray[Any]) -> Value:
         key = array.dtype, array.shape, array.tobytes()
@@ -157,7 +167,7 @@ class Builder:
         for scope in self._scopes():
             if size in scope._places and size not in scope._sizes:
                 x, axis = scope._places[size]
-                scope._sizes[size] = scope.Shape(x, start=axis, end=axis + 1)
+                scope._sizes[size] = scope.Gather(scope.Shape(x), [axis])
             if size in scope._sizes:
                 return scope._sizes[size]
         known = [n for scope in self._scopes() for n in scope._places]

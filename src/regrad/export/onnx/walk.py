@@ -8,15 +8,15 @@ import numpy as np
 from regrad import ops
 from regrad.export.onnx.builder import Builder, Unsupported, Value, element_type, onnx
 from regrad.export.sizes import Body, Size, Step
-from regrad.graph import Op, Type, explain
+from regrad.graph import Graph, Node, Op, Type, expansion, explain, rewrite
 
 Rule = Callable[..., Value | Sequence[Value]]
 Function = TypeVar("Function", bound=Rule)
-_RULES: dict[Op, Rule] = {}
-_SINGLE: set[Op] = set()
+_RULES: dict[Op | str, Rule] = {}
+_SINGLE: set[Op | str] = set()
 
 
-def rule(*which: Op, single: bool = False) -> Callable[[Function], Function]:
+def rule(*which: Op | str, single: bool = False) -> Callable[[Function], Function]:
     """Register `function(builder, *operands, **attributes)`.
 
     With `single`, float64 is computed in float32, because onnxruntime has no kernel for it.
@@ -28,6 +28,37 @@ def rule(*which: Op, single: bool = False) -> Callable[[Function], Function]:
         return function
 
     return register
+
+
+def can_write(node: Node) -> bool:
+    if node.op in _RULES or node.op in ("constant", "item", "scan", ops.label):
+        return True
+    composite = isinstance(node.op, Op) and node.op.composite
+    return composite and all(map(can_write, expansion(node).walk()))
+
+
+def spelled_out(graph: Graph) -> Graph:
+    """With its parts in the place of each composite op that has no rule."""
+
+    def replace(node: Node, inputs: list[Node]) -> Node:
+        if node.op == "item" and inputs[0] in results:
+            return results[inputs[0]][node.attributes["index"]]
+        if node.op == "scan":
+            settings = {**node.attributes, "body": spelled_out(node.attributes["body"])}
+            return Node("scan", tuple(inputs), settings, node.type, "", node.source)
+        if isinstance(node.op, str) or node.op in (*_RULES, ops.label) or not can_write(node):
+            return node.with_inputs(inputs)
+        parts = spelled_out(expansion(node))
+        new = dict(zip(parts.parameters, inputs))
+        for x in parts.nodes:
+            new[x] = Node(
+                x.op, tuple(map(new.__getitem__, x.inputs)), x.attributes, x.type, "", node.source
+            )
+        results[node] = [new[x] for x in parts.outputs]
+        return node if isinstance(node.type, list) else results.pop(node)[0]
+
+    results: dict[Node, list[Node]] = {}
+    return Graph(graph.parameters, rewrite(graph.outputs, replace))
 
 
 def emit(b: Builder, body: Body, given: Sequence[Value]) -> list[Value]:
@@ -62,12 +93,12 @@ def _apply(b: Builder, step: Step, inputs: list[list[Value]]) -> Sequence[Value]
         return _scan(b, operands, **step.attributes)
     if step.op is ops.label:
         return [b.label(operands[0], b.names.new(step.attributes["name"]))]
-    if not isinstance(step.op, Op) or step.op not in _RULES:
+    if step.op not in _RULES:
         fix = "Export the part of the model that comes before it, or replace this step."
         raise Unsupported("ONNX has no such operator", fix)
     if step.op in _SINGLE:
         operands = [b.cast(x, np.float32) if x.dtype == np.float64 else x for x in operands]
-    elif step.op.elementwise and step.op is not ops.cast:
+    elif isinstance(step.op, Op) and step.op.elementwise and step.op is not ops.cast:
         flags = int(step.op is ops.where)
         common = _promoted([x.dtype for x in operands[flags:]])
         operands = [b.cast(x, bool if i < flags else common) for i, x in enumerate(operands)]
@@ -90,6 +121,7 @@ def finish(b: Builder, name: str, inputs: Sequence[Any], outputs: Sequence[Any])
     for node in reversed(b.nodes):
         if needed.intersection(b.labels.get(x, x) for x in node.output):
             nodes.append(node)
+            b.demands[node.op_type] = max(b.demands[node.op_type], b.needs[node.output[0]])
             needed |= _renamed(node, b.labels)
     return onnx.helper.make_graph(nodes[::-1], name, inputs, outputs)
 
@@ -110,7 +142,7 @@ def _scan(
     used = {x for step in body.steps for x in step.inputs} | set(body.outputs)
     scanned = [i for i in range(states, own) if body.parameters[i] in used] or [states]
     kept = [*range(states), *scanned]
-    inner = Builder(b.names, b)
+    inner = Builder(b.names, b.opset, b)
     given = [
         Value(b.names.new("state" if i < states else "step"), x.dtype) if i in kept else x
         for i, x in enumerate(operands)

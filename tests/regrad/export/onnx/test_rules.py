@@ -8,17 +8,34 @@ import pytest
 import regrad
 from regrad import ops
 from regrad.export import Blueprint, Port, build_at
-from regrad.export.onnx.walk import _RULES
+from regrad.export.onnx.walk import can_write
 from regrad.graph import OPS, Cell, argument, items
 from regrad.runtime import Program
 
 FLOAT = np.dtype(np.float32)
 RANDOM = (ops.draw, ops.dropout, ops.substream, ops.count_up)
+
+
+def operands(example):
+    random = np.random.default_rng(0)
+    given = (random.uniform(-0.9, 0.9, x) if isinstance(x, tuple) else x for x in example.operands)
+    # The rules that lack float64 fall back on float32, so both are tried.
+    kinds = {"f": np.float64, "i": np.int32, "b": bool, "u": np.uint64}
+    return {f"x{i}": np.asarray(x, kinds[np.asarray(x).dtype.kind]) for i, x in enumerate(given)}
+
+
+def is_written(op, example):
+    inputs = [argument(x.shape, x.dtype) for x in operands(example).values()]
+    return op.function.__module__.startswith("regrad.ops") and can_write(
+        op(*inputs, **example.attributes)
+    )
+
+
 CASES = [
     pytest.param(op, example, id=f"{name}-{index}")
     for name, op in OPS.items()
     for index, example in enumerate(op.examples)
-    if op in _RULES and op not in RANDOM
+    if op not in RANDOM and is_written(op, example)
 ]
 
 
@@ -30,13 +47,9 @@ def session(blueprint, **options):
 
 @pytest.mark.parametrize(("op", "example"), CASES)
 def test_an_ops_example_gives_the_same_value(op, example):
-    dtype = np.float64  # the rules that lack it fall back on float32, so both are tried
-    random = np.random.default_rng(0)
-    given = (random.uniform(-0.9, 0.9, x) if isinstance(x, tuple) else x for x in example.operands)
-    kinds = {"f": dtype, "i": np.int32, "b": bool}
-    arrays = {f"x{i}": np.asarray(x, kinds[np.asarray(x).dtype.kind]) for i, x in enumerate(given)}
+    arrays = operands(example)
     if op is ops.region_max_pool:
-        arrays["x1"] = arrays["x1"].astype(dtype)
+        arrays["x1"] = arrays["x1"].astype(np.float64)
 
     def build(inputs):
         results = items(op(*inputs.values(), **example.attributes))

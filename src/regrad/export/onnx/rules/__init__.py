@@ -6,6 +6,7 @@ from regrad.export.onnx.rules import (
     linear,
     placement,
     random,
+    recurrent,
     reduce,
     shape,
     windows,

@@ -2,13 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
 from regrad import ops
 from regrad.export.onnx.builder import Builder, Value
 from regrad.export.onnx.walk import rule
 from regrad.graph import Op
-from regrad.ops.elementwise import LOG_EDGE, LOG_FLOOR
 
 _SAME = {
     ops.negative: "Neg",
@@ -62,7 +59,7 @@ for _pair in (_SAME | _SAME_IN_SINGLE).items():
     _register(*_pair)
 
 
-@rule(ops.stop_gradient, ops.clip_gradient, ops.cast)
+@rule(ops.stop_gradient, ops.cast)
 def _unchanged(b: Builder, x: Value, **_: Any) -> Value:
     return x  # every result is cast to its type
 
@@ -84,6 +81,11 @@ def _divide(b: Builder, x: Value, y: Value) -> Value:
     return b.Div(*(b.cast(part, b.results[0].dtype) for part in (x, y)))
 
 
+@rule(ops.rsqrt)
+def _rsqrt(b: Builder, x: Value) -> Value:
+    return b.Reciprocal(b.Sqrt(b.cast(x, b.results[0].dtype)))
+
+
 @rule(ops.floor_divide)
 def _floor_divide(b: Builder, x: Value, y: Value) -> Value:
     return b.Floor(b.Div(x, y)) if x.dtype.kind == "f" else b.Div(b.Sub(x, b.Mod(x, y)), y)
@@ -102,34 +104,3 @@ def _log_add_exp(b: Builder, x: Value, y: Value) -> Value:
     # The test for equality keeps two infinities from giving NaN.
     gap = b.Where(b.Equal(x, y), 0, b.Neg(b.Abs(b.Sub(x, y))))
     return b.Add(b.Max(x, y), b.Log(b.Add(b.Exp(gap), 1)))
-
-
-@rule(ops.straight_through_sign)
-def _two_signs(b: Builder, x: Value) -> Value:
-    return b.Where(b.Greater(x, 0), b.value(1, x.dtype), b.value(-1, x.dtype))
-
-
-@rule(ops.floored_log)
-def _floored_log(b: Builder, x: Value) -> Value:
-    edge = max(LOG_EDGE, float(np.finfo(x.dtype).smallest_subnormal))
-    return b.Where(b.Less(x, edge), LOG_FLOOR, b.Log(x))
-
-
-@rule(ops.floored_sqrt)
-def _floored_sqrt(b: Builder, x: Value) -> Value:
-    return b.Sqrt(b.Relu(x))
-
-
-@rule(ops.reciprocal_or_zero)
-def _reciprocal_or_zero(b: Builder, x: Value) -> Value:
-    return b.Where(b.Equal(x, 0), 0, b.Reciprocal(x))
-
-
-@rule(ops.power_or_zero)
-def _power_or_zero(b: Builder, base: Value, exponent: Value) -> Value:
-    return b.Where(b.And(b.Equal(base, 0), b.Less(exponent, 0)), 0, b.Pow(base, exponent))
-
-
-@rule(ops.clip)
-def _clip(b: Builder, x: Value, low: Value, high: Value) -> Value:
-    return b.Where(b.Less(x, low), low, b.Min(x, high))

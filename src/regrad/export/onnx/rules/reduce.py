@@ -8,7 +8,6 @@ import numpy as np
 
 from regrad import ops
 from regrad.export.onnx.builder import Builder, Value
-from regrad.export.onnx.rules.indexing import one_hot
 from regrad.export.onnx.walk import rule
 from regrad.graph import Op
 
@@ -30,7 +29,7 @@ def _register(which: Op, kind: str) -> None:
         if which is ops.reduce_mean and x.dtype.kind != "f":
             x = b.cast(x, b.results[0].dtype)
         x = b.cast(x, np.int32) if x.dtype == bool else x
-        return getattr(b, kind)(x, axes, keepdims=int(keepdims)) if axes else x
+        return b.reduce(kind, x, axes, keepdims) if axes else x
 
 
 for _pair in _REDUCTIONS.items():
@@ -72,25 +71,9 @@ _normalizer(ops.softmax, "Softmax")
 _normalizer(ops.log_softmax, "LogSoftmax")
 
 
-@rule(ops.hardmax)
-def _hardmax(b: Builder, x: Value, *, start: int) -> Value:
-    flat = _joined(b, x, range(start, x.ndim))[0]
-    best = b.ArgMax(flat, axis=-1, keepdims=0)._replace(shape=flat.shape[:-1])
-    hot = one_hot(b, best, size=flat.shape[-1], axis=-1, dtype=x.dtype)
-    return b.reshape(hot._replace(shape=flat.shape), x.shape)
-
-
 @rule(ops.cumulative_sum)
 def _cumulative_sum(b: Builder, x: Value, *, axis: int) -> Value:
     return b.CumSum(x, np.array(axis))
-
-
-@rule(ops.cosine_similarity)
-def _cosine_similarity(b: Builder, x: Value, y: Value, *, axes: Axes) -> Value:
-    def dot(left: Value, right: Value) -> Value:
-        return b.ReduceSum(b.Mul(left, right), axes, keepdims=0)
-
-    return b.Div(dot(x, y), b.Mul(b.Sqrt(dot(x, x)), b.Sqrt(dot(y, y))))
 
 
 @rule(ops.normalize)
@@ -103,29 +86,3 @@ def _normalize(b: Builder, x: Value, *vectors: Value, axis: int, epsilon: float)
         order[1], order[axis] = order[axis], order[1]
     y = b.BatchNormalization(b.transpose(x, order), *others, epsilon=float(epsilon))
     return b.reshape(b.transpose(y, order)._replace(shape=x.shape), b.shape)
-
-
-@rule(ops.batch_norm)
-def _batch_norm(
-    b: Builder,
-    x: Value,
-    scale: Value,
-    bias: Value,
-    mask: Value | None = None,
-    *,
-    axis: int,
-    epsilon: float,
-) -> list[Value]:
-    others, y = [i for i in range(x.ndim) if i != axis], b.cast(x, scale.dtype)
-    live = mask and b.Unsqueeze(mask, list(range(1, x.ndim)))
-
-    def average(part: Value) -> Value:
-        if not live:
-            return b.ReduceMean(part, others)
-        share = b.ReduceMean(b.cast(live, part.dtype))
-        return b.Div(b.ReduceMean(b.Where(live, part, 0), others), share)
-
-    mean = average(y)
-    centred = b.Sub(y, mean)
-    statistics = [b.Squeeze(part, others) for part in (mean, average(b.Mul(centred, centred)))]
-    return [_normalize(b, x, scale, bias, *statistics, axis=axis, epsilon=epsilon), *statistics]

@@ -104,7 +104,9 @@ def _pad(
     if mode == "constant":
         return padded(b, x, widths, value)
     if mode != "symmetric":
-        return b.Pad(x, [pair[side] for side in (0, 1) for pair in widths], mode=mode)
+        y = b.Pad(x, [pair[side] for side in (0, 1) for pair in widths], mode=mode)
+        b.needs[y.name] = max(b.needs[y.name], 19 if mode == "wrap" else 0)
+        return y
     for axis, (low, high) in enumerate(widths):
         head = [b.Slice(x, [low - 1], [-_END], [axis], [-1])] if low else []
         foot = [b.Slice(x, [-1], [-high - 1], [axis], [-1])] if high else []

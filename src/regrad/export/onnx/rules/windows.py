@@ -12,6 +12,7 @@ from regrad.export.onnx.rules.shape import padded
 from regrad.export.onnx.walk import rule
 from regrad.export.sizes import Dim, Size
 from regrad.ops.convolution import Centred, Trailing
+from regrad.runtime import Program
 
 Sizes = Sequence[int]
 Padding = Sequence[Any]
@@ -25,15 +26,13 @@ def _varies(pair: Any, length: Dim, stride: int) -> bool:
     return automatic
 
 
-def _automatic(padding: Padding, spans: Sizes, strides: Sizes) -> str | None:
-    """The `auto_pad` setting that gives this padding at every size, if there is one."""
-    modes = {"SAME_UPPER", "SAME_LOWER"}
-    for pair, span, stride in zip(padding, spans, strides):
-        if not isinstance(pair, Centred | Trailing) or span < stride:
-            return None
-        if stride > 1 or span % 2 == 0:
-            modes &= {"SAME_LOWER" if isinstance(pair, Centred) and span % 2 else "SAME_UPPER"}
-    return max(modes, default=None)
+def _even(pair: Any, length: Dim, span: int, stride: int) -> tuple[int, int]:
+    """Equal padding at both ends, as PyTorch has it, where that gives the same windows."""
+    low, high = pair
+    if isinstance(length, Size) or low < high:
+        return low, high
+    same = (length + low + high - span) // stride == (length + 2 * low - span) // stride
+    return low, low if same else high
 
 
 def _widths(b: Builder, pair: Any, length: Dim, span: int, stride: int) -> list[Value]:
@@ -51,7 +50,7 @@ def _widths(b: Builder, pair: Any, length: Dim, span: int, stride: int) -> list[
 
 
 def _padding(
-    b: Builder, x: Value, padding: Padding, spans: Sizes, strides: Sizes, dense: bool = True
+    b: Builder, x: Value, padding: Padding, spans: Sizes, strides: Sizes, uneven: bool = True
 ) -> dict[str, Any] | Callable[[Value, float], Value]:
     """Attributes that pad as asked, or else a function that does it with a separate node."""
     axes = list(zip(padding, x.shape[2:], spans, strides))
@@ -62,13 +61,14 @@ def _padding(
     ):
         return {}
     if any([_varies(pair, length, stride) for pair, length, _, stride in axes]):  # noqa: C419
-        if dense and (mode := _automatic(padding, spans, strides)):
-            return {"auto_pad": mode}
+        # Not `auto_pad`, which onnx2torch lacks and OpenCV puts on the wrong side.
         lows, highs = zip(*(_widths(b, *axis) for axis in axes))
         widths = b.Concat([0, 0], *lows, [0, 0], *highs, axis=0)
         return lambda image, fill: b.Pad(image, widths, fill)
     if all(0 <= n < span for pair, span in zip(padding, spans) for n in pair):
-        return {"pads": [pair[side] for side in (0, 1) for pair in padding]}
+        lows, highs = zip(*(_even(*axis) for axis in axes))  # type: ignore[assignment]
+        if uneven or lows == highs:
+            return {"pads": [*lows, *highs]}
     return lambda image, fill: padded(b, image, [(0, 0), (0, 0), *padding], fill)
 
 
@@ -98,7 +98,7 @@ def _convolve(
     settings = {"kernel_shape": kernel.shape[2:], "strides": strides, "dilations": dilation}
 
     def convolve(image: Value) -> Value:
-        pads = _padding(b, image, padding, spans, strides, dense=max(dilation) == 1)
+        pads = _padding(b, image, padding, spans, strides)
         if callable(pads):
             image, pads = pads(image, 0), {}
         return b.Conv(image, kernel, group=groups, **settings, **pads)
@@ -145,7 +145,9 @@ def _pooled(
     shape, plain = b.shape, [tuple(pair) == (0, 0) for pair in padding]
     active = [i for i in range(x.ndim) if (window[i], strides[i], plain[i]) != (1, 1, True)]
     if all(window[i] == x.shape[i] and plain[i] for i in active):
-        return (b.ReduceMean if average else b.ReduceMax)(x, active) if active else x
+        if active and active == [*range(2, x.ndim)] and average:
+            return b.GlobalAveragePool(x)
+        return b.reduce("ReduceMean" if average else "ReduceMax", x, active, True) if active else x
     if any(isinstance(n, Size) for n in (*window, *strides)):
         raise Unsupported("its window depends on a dynamic size", _FIXED_SIZES)
     if min(active) >= 2 and x.ndim <= 5:
@@ -153,11 +155,12 @@ def _pooled(
     if len(active) > 3:
         raise Unsupported("it pools more than three axes", "Pool in two steps.")
     rest = [i for i in range(x.ndim) if i not in active]
-    rows = math.prod(x.shape[i] for i in rest)
-    images = b.reshape(b.transpose(x, rest + active), (rows, 1, *(x.shape[i] for i in active)))
+    lead = [x.shape[i] for i in rest]
+    lead = lead if len(lead) == 2 else [math.prod(lead), 1]
+    images = b.reshape(b.transpose(x, rest + active), (*lead, *(x.shape[i] for i in active)))
     settings = ([part[i] for i in active] for part in (window, strides, padding))
     result = _pool(b, images, average, *settings, count)  # type: ignore[call-arg, arg-type]
-    result = result._replace(shape=(rows, 1, *(shape[i] for i in active)))
+    result = result._replace(shape=(*lead, *(shape[i] for i in active)))
     b.remember(result)
     result = b.reshape(result, [shape[i] for i in rest + active])
     return b.transpose(result, np.argsort(rest + active).tolist())
@@ -173,7 +176,8 @@ def _pool(
     count: bool,
 ) -> Value:
     settings = {"kernel_shape": window, "strides": strides}
-    pads = _padding(b, x, padding, window, strides)
+    # onnx2torch refuses an uneven average, and fills an uneven maximum with zeros.
+    pads = _padding(b, x, padding, window, strides, uneven=False)
     if not callable(pads):
         if average:
             return b.AveragePool(x, count_include_pad=int(count), **settings, **pads)
@@ -183,6 +187,11 @@ def _pool(
     total = b.AveragePool(pads(x, 0), **settings)
     if count:
         return total
+    if not any(isinstance(n, Size) for n in x.shape[2:]):
+        ones = ops.full(shape=x.shape[2:], value=1, dtype=x.dtype)
+        geometry = {"window": tuple(window), "strides": tuple(strides), "padding": tuple(padding)}
+        (share,) = Program([], [ops.average_pool(ones, **geometry)])()
+        return b.Div(total, np.maximum(share, x.dtype.type(1 / math.prod(window)))[None, None])
     ones = b.Expand(b.value(1, x.dtype), [1, 1, *x.shape[2:]])
     return b.Div(total, b.Max(b.AveragePool(pads(ones, 0), **settings), 1 / math.prod(window)))
 
