@@ -4,6 +4,7 @@
 python conformance/onnx_tools.py [MORE_CNTK_MODELS ...]
 
 It needs onnx2torch, with the torch and torchvision that belong together, and opencv-python.
+The variable BATCH sets the size of the batch.
 """
 
 import os
@@ -27,6 +28,7 @@ from regrad.export import blueprint_of, build_at
 from regrad.runtime import Program
 
 L = C.layers
+BATCH = int(os.environ.get("BATCH", 2))
 
 
 def on(shape, *steps, **options):
@@ -109,7 +111,7 @@ def in_opencv(path, feeds):
 def outcomes(model, path):
     regrad.to_onnx(model, path, time=False)
     blueprint, random = blueprint_of(model, time=False), np.random.default_rng(0)
-    sizes = {n: 2 if n == "batch" else 16 for x in blueprint.inputs for n in x.shape}
+    sizes = {n: BATCH if n == "batch" else 16 for x in blueprint.inputs for n in x.shape}
     arguments, outputs = build_at(blueprint, blueprint.inputs, sizes)
     feeds = {name: random.uniform(0, 1, x.shape).astype(x.dtype) for name, x in arguments.items()}
     wanted = Program([*arguments.values()], [*outputs.values()])(*feeds.values())

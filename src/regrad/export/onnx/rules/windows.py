@@ -188,9 +188,9 @@ def _pool(
     if count:
         return total
     if not any(isinstance(n, Size) for n in x.shape[2:]):
-        ones = ops.full(shape=x.shape[2:], value=1, dtype=x.dtype)
+        image = ops.full(shape=x.shape[2:], value=1, dtype=x.dtype)
         geometry = {"window": tuple(window), "strides": tuple(strides), "padding": tuple(padding)}
-        (share,) = Program([], [ops.average_pool(ones, **geometry)])()
+        (share,) = Program([], [ops.average_pool(image, **geometry)])()
         return b.Div(total, np.maximum(share, x.dtype.type(1 / math.prod(window)))[None, None])
     ones = b.Expand(b.value(1, x.dtype), [1, 1, *x.shape[2:]])
     return b.Div(total, b.Max(b.AveragePool(pads(ones, 0), **settings), 1 / math.prod(window)))
