@@ -2,34 +2,47 @@
 
 import json
 import sys
+from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 
 
+def _listed(results: Any) -> list[Any]:
+    return list(results.values()) if isinstance(results, dict) else [results]
+
+
+def _gradients(model: Any, inputs: dict[str, Any], seeds: list[Any]) -> dict[str, Any]:
+    """In float64, whatever the source casts to."""
+    wide = {name: x.double() if x.is_floating_point() else x for name, x in inputs.items()}
+    casts = dict.fromkeys(["float", "half"], torch.Tensor.double)
+    types = dict.fromkeys(["float32", "float16"], torch.float64)
+    with mock.patch.multiple(torch.Tensor, **casts), mock.patch.multiple(torch, **types):
+        torch.set_default_dtype(torch.float64)
+        results = _listed(model.double()(**wide))
+    torch.set_default_dtype(torch.float32)
+    terms = [(y * seed[tuple(map(slice, y.shape))]).sum() for y, seed in zip(results, seeds)]
+    if (total := torch.stack(terms).sum()).requires_grad:
+        total.backward()
+    trained = ((name, x) for name, x in model.named_parameters() if x.requires_grad)
+    return {name: torch.zeros_like(x) if x.grad is None else x.grad for name, x in trained}
+
+
 def main() -> None:
     sys.path.insert(0, ".")
-    model = __import__("model").load()
+    load = __import__("model").load
     with open("trials.json", encoding="utf-8") as file:
         trials = json.load(file)
     given, found = np.load("given.npz"), {}
-    for number, trial in enumerate(trials):
-        arrays = {name: torch.from_numpy(given[key]) for name, key in trial["inputs"].items()}
-        model.zero_grad()
-        results = model(**arrays)
-        total = torch.zeros(())
-        for index, y in enumerate(results.values() if isinstance(results, dict) else [results]):
-            found[f"{number} output {index}"] = y.detach().numpy()
-            if y.requires_grad:
-                seed = torch.from_numpy(given[f"{number} seed {index}"])
-                total = total + (y * seed[tuple(map(slice, y.shape))]).sum()
-        if total.requires_grad:
-            total.backward()
-        for name, x in model.named_parameters():
-            if x.requires_grad:
-                slope = torch.zeros_like(x) if x.grad is None else x.grad
-                found[f"{number} gradient {name}"] = slope.numpy().copy()
-    np.savez("found.npz", **found)
+    for number, keys in enumerate(trials):
+        inputs = {name: torch.from_numpy(given[key]) for name, key in keys.items()}
+        with torch.no_grad():
+            outputs = _listed(load()(**inputs))
+        seeds = [torch.from_numpy(given[f"{number} seed {i}"]) for i in range(len(outputs))]
+        found |= {f"{number} output {i}": y for i, y in enumerate(outputs)}
+        found |= {f"{number} gradient {k}": x for k, x in _gradients(load(), inputs, seeds).items()}
+    np.savez("found.npz", **{name: x.detach().numpy() for name, x in found.items()})
 
 
 if __name__ == "__main__":

@@ -1,9 +1,10 @@
 """Parts of a model that get a class of their own: its layers, and whatever it repeats."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
-from regrad.export.torch.bodies import Body, is_activation
+from regrad.export.torch.bodies import Body, is_activation, renewals
 from regrad.export.torch.classes import member_names, module_class
 from regrad.export.torch.code import Member, Setting, code, member
 from regrad.export.torch.layers import own_name
@@ -12,7 +13,19 @@ from regrad.export.torch.text import Namespace, global_names, identifier, snake_
 from regrad.graph import Layer
 
 # These only hold other layers.
-_CONTAINERS = {"Sequential", "For", "Recurrence", "RecurrenceFrom", "Fold", "Container", "Parallel"}
+_CONTAINERS = {
+    "Sequential",
+    "For",
+    "Recurrence",
+    "RecurrenceFrom",
+    "Fold",
+    "Container",
+    "Parallel",
+    "OptimizedRNNStack",
+}
+_REASONS = {
+    "LayerNormalization": "CNTK adds epsilon to the deviation, and nn.LayerNorm to the variance.",
+}
 _SMALLEST = 4  # steps in a layer that is worth a class
 
 
@@ -65,6 +78,7 @@ class Outliner:
     def _survey(self) -> None:
         self._order = ordered(self.roots)
         self._users = users_of(self._order)
+        self._renews = renewals(self._order)
         self._place = {x: i for i, x in enumerate(self._order)}
 
     def outline(self) -> None:
@@ -73,8 +87,11 @@ class Outliner:
             tried.update(groups)
             found = (self._block(layer.kind, layer.name, x) for (layer, _), x in groups.items())
             self._extract([x for x in found if x])
-        self._extract(self._repeats(self._forks()))
-        self._extract(self._repeats(self._units(), 3))
+        forks = list(filter(None, self._forks()))
+        self._extract(forks if forks[1:] else [])
+        units = list(filter(None, self._units()))
+        counts = Counter(x.signature for x in units)
+        self._extract([x for x in units if counts[x.signature] > 2])
         self._chain()
 
     def _innermost_layers(
@@ -110,6 +127,10 @@ class Outliner:
             and (x in self.roots[: self._results] or not inside.issuperset(self._users[x]))
         ]
         inputs = [x for x in outside if x.op != "member"]
+        inputs.sort(key=lambda x: x["index"] if x.op == "state" else -1)
+        results.sort(
+            key=lambda x: self._renewed(x)["index"] if self._renewed(x).op == "state" else -1
+        )
         if not results or any(
             "results" in x.attrs
             or (x.op == "item" and x.args[0].op == "loop" and x["index"] >= x.args[0]["states"])
@@ -122,6 +143,15 @@ class Outliner:
             return None
         members = [x for x in outside if x.op == "member"]
         return Block(kind, name, terms, inputs, members, results, statements)
+
+    def _renewed(self, x: Term) -> Term:
+        """The state that this is the next value of, at least on live steps, or else itself."""
+        found = (
+            self._renews[y]
+            for y in (x, *self._users[x])
+            if y in self._renews and (y is x or self._renews[y] in y.args[2:])
+        )
+        return next(found, x)
 
     def _segments(self) -> list[list[Term]]:
         """The steps outside loops, cut wherever one value carries all that was computed."""
@@ -179,15 +209,6 @@ class Outliner:
                 units[-1].append(x)
         large = (x for x in units if sum(y.args[0].op == "member" for y in x) > 1)
         return [self._block(f"{x[0].args[0]['member'].role.title()}Block", "", x) for x in large]
-
-    def _repeats(self, found: Sequence[Block | None], least: int = 2) -> list[Block]:
-        blocks = [x for x in found if x]
-        counts: dict[Hashable, int] = {}
-        for x in blocks:
-            counts[x.signature] = counts.get(x.signature, 0) + 1
-        if least > 2:
-            return [x for x in blocks if counts[x.signature] >= least]
-        return blocks if max(counts.values(), default=0) >= least else []
 
     def _extract(self, blocks: Sequence[Block]) -> None:
         instances: dict[Hashable, list[Block]] = {}
@@ -255,9 +276,12 @@ class Outliner:
         parameters, settings = _parameters(columns)
         held = {x: f"self.{name}" for x, name in zip(first.members, names)}
         forward = wrapped(f"def forward({', '.join(['self', *given.values()])}):", 4)
-        forward += Body(given | held, first.results, first.statements, self.titles).text(8)
+        renews = {x: old for x in first.results if (old := self._renewed(x)) in given}
+        forward += Body(given | held, first.results, first.statements, self.titles, renews).text(8)
         members = {name: (x[0], own) for name, x, own in zip(names, columns, settings)}
-        self.definitions.append(module_class(title, list(parameters), members, forward))
+        self.definitions.append(
+            module_class(title, list(parameters), members, forward, _REASONS.get(first.kind, ""))
+        )
         found: list[Term | str] = []
         for index, block in enumerate(blocks):
             own = [Setting(name, values[index]) for name, values in parameters.items()]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from regrad.export.torch.gates import GATES
 from regrad.export.torch.layers import own_name
 from regrad.export.torch.terms import Term, ordered, users_of
 from regrad.export.torch.text import ANY, ATOM, Namespace, global_names, literal_keys, wrapped
@@ -34,8 +35,22 @@ def _is_module(x: Term) -> bool:
     return x.op == "member" and not x["member"].is_tensor
 
 
+def renewals(order: Sequence[Term]) -> dict[Term, Term]:
+    """The state that each value is the next of."""
+    return {
+        new: old
+        for x in order
+        if x.op == "loop"
+        for old, new in zip(x.args[: x["states"]], x.args[x["states"] :])
+        if new.home == x["loop"]
+    }
+
+
 class Body:
-    """`given` names the parameters, and the members as `self.name`."""
+    """`given` names the parameters, and the members as `self.name`.
+
+    For a cell, `renews` tells which of its parameters each result is the next value of.
+    """
 
     def __init__(
         self,
@@ -43,16 +58,19 @@ class Body:
         results: Sequence[Term],
         statements: Sequence[Term],
         taken: Sequence[str] = (),
+        renews: Mapping[Term, Term] | None = None,
     ) -> None:
         self._names, self._results = dict(given), results
         checks = [x for x in statements if "named_operands" not in x.attrs]
         self._order = ordered([*checks, *results, *statements], given)
         self._users = users_of(self._order)
+        self._renews = renewals(self._order) if renews is None else renews
         self._space = Namespace([*global_names(), *taken])
         for name in given.values():
             self._space.new(name)
         self._free: set[str] = set()
         self._kept: set[Term] = set()  # their names are taken until their loop ends
+        self._kept.update(x for x in given if x in self._renews.values())
         self._inline: set[Term] = set()
         self._choose_inline()
         self._lines = list(self._laid(0, 0))
@@ -99,7 +117,9 @@ class Body:
             return False
         if "fresh" in x.attrs and users and all(y.op == "state" for y in users):
             return x not in self._results
-        if len(users) + self._results.count(x) != 1:
+        if len(users) + self._results.count(x) != 1 or x.attrs.get("hint") in GATES:
+            return False
+        if not users and len(self._results) > 1 and x in self._renews:
             return False
         if not users:
             return not any("named_operands" in y.attrs for y in self._order[::-1][:1])
@@ -114,7 +134,7 @@ class Body:
 
     def _label(self, x: Term) -> str:
         """The user's name for a value, unless its layer has that."""
-        name = own_name(x.label)
+        name = "" if x in self._results else own_name(x.label)
         return "" if f"self.{name}" in self._names.values() else name
 
     def _laid(self, home: int, depth: int) -> Iterator[_Line]:
@@ -190,9 +210,8 @@ class Body:
     def _wishes(self, x: Term, hint: str, place: int) -> Sequence[str]:
         if label := self._label(x):
             return [label]
-        if hint in ("", "x") or (
-            x.dtype.kind == "f" and self._ends.get(x, 0) <= place + 1 and "x" in self._free
-        ):
+        brief = x.dtype.kind == "f" and self._ends.get(x, 0) <= place + 1 and not x.loops
+        if hint in ("", "x") or (brief and "x" in self._free):
             return ["index"] if x.dtype.kind == "i" else _GENERAL
         return [hint]
 
@@ -202,25 +221,25 @@ class Body:
         if "statement" in x.attrs:
             return text.split("\n")
         if "results" not in x.attrs:
-            if state := self._replaced_state(x, place):
-                self._kept.add(x)
-                self._names[x] = self._names[state]
-            else:
+            if not self._takes_over(x, place):
                 self._name(x, self._wishes(x, x.attrs.get("hint", ""), place))
             return [f"{self._names[x]} = {text}"]
         targets, hints = ["_"] * x["results"], x.attrs.get("hints") or [""] * x["results"]
         for item in sorted((y for y in self._users[x] if y.op == "item"), key=lambda y: y["index"]):
-            targets[item["index"]] = self._name(item, self._wishes(item, hints[item["index"]], -2))
+            if not self._takes_over(item, place):
+                self._name(item, self._wishes(item, hints[item["index"]], -2))
+            targets[item["index"]] = self._names[item]
         return [f"{', '.join(targets) if targets[1:] else f'({targets[0]},)'} = {text}"]
 
-    def _replaced_state(self, x: Term, place: int) -> Term | None:
-        """The state that this is the new value of, if the old one is no longer needed."""
-        for loop in (y for y in self._users[x] if y.op == "loop" and y["loop"] == x.home):
-            n = loop["states"]
-            for old, new in zip(loop.args[:n], loop.args[n:]):
-                if new is x and self._ends.get(old, 0) <= place:
-                    return old
-        return None
+    def _takes_over(self, x: Term, place: int) -> bool:
+        """Give the new value of a state the name of the old, if that is no longer needed."""
+        old = self._renews.get(x)
+        if old is None or old not in self._names or self._ends.get(old, 0) > place:
+            return False
+        self._free.discard(self._names[old])
+        self._kept.update((old, x))
+        self._names[x] = self._names[old]
+        return True
 
     def _start(self, state: Term, place: int) -> list[str]:
         text = self._piece(state.args[0]).text

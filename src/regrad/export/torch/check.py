@@ -17,7 +17,7 @@ from regrad.export.interface import Blueprint, Port
 from regrad.export.probe import build_at
 from regrad.export.torch.folder import write
 from regrad.export.torch.model import Module
-from regrad.graph import Cell, ancestors, argument
+from regrad.graph import Cell, Graph, Node, Type, ancestors, constant
 from regrad.runtime import Program
 
 Array = NDArray[Any]
@@ -49,6 +49,32 @@ def _noise(port: Port, sizes: Mapping[str, int], random: np.random.Generator, si
     return np.asarray(random.uniform(0, 0.99, shape), port.dtype)
 
 
+def _doubled(graph: Graph) -> Graph:
+    """The same in float64."""
+
+    def wide(value: Any) -> Any:
+        if isinstance(value, Graph):
+            return _doubled(value)
+        if isinstance(value, Type):
+            return Type(value.shape, wide(value.dtype))
+        if isinstance(value, list):
+            return list(map(wide, value))
+        if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+            # The source has the shortest digits that give a number in its own type.
+            return (
+                np.array(float(str(value.ravel()[0]))).reshape(value.shape)
+                if value.size == 1
+                else value.astype(float)
+            )
+        return np.dtype(float) if isinstance(value, np.dtype) and value.kind == "f" else value
+
+    new: dict[Node, Node] = {}
+    for x in (*graph.parameters, *graph.nodes):
+        settings = {name: wide(value) for name, value in x.attributes.items()}
+        new[x] = Node(x.op, tuple(new[y] for y in x.inputs), settings, wide(x.type))
+    return Graph([new[x] for x in graph.parameters], [new[x] for x in graph.outputs])
+
+
 def _tried(blueprint: Blueprint, batch: int, size: int, whole: Collection[str]) -> _Trial:
     random, ports = np.random.default_rng(batch), blueprint.inputs
     sizes = {n: size for x in ports for n in x.shape if isinstance(n, str)} | {"batch": batch}
@@ -56,21 +82,27 @@ def _tried(blueprint: Blueprint, batch: int, size: int, whole: Collection[str]) 
     inputs |= {name: np.ones_like(inputs[name]) for name in whole}
     arguments, named = build_at(blueprint, ports, sizes)
     outputs = list(named.values())
-    seeds = [
-        np.asarray(random.normal(size=y.shape) / math.sqrt(math.prod(y.shape) or 1), y.dtype)
-        for y in outputs
+    found = Program(list(arguments.values()), outputs)(*inputs.values())
+    seeds = [random.normal(size=y.shape) / math.sqrt(y.size or 1) for y in found]
+
+    # In float32, rounding puts a few values on the other side of a ReLU's corner.
+    reads = [x for x in ancestors(outputs) if x.op == "read"]
+    graph = _doubled(Graph([*reads, *arguments.values()], outputs))
+    cells = [x.attributes["cell"] for x in reads]
+    trained = [
+        (cell, x)
+        for cell, x in zip(cells, graph.parameters)
+        if x.dtype.kind == "f" and cell not in blueprint.frozen
     ]
-    real = [i for i, y in enumerate(outputs) if y.dtype.kind == "f"]
-    reads = [x for x in ancestors(outputs) if x.op == "read" and x.dtype.kind == "f"]
-    reads = [x for x in reads if x.attributes["cell"] not in blueprint.frozen]
-    given = [argument(seeds[i].shape, seeds[i].dtype) for i in real]
-    slopes = ops.grad([outputs[i] for i in real], reads, given) if real and reads else []
-    program = Program([*arguments.values(), *given], [*outputs, *slopes])
-    found = program(*inputs.values(), *(seeds[i] for i in real))
+    targets = [(y, constant(seed)) for y, seed in zip(graph.outputs, seeds) if y.dtype.kind == "f"]
     gradients: dict[Cell, Array] = {}
-    for x, slope in zip(reads, found[len(outputs) :]):
-        gradients[x.attributes["cell"]] = gradients.get(x.attributes["cell"], 0) + slope
-    return _Trial(inputs, seeds, found[: len(outputs)], gradients)
+    if trained and targets:
+        slopes = ops.grad([y for y, _ in targets], [x for _, x in trained], [x for _, x in targets])
+        values = zip([*(cell.value for cell in cells), *inputs.values()], graph.parameters)
+        results = Program(graph.parameters, slopes)(*(np.asarray(a, x.dtype) for a, x in values))
+        for (cell, _), slope in zip(trained, results):
+            gradients[cell] = gradients.get(cell, 0) + slope
+    return _Trial(inputs, seeds, found, gradients)
 
 
 def _difference(got: Array, wanted: Array) -> float:
@@ -93,7 +125,7 @@ def _in_torch(
         keys = {name: f"{number} input {i}" for i, name in enumerate(trial.inputs)}
         arrays |= {keys[name]: x for name, x in trial.inputs.items()}
         arrays |= {f"{number} seed {i}": x for i, x in enumerate(trial.seeds)}
-        plan.append({"inputs": {module.keywords[name]: key for name, key in keys.items()}})
+        plan.append({module.keywords[name]: key for name, key in keys.items()})
     with tempfile.TemporaryDirectory() as folder:
         script = Path(__file__).with_name("_run_check.py").read_bytes()
         write({**contents, "trials.json": json.dumps(plan).encode(), "run.py": script}, folder)

@@ -61,8 +61,9 @@ def module_class(
     parameters: Sequence[str],
     members: Mapping[str, tuple[Member, Sequence[Setting]]],
     forward: Sequence[str],
+    summary: str = "",
 ) -> str:
-    rows = [f"class {title}(nn.Module):"]
+    rows = [f"class {title}(nn.Module):", *[f'    """{summary}"""', ""] * bool(summary)]
     if members:
         rows += wrapped(f"def __init__({', '.join(['self', *parameters])}):", 4)
         rows.append("        super().__init__()")

@@ -38,9 +38,10 @@ def full_lengths(x):
     return torch.full((len(x),), x.shape[1], device=x.device)
 
 
-def length_mask(lengths, steps):
-    """Which (batch, time) positions hold data."""
-    return torch.arange(steps, device=lengths.device) < lengths[:, None]
+def length_mask(x, lengths):
+    """Which (batch, time) positions hold data. Without lengths, all do."""
+    steps = torch.arange(x.shape[1], device=x.device).expand(len(x), -1)
+    return steps < (x.shape[1] if lengths is None else lengths[:, None])
 
 
 def padded(rows, mask):
@@ -50,6 +51,8 @@ def padded(rows, mask):
 
 def reverse(x, lengths):
     """Turn each sequence around, and leave its padding at the end."""
+    if lengths is None:
+        return x.flip(1)
     steps = torch.arange(x.shape[1], device=x.device)
     places = torch.where(steps < lengths[:, None], lengths[:, None] - 1 - steps, steps)
     return x[torch.arange(len(x), device=x.device)[:, None], places]
@@ -57,6 +60,8 @@ def reverse(x, lengths):
 
 def last_step(x, lengths):
     """The last step of each sequence before its padding."""
+    if lengths is None:
+        return x[:, -1]
     return x[torch.arange(len(x), device=x.device), lengths - 1]
 
 

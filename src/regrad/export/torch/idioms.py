@@ -3,9 +3,9 @@
 import math
 import string
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any
 
+from regrad.export.torch.gates import Users, destination, gate_name
 from regrad.export.torch.terms import (
     Term,
     count,
@@ -25,6 +25,10 @@ from regrad.export.torch.weights import is_weight
 
 def _is_number(x: Term) -> bool:
     return isinstance(value_of(x), int | float)
+
+
+def _is_one(x: Term) -> bool:
+    return x.op == "number" and x["value"] == 1
 
 
 def _is_stored(x: Term) -> bool:
@@ -74,7 +78,7 @@ def lookups(x: Term) -> Term | None:
     places = x.args[1]
     if places.op == "where" and value_of(places.args[2]) == table.shape[0]:
         places = places.on(*places.args[:2], places.args[2].new("number", shape=(), value=0))
-    elif _bare(places).op != "input":
+    elif places.op not in ("cast", "argmax", "argmin") and _bare(places).op != "input":
         return None
     flat = reshaped(table, (table.shape[0], count(table.shape[1:])))
     return reshaped(x.new("lookup", places, flat, shape=places.shape + flat.shape[1:]), x.shape)
@@ -99,6 +103,12 @@ def activations(x: Term) -> Term | None:
         1
     ].shape == x.shape:
         return x.new("softplus", pair[1])
+    if x.op in ("log", "floored_log") and (pair := other_than(x.args[0], "add", _is_one)):
+        return x.new("softplus", *pair[1].args) if pair[1].op == "exp" else None
+    if (pair := other_than(x, "multiply", _is_number)) and pair[1].op == "softplus":
+        scaled = other_than(pair[1].args[0], "multiply", _is_number)
+        if scaled and not pair[1].attrs and scaled[0]["value"] * pair[0]["value"] == 1:
+            return reshaped(scaled[1].new("softplus", scaled[1], beta=scaled[0]["value"]), x.shape)
     if x.op == "divide" and x.args[0].op == "softplus" and not x.args[0].attrs:
         scaled = other_than(x.args[0].args[0], "multiply", _is_number)
         if scaled and scaled[0]["value"] == value_of(x.args[1]) and scaled[1].shape == x.shape:
@@ -273,6 +283,27 @@ def single_axes(x: Term) -> Term | None:
     )
 
 
+def indices(x: Term) -> Term | None:
+    if x.op == "reshape" and (part := x.args[0]).op == "slice":
+        axis, start = part["axis"], part["start"]
+        if x.shape == part.shape[:axis] + part.shape[axis + 1 :] and isinstance(start, int):
+            return x.new("index", part.args[0], axis=axis, place=start)
+    if x.op == "concatenate" and x["axis"] == 1 and x.ndim > 3:
+        # A block then serves for images of any size.
+        like = next((y for y in x.args if y.op not in ("broadcast", "expand_like")), None)
+        args = tuple(
+            y.new("expand_like", y.args[0], like)
+            if like
+            and y.op == "broadcast"
+            and y.args[0].shape[1 - x.ndim :][:1] == y.shape[1:2]
+            and y.args[0].ndim >= x.ndim - 1
+            else y
+            for y in x.args
+        )
+        return None if args == x.args else x.on(*args)
+    return None
+
+
 def sequences(x: Term) -> Term | None:
     if x.op == "take_step":
         data, place = x.args
@@ -338,24 +369,39 @@ def unmasked_loops(roots: Sequence[Term]) -> list[Term]:
 
 def chunks(roots: Sequence[Term]) -> list[Term]:
     """Slices that cut a value into equal parts become one call."""
-    pieces: dict[Term, int] = {}
-    for x, users in users_of(ordered(roots)).items():
-        parts = [y for y in users if y.op == "slice" and y["step"] == 1]
+    users, names = users_of(ordered(roots)), dict[Term, tuple[str, ...]]()
+    for x in users:
+        parts = [y for y in users[x] if y.op == "slice" and y["step"] == 1]
         if x.fixed or len(parts) < 2 or len({(y["axis"], y.shape) for y in parts}) > 1:
             continue
         size, whole = (y.shape[parts[0]["axis"]] for y in (parts[0], x))
         if isinstance(whole, int) and whole == size * len(parts):
-            starts = sorted(y["start"] for y in parts)
-            if starts[0] == 0 and all(b - a == size for a, b in pairwise(starts)):
-                pieces |= dict.fromkeys(parts, len(parts))
+            parts.sort(key=lambda y: y["start"])
+            if all(y["start"] == size * i for i, y in enumerate(parts)):
+                names |= dict.fromkeys(parts, _part_names(x, parts, users))
     new: dict[Term, Term] = {}
-    for x in ordered(roots):
+    for x in users:
         new[x] = x.on(*(new[y] for y in x.args)) if x.args else x
-        if x in pieces:
-            whole_term = x.new("chunk", new[x.args[0]], axis=x["axis"], results=pieces[x])
-            new[x] = x.new("item", whole_term, index=x["start"] // x.shape[x["axis"]])
+        if name := gate_name(x, users):
+            new[x].attrs["hint"] = name
+        if x in names:
+            settings: dict[str, Any] = {
+                "axis": x["axis"],
+                "results": len(names[x]),
+                "hints": names[x],
+            }
+            cut = x.new("chunk", new[x.args[0]], **settings)
+            new[x] = x.new("item", cut, index=x["start"] // x.shape[x["axis"]])
     return rewrite([new[x] for x in roots])
 
 
+def _part_names(whole: Term, parts: Sequence[Term], users: Users) -> tuple[str, ...]:
+    recalled = whole.op == "linear" and whole.args[0].op in ("state", "stabilize")
+    found = [destination(x, users) for x in parts]
+    if not all(found):
+        return tuple(f"part{i + 1}" for i in range(len(parts)))
+    return tuple(f"h_{name}" if recalled else name for name in found)
+
+
 EARLY = (stored_numbers, products, lookups, activations, modes)
-LATE = (activations, embeddings, biases, sequences, single_axes)
+LATE = (activations, embeddings, biases, indices, sequences, single_axes)

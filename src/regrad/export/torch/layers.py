@@ -33,6 +33,8 @@ RECURRENCES = {
 }
 # Names that a library gave, and that say less than the kind of module does.
 _AUTOMATIC = re.compile(r"[a-z-]+-\d+|[A-Z][A-Za-z]+_?\d+|.*[.\[].*|_.*|")
+_CELLS = ("LSTM", "GRU", "RNNStep")
+_CELL_WEIGHTS = {"W": "from_input", "H": "from_state", "H1": "to_candidate", "P": "projection"}
 _USUAL_WEIGHTS = {*"W b E H H1 P alpha scale bias weight weights parameter constant".split()}
 
 
@@ -96,6 +98,10 @@ class Layers:
             key for key, y in weights.items() if not y.trainable and not key.startswith(statistics)
         )
         found.name, found.weights = self._name(x), weights
+        if x.op == "linear" and x.scope and x.scope[-1].kind in _CELLS:
+            whose = "" if x.loops else f"{found.name or x.scope[-1].kind.lower()}_"
+            role = _CELL_WEIGHTS.get(next((y.name for y in _cells(weights_of(x))), ""), "linear")
+            found.name, found.role = "", whose + (role.removeprefix("from_") if whose else role)
         return found
 
     def _name(self, x: Term) -> str:
@@ -105,11 +111,10 @@ class Layers:
         if x.op == "recurrent":
             inner = (y.scope for y in ordered(weights_of(x)) if y.op == "read")
             names = [layer.name for scope in (*inner, x.scope) for layer in scope[::-1][:2]]
-        cells = _cells(weights_of(x))
-        names += [
-            x.label,
-            *(y.name for y in cells[:1] if y.name not in _USUAL_WEIGHTS and x.op != "norm"),
-        ]
+        if x.op in ("linear", "conv", "embed", "lookup", "recurrent"):
+            names.append(x.label)
+        if x.op not in ("norm", "recurrent"):
+            names += [y.name for y in _cells(weights_of(x))[:1] if y.name not in _USUAL_WEIGHTS]
         return next(filter(None, map(own_name, names)), "")
 
 

@@ -22,7 +22,14 @@ from regrad.export.torch.tidying import REDUCTIONS, is_elementwise
 
 Order = tuple[int, ...]
 _ALONG_AN_AXIS = {"slice", "flip", "cumulative_sum", "shift", "fit_length", "concatenate"}
-_BY_ROW = {"conv", "pool", "norm", "pad", "pad_same"}
+
+
+def _goes_by_row(x: Term) -> bool:
+    if x.op in REDUCTIONS:
+        return 0 not in x["axes"]
+    if x.op == "pad":
+        return x["widths"][0] == (0, 0)
+    return x.op in ("conv", "pool", "norm", "pad_same")
 
 
 def _permuted(x: Term, order: Order, depth: int = 6) -> Term | None:
@@ -32,7 +39,8 @@ def _permuted(x: Term, order: Order, depth: int = 6) -> Term | None:
     x = ranked(x, len(order)) if x.ndim < len(order) else x
     long = [axis for axis in order if x.shape[axis] != 1]
     shape = tuple(x.shape[axis] for axis in order)
-    if x.fixed or long == sorted(long) or (x.op == "transpose" and x["order"] == inverse(order)):
+    undone = x.op == "transpose" and x["order"] == inverse(order)
+    if x.fixed or x.op == "full" or long == sorted(long) or undone:
         return transposed(x, order)
     if x.op == "draw":
         return x.on(*x.args, shape=shape)
@@ -147,10 +155,10 @@ def _on_rows(x: Term, rows: Term, *others: Term) -> Term:
 
 def folds(x: Term) -> Term | None:
     """Find the layers that run on the steps of all sequences as rows."""
-    if x.op != "reshape" or x.ndim < 2 or x.args[0].op not in _BY_ROW:
+    if x.op != "reshape" or x.ndim < 2 or not _goes_by_row(x.args[0]):
         return None
     layers = [x.args[0]]
-    while (flat := layers[-1].args[0]).op in _BY_ROW:
+    while _goes_by_row(flat := layers[-1].args[0]):
         layers.append(flat)
     if flat.op != "reshape" or flat.args[0].shape[:2] != x.shape[:2] or 1 in x.shape[:2]:
         return None
@@ -205,9 +213,19 @@ def rows(x: Term) -> Term | None:
     shape = inner.shape[:1] + x.shape[2:]
     if is_elementwise(x) or (x.op == "concatenate" and x["axis"] > 1):
         alike = [y for y in leads if [*y.args[1:]] == mask and y.ndim == x.ndim]
-        if not all(y in alike or (y.fixed and y.ndim <= x.ndim - 2) for y in x.args):
+
+        def as_rows(y: Term) -> Term | None:
+            if y in alike:
+                return y.args[0]
+            if y.op == "broadcast" and y.ndim == x.ndim and y.args[0].fixed:
+                same = ranked(y.args[0], x.ndim)
+                if same.shape[:2] == (1, 1):
+                    return y.on(reshaped(same, same.shape[2:]), shape=shape[:1] + y.shape[2:])
+            return y if y.fixed and y.ndim <= x.ndim - 2 else None
+
+        args = list(filter(None, map(as_rows, x.args)))
+        if len(args) < len(x.args):
             return None
-        args = [y.args[0] if y in alike else y for y in x.args]
     elif first is lead and x.op in ("reshape", "linear"):
         args = [inner, *x.args[1:]] if first.ndim > 2 or x.op == "reshape" else []
     elif first is lead and min(x.attrs.get("axes") or [x.attrs.get("axis", 0)]) > 1:
@@ -224,7 +242,9 @@ def folds_late(x: Term) -> Term | None:
     if x.op != "unfold" or len(x.args) > 1:
         return None
     chain = [x.args[0]]
-    while chain[-1].op in (*_BY_ROW, "reshape"):
+    while _goes_by_row(chain[-1]) or (
+        chain[-1].op == "reshape" and chain[-1].args[0].shape[:1] == chain[-1].shape[:1]
+    ):
         chain.append(chain[-1].args[0])
     start = chain.pop()
     if start.op != "fold" or len(start.args) > 1 or start.args[0].op != "unfold":

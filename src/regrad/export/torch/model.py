@@ -1,6 +1,6 @@
 """A whole model as PyTorch source."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
@@ -10,8 +10,8 @@ from regrad.export.torch.bodies import Body
 from regrad.export.torch.classes import member_names, module_class
 from regrad.export.torch.layers import RECURRENCES, Layers
 from regrad.export.torch.reading import expansions, read
-from regrad.export.torch.spelling import spell
-from regrad.export.torch.terms import Term, ordered, rewrite
+from regrad.export.torch.spelling import Speller
+from regrad.export.torch.terms import Term, ordered, rewrite, users_of
 from regrad.export.torch.text import Namespace, global_names, identifier, sequence, wrapped
 from regrad.export.torch.weights import Weight
 
@@ -35,7 +35,9 @@ def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
         layers = Layers(roots, blueprint.names)
     space = Namespace([*global_names(), title])
     given = {x: space.new(identifier(name, "input")) for name, x in inputs.items()}
-    outliner = Outliner(spell(roots, list(given), layers), len(outputs), [*given.values(), title])
+    pieces = Speller(roots, list(given), layers).spell(roots)
+    optional = _take_none(roots)
+    outliner = Outliner(pieces, len(outputs), [*given.values(), title])
     outliner.outline()
     results, statements = outliner.roots[: len(outputs)], outliner.roots[len(outputs) :]
     used = (y for x in ordered(outliner.roots) for y in x.args)
@@ -43,7 +45,7 @@ def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
     members = [x["member"] for x in held]
     names = member_names(members, [x.name for x in members])
     known = given | {x: f"self.{name}" for x, name in zip(held, names)}
-    forward = _head(given, set(ordered(outliner.roots)), outputs)
+    forward = _head(given, set(ordered(outliner.roots)) - optional)
     keys = list(outputs) if len(outputs) > 1 else []
     forward += Body(known, results, statements, outliner.titles).text(8, keys)
     text = module_class(title, [], {k: (x, x.settings) for k, x in zip(names, members)}, forward)
@@ -69,9 +71,17 @@ def _simplified(
     return inputs, dict(zip(outputs, roots)), roots
 
 
-def _head(
-    given: Mapping[Term, str], used: Collection[Term], outputs: Mapping[str, Term]
-) -> list[str]:
+def _take_none(roots: Sequence[Term]) -> set[Term]:
+    """The inputs that only go to helpers that do without lengths."""
+    helped = ("length_mask", "reverse", "last_step", "recurrent")
+    return {
+        x
+        for x, users in users_of(ordered(roots)).items()
+        if x.op == "input" and x not in roots and all(y.op in helped for y in users)
+    }
+
+
+def _head(given: Mapping[Term, str], used: Collection[Term]) -> list[str]:
     """The signature of `forward`, its docstring, and the lengths that may be left out."""
     ports: dict[str, Port] = {name: x["port"] for x, name in given.items()}
     keywords = {port.name: name for name, port in ports.items()}

@@ -1,7 +1,7 @@
 """One term on its way to becoming an expression: its operands, and the sizes that it mentions."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from regrad.export.sizes import Dim, Size
@@ -13,12 +13,21 @@ Place = tuple[Term, int]  # an axis of a value
 
 
 class Phrase:
-    """`spelled` has the code for each earlier term, and `visible` those that are in no loop."""
+    """`spelled` has the code for each earlier term, and `visible` those that are in no loop.
+
+    `bring` adds to them a later one that has some size, and tells whether there was one.
+    """
 
     def __init__(
-        self, x: Term, spelled: Mapping[Term, Term], inputs: Sequence[Term], visible: Sequence[Term]
+        self,
+        x: Term,
+        spelled: Mapping[Term, Term],
+        inputs: Sequence[Term],
+        visible: Sequence[Term],
+        bring: Callable[[Size], bool],
     ) -> None:
         self.x, self._spelled, self._inputs, self._visible = x, spelled, inputs, visible
+        self._bring = bring
         self.args: list[Term] = []
 
     def __call__(self, operand: Term, level: int = ATOM) -> str:
@@ -66,12 +75,17 @@ class Phrase:
                 if isinstance(m, Size):
                     known.setdefault(m, (source, axis))
         found = _formula(n, list(known)[:12])
+        if found is None and self._bring(n):
+            return self.size(n, level)
         if found is None:
             problem = "it depends on a free size in a way that cannot be followed"
             raise refusal(self.x, problem, "Give the inputs fixed sizes.")
         text, binding, parts = found
         text = text.format(*(self._axis(*known[m]) for m in parts))
         return f"({text})" if binding < level else text
+
+    def starting_with(self, shape: Sequence[Dim]) -> Term | None:
+        return next((x for x in self._sources() if x.shape[: len(shape)] == tuple(shape)), None)
 
     def sizes(self, shape: Iterable[Dim]) -> str:
         return ", ".join(map(self.size, shape))

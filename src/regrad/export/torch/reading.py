@@ -176,6 +176,7 @@ def _recurrent(x: Term, wants_cell: bool) -> list[Term]:
     zeros = x.new("full", shape=(batch, size), value=0.0)
     names = ("hidden", "cell")[: 1 + (x["kind"] == "lstm")]
     first = [given.get(name, zeros) for name in names] if given.keys() & set(names) else []
+    first = [reshaped(y, (1, *y.shape)) for y in first]
     run = x.new(
         "recurrent",
         *(turned(data), *weights, *first, *lengths * wants_cell),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from regrad.export.sizes import Size
-from regrad.export.torch.code import literal, member
+from regrad.export.torch.code import Member, literal, member
 from regrad.export.torch.layers import Layers
 from regrad.export.torch.phrases import Phrase
 from regrad.export.torch.terms import BOOL, Shape, Term, ordered, refusal, value_of
@@ -27,8 +27,9 @@ from regrad.export.torch.text import (
     string,
 )
 
-Speller = Callable[..., Term | str]
-_SPELLERS: dict[str, Speller] = {}
+Rule = Callable[..., Term | str]
+_RULES: dict[str, Rule] = {}
+_RESIZING = ("count_up", "conv", "pool", "pad", "pad_same", "slice", "concatenate", "fold")
 _STRUCTURE = ("input", "state", "step", "loop", "item")
 _FUNCTIONS = (
     {k: f"torch.{k}" for k in "exp expm1 log log1p sqrt rsqrt sin cos tan asin acos atan".split()}
@@ -69,40 +70,58 @@ _HINTS = {"sigmoid": "gate", "softmax": "weights", "reduce_mean": "mean", "reduc
 }
 
 
-def spell(roots: Sequence[Term], inputs: Sequence[Term], layers: Layers) -> list[Term]:
-    """The same graph as pieces of code."""
-    needed, pending = set[Term](), list(roots)
-    while pending:
-        if (x := pending.pop()) not in needed:
-            needed.add(x)
-            pending += layers.needed(x)
-    spelled, visible = {x: x for x in inputs}, list[Term]()
-    members: dict[Any, Term] = {}
-    for x in ordered(roots):
-        if x not in needed or x in spelled:
-            continue
-        p = Phrase(x, spelled, inputs, visible)
+class Speller:
+    def __init__(self, roots: Sequence[Term], inputs: Sequence[Term], layers: Layers) -> None:
+        self._layers, self._inputs = layers, inputs
+        needed, pending = set[Term](), list(roots)
+        while pending:
+            if (x := pending.pop()) not in needed:
+                needed.add(x)
+                pending += layers.needed(x)
+        self._needed = dict.fromkeys(x for x in ordered(roots) if x in needed)
+        self._stepped = {x["loop"] for x in needed if x.op == "step"}
+        self._spelled, self._visible = {x: x for x in inputs}, list[Term]()
+        self._members: dict[Member, Term] = {}
+        self._open: set[Term] = set()
+
+    def spell(self, roots: Sequence[Term]) -> list[Term]:
+        """The same terms as pieces of code."""
+        for x in ordered(roots, self._spelled):
+            if x in self._needed and x not in self._spelled:
+                self._open.add(x)
+                self._spelled[x] = self._one(x)
+                self._open.remove(x)
+                if not x.loops and not x.fixed and x.op not in ("check", "update"):
+                    self._visible.append(x)
+        return [self._spelled[x] for x in roots]
+
+    def _bring(self, size: Size) -> bool:
+        """Spell, ahead of its turn, a value whose operands give it this size."""
+        for x in self._needed:
+            if size in x.shape and x.args and not x.loops and x not in self._spelled:
+                gives = x.op in _RESIZING or any(size in y.shape for y in x.args)
+                if gives and self._open.isdisjoint(ordered([x], self._spelled)):
+                    return bool(self.spell([x]))
+        return False
+
+    def _one(self, x: Term) -> Term:
+        p, layers = Phrase(x, self._spelled, self._inputs, self._visible, self._bring), self._layers
         if x in layers.modules or x.op in ("read", "constant"):
             which = layers.modules.get(x) or layers.tensor(x)
-            held = members.setdefault(which, member(x, which))
-            spelled[x] = _call(p, x, held, *layers.needed(x)) if x.args else held
-        elif x.op in _STRUCTURE:
-            spelled[x] = x.on(*(spelled[y] for y in x.args))
-            if x.op == "loop" and not any(
-                y.op == "step" and y["loop"] == x["loop"] for y in needed
-            ):
-                turns = p.done(p.size(x["length"]), ANY, small=True)
-                spelled[x] = spelled[x].on(*spelled[x].args, turns, counted=True)
-        elif x.op in _SPELLERS:
-            found = _SPELLERS[x.op](p, x, *x.args)
-            spelled[x] = p.done(found) if isinstance(found, str) else found
-            if spelled[x].op == "code" and (hint := _HINTS.get(x.op, "mask" * (x.dtype == BOOL))):
-                spelled[x].attrs.setdefault("hint", hint)
-        else:
+            held = self._members.setdefault(which, member(x, which))
+            return _call(p, x, held, *layers.needed(x)) if x.args else held
+        if x.op in _STRUCTURE:
+            args = [self._spelled[y] for y in x.args]
+            if x.op == "loop" and x["loop"] not in self._stepped:
+                return x.on(*args, p.done(p.size(x["length"]), ANY, small=True), counted=True)
+            return x.on(*args)
+        if x.op not in _RULES:
             raise refusal(x, "PyTorch has no such operator")
-        if not x.loops and not x.fixed and x.op not in ("check", "update"):
-            visible.append(x)
-    return [spelled[x] for x in roots]
+        found = _RULES[x.op](p, x, *x.args)
+        piece = p.done(found) if isinstance(found, str) else found
+        if hint := x.attrs.get("hint") or _HINTS.get(x.op, "mask" * (x.dtype == BOOL)):
+            piece.attrs.setdefault("hint", hint)
+        return piece
 
 
 def _call(p: Phrase, x: Term, held: Term, data: Term, *others: Term) -> Term:
@@ -114,7 +133,7 @@ def _call(p: Phrase, x: Term, held: Term, data: Term, *others: Term) -> Term:
         return p.done(f"padded({module}({p(data)}[{mask}]), {p(others[0], ANY)})")
     if x.op != "recurrent":
         return p.done(f"{module}({p(data, ANY)})")
-    first = [f"{p(y)}[None].contiguous()" for y in others[: x["first"]]]
+    first = [p(y, ANY) if y.op == "full" else f"{p(y)}.contiguous()" for y in others[: x["first"]]]
     state = sequence(first) if first[1:] else "".join(first)
     if x["whole"]:
         rest = [*(p(y, ANY) for y in others[x["first"] :]), *[f"state={state}"] * bool(first)]
@@ -123,11 +142,11 @@ def _call(p: Phrase, x: Term, held: Term, data: Term, *others: Term) -> Term:
     return p.done(f"{module}({', '.join(filter(None, [p(data, ANY), state]))})", hints=("x", "h"))
 
 
-def speller(*ops: str) -> Callable[[Speller], Speller]:
+def speller(*ops: str) -> Callable[[Rule], Rule]:
     """Register `function(phrase, term, *operands)`. Plain text counts as binding tightly."""
 
-    def register(function: Speller) -> Speller:
-        _SPELLERS.update(dict.fromkeys(ops, function))
+    def register(function: Rule) -> Rule:
+        _RULES.update(dict.fromkeys(ops, function))
         return function
 
     return register
@@ -256,9 +275,13 @@ def _full(p: Phrase, x: Term) -> Term:
         shape = f"({arguments}{',' * (x.ndim == 1)})" if x.shape else arguments
         arguments = f"{shape}, {p.value(x['value'])}"
     if like := p.alike():
-        return p.done(f"{p(like)}.new_{function}({arguments})", hint=function, fresh=True)
+        return p.done(
+            f"{p(like)}.new_{function}({arguments})",
+            hint="initial" if function == "full" else function,
+            fresh=True,
+        )
     text = _made(p, x, function, arguments, object if function == "full" else np.float32)
-    return p.done(text, hint=function, fresh=True)
+    return p.done(text, hint="initial" if function == "full" else function, fresh=True)
 
 
 @speller("iota", "count_up")
@@ -267,8 +290,11 @@ def _range(p: Phrase, x: Term, *stop: Term) -> str:
 
 
 @speller("length_mask")
-def _length_mask(p: Phrase, x: Term, lengths: Term) -> str:
-    return f"length_mask({p(lengths, ANY)}, {p.size(x.shape[1])})"
+def _length_mask(p: Phrase, x: Term, lengths: Term) -> Term | str:
+    if lengths.op == "input" and (padded := p.starting_with(x.shape)):
+        return f"length_mask({p.listed([padded, lengths])})"
+    steps = _made(p, x.new("iota", dtype=np.int64), "arange", p.size(x.shape[1]), np.int64)
+    return p.done(f"{steps} < {p(lengths)}[:, None]", COMPARISON)
 
 
 @speller("one_hot")
@@ -385,6 +411,16 @@ def _slice(p: Phrase, x: Term, a: Term) -> str:
     return _indexed(p, a, x["axis"], (" : " if spaced else ":").join(ends).strip())
 
 
+@speller("index")
+def _index(p: Phrase, x: Term, a: Term) -> str:
+    return _indexed(p, a, x["axis"], str(x["place"]))
+
+
+@speller("expand_like")
+def _expand_like(p: Phrase, x: Term, a: Term, like: Term) -> str:
+    return f"{p(a)}.expand(len({p(like, ANY)}), -1, *{p(like)}.shape[2:])"
+
+
 @speller("first_step", "last_step")
 def _end(p: Phrase, x: Term, a: Term, *lengths: Term) -> str:
     if lengths:
@@ -394,8 +430,7 @@ def _end(p: Phrase, x: Term, a: Term, *lengths: Term) -> str:
 
 @speller("chunk")
 def _chunk(p: Phrase, x: Term, a: Term) -> Term:
-    hints = tuple(f"part{i + 1}" for i in range(x["results"]))
-    return p.done(f"{p(a)}.chunk({x['results']}, dim={_dim(a, x['axis'])})", hints=hints)
+    return p.done(f"{p(a)}.chunk({x['results']}, dim={_dim(a, x['axis'])})", hints=x["hints"])
 
 
 @speller("unstack")

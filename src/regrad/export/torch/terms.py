@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from regrad.export.sizes import Dim
+from regrad.export.sizes import Dim, Size
 from regrad.graph import Scope, Source, explain
 
 Shape = tuple[Dim, ...]
@@ -42,6 +42,7 @@ class Term:
             self.loops -= {self["loop"]}
         inner = bool(self.args) and all(x.fixed for x in self.args)
         self.fixed = (self.op in _FIXED_LEAVES or inner) and not self.loops
+        self.fixed &= not any(isinstance(n, Size) for n in self.shape)
 
     def __getitem__(self, name: str) -> Any:
         return self.attrs[name]

@@ -138,7 +138,7 @@ def _pool(x: Term, image: Term, window: Sizes, strides: Sizes, padding: Padding)
         lows = tuple(low for low, _ in fixed)
         for ceil in (False,) if counts or op == "unpool" else (False, True):
             if all(_is_even(*axis, ceil) for axis in zip(image.shape[2:], fixed, window, strides)):
-                settings = plain | {"ceil": ceil, "counts": counts or not any(lows)}
+                settings: dict[str, Any] = plain | {"ceil": ceil, "counts": counts or not any(lows)}
                 return x.new(op, *x.args, padding=lows, **settings)
     wide = _padded(image, padding, window, strides, 0 if kind == "avg" else -float("inf"))
     if op == "unpool":
