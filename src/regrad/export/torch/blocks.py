@@ -1,5 +1,6 @@
 """Parts of a model that get a class of their own: its layers, and whatever it repeats."""
 
+import graphlib
 from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ _CONTAINERS = {
 _REASONS = {
     "LayerNormalization": "CNTK adds epsilon to the deviation, and nn.LayerNorm to the variance.",
 }
+_ENDS = ("inputs", "outputs")
 _SMALLEST = 4  # steps in a layer that is worth a class
 
 
@@ -109,7 +111,7 @@ class Outliner:
         return {key: x if _SMALLEST <= len(x) < steps - 1 else [] for key, x in chosen.items()}
 
     def _block(self, kind: str, name: str, steps: Sequence[Term]) -> Block | None:
-        """None unless these steps can be taken all at once."""
+        """None if these steps cannot be cut out."""
         inside = set(steps)
         inside.update(y for x in steps if "results" in x.attrs for y in self._users[x])
         pending = list(inside)
@@ -137,9 +139,11 @@ class Outliner:
             for x in inputs
         ):
             return None
-        first = min(map(self._place.__getitem__, steps))
-        late = [x for x in inputs if self._place[x] > first]
-        if not set(steps).isdisjoint(ordered(late, _Before(self._place, first))):
+        if any(
+            inside & {*x.args} and not inside.issuperset(self._users[x])
+            for x in terms
+            if "small" in x.attrs
+        ):
             return None
         members = [x for x in outside if x.op == "member"]
         return Block(kind, name, terms, inputs, members, results, statements)
@@ -210,9 +214,22 @@ class Outliner:
         large = (x for x in units if sum(y.args[0].op == "member" for y in x) > 1)
         return [self._block(f"{x[0].args[0]['member'].role.title()}Block", "", x) for x in large]
 
+    def _callable(self, blocks: Sequence[Block]) -> list[Block]:
+        """Without those that would need one of their own results as an input."""
+        left = list(blocks)
+        while left:
+            needs: dict[Term | Block, Sequence[Term | Block]] = {x: x.args for x in self._order}
+            needs |= {y: [x] for x in left for y in x.results} | {x: x.inputs for x in left}
+            try:
+                graphlib.TopologicalSorter(needs).prepare()
+                break
+            except graphlib.CycleError as error:
+                left = [x for x in left if x not in error.args[1]]
+        return left
+
     def _extract(self, blocks: Sequence[Block]) -> None:
         instances: dict[Hashable, list[Block]] = {}
-        for x in blocks:
+        for x in self._callable(blocks):
             instances.setdefault((x.signature, *x.members), []).append(x)
         classes: dict[Hashable, list[list[Block]]] = {}
         for uses in instances.values():
@@ -323,14 +340,6 @@ class Outliner:
         self._replace(calls)
 
 
-class _Before:
-    def __init__(self, places: dict[Term, int], limit: int) -> None:
-        self._places, self._limit = places, limit
-
-    def __contains__(self, x: object) -> bool:
-        return isinstance(x, Term) and self._places[x] < self._limit
-
-
 def _called(block: Block, target: Term | str) -> dict[Term, Term]:
     """What stands for each result of the block."""
     last, held = block.results[-1], [] if isinstance(target, str) else [target]
@@ -368,15 +377,15 @@ def _parameters(
         for same in zip(*(x.settings for x in column)):
             if len(set(values := tuple(x.value for x in same))) > 1:
                 varying.setdefault(values, []).append(same[0].name)
-    space, names = Namespace(global_names()), {}
+    wishes = {}
     for values, roles in varying.items():
-        wish = roles[0]
-        for unit in ("channels", "features"):
-            if {f"in_{unit}", f"out_{unit}"} <= {*roles} and len(
-                {x for v in varying.values() for x in v[:1] if unit in x}
-            ) == 1:
-                wish = unit if wish.endswith(unit) else wish
-        names[values] = space.new(wish)
+        sides = {role.partition("_")[0] for role in roles}
+        wishes[values] = "outputs" if "out" in sides else "inputs" if "in" in sides else roles[0]
+    if len(ends := [values for values, wish in wishes.items() if wish in _ENDS]) == 1:
+        wishes[ends[0]] = varying[ends[0]][0].rpartition("_")[2]
+    space = Namespace(global_names())
+    order = sorted(wishes, key=lambda x: (*_ENDS, wishes[x]).index(wishes[x]))
+    names = {values: space.new(wishes[values]) for values in order}
     settings = [
         [
             same[0]._replace(value=names.get(tuple(x.value for x in same), same[0].value))

@@ -94,7 +94,8 @@ class Body:
 
         def length(x: Term) -> int:
             sizes = (lengths[y] if y in inline else len(self._names.get(y, "name")) for y in x.args)
-            return len(x["text"].format(*(_Piece("_" * n, ATOM) for n in sizes)))
+            targets = ", ".join(x.attrs.get("hints", ()))
+            return len(targets + x["text"].format(*(_Piece("_" * n, ATOM) for n in sizes)))
 
         def calls(x: Term) -> int:
             return sum(layers[y] if y in inline else _is_module(y) for y in x.args)

@@ -47,6 +47,10 @@ def _permuted(x: Term, order: Order, depth: int = 6) -> Term | None:
     if depth and x.op == "reshape" and x.args[0].op == "transpose":
         inner = _through_reshape(x)
         return inner and _permuted(inner, order, depth - 1)
+    if depth and x.op == "reshape" and x.shape[: (rank := x.args[0].ndim)] == x.args[0].shape:
+        within = sorted(order[:rank]) == [*range(rank)]
+        inner = _permuted(x.args[0], order[:rank], depth - 1) if within else None
+        return inner and reshaped(inner, shape)
     if depth and (is_elementwise(x) or x.op == "broadcast") and x.op != "random_zeros":
         args = [_permuted(y, order, depth - 1) for y in x.args]
         return x.on(*filter(None, args), shape=shape) if all(args) else None

@@ -40,7 +40,7 @@ def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
     outliner = Outliner(pieces, len(outputs), [*given.values(), title])
     outliner.outline()
     results, statements = outliner.roots[: len(outputs)], outliner.roots[len(outputs) :]
-    used = (y for x in ordered(outliner.roots) for y in x.args)
+    used = (y for x in _as_written(outliner.roots) for y in x.args)
     held = list(dict.fromkeys(x for x in (*used, *results) if x.op == "member"))
     members = [x["member"] for x in held]
     names = member_names(members, [x.name for x in members])
@@ -55,6 +55,13 @@ def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
         {name: given[x] for name, x in inputs.items()},
         list(outputs),
     )
+
+
+def _as_written(roots: Sequence[Term]) -> list[Term]:
+    """A loop's body comes after all that it needs."""
+    places = {x: i for i, x in enumerate(ordered(roots))}
+    ends = {x["loop"]: i for x, i in places.items() if x.op == "loop"}
+    return sorted(places, key=lambda x: ends.get(x.home, places[x]))
 
 
 def _simplified(

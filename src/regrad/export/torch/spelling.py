@@ -21,6 +21,7 @@ from regrad.export.torch.text import (
     SIGN,
     SUM,
     conversion,
+    identifier,
     number,
     one_or_all,
     sequence,
@@ -119,9 +120,16 @@ class Speller:
             raise refusal(x, "PyTorch has no such operator")
         found = _RULES[x.op](p, x, *x.args)
         piece = p.done(found) if isinstance(found, str) else found
-        if hint := x.attrs.get("hint") or _HINTS.get(x.op, "mask" * (x.dtype == BOOL)):
+        if hint := self._hint(x):
             piece.attrs.setdefault("hint", hint)
         return piece
+
+    def _hint(self, x: Term) -> str:
+        core = x.args[0] if x.op == "reshape" else x
+        several = sum(bool(y["port"].lengths_of) for y in self._inputs) > 1
+        if several and core.op == "length_mask" and core.args[0].op == "input":
+            return identifier(core.args[0]["port"].lengths_of, "input") + "_mask"
+        return x.attrs.get("hint") or _HINTS.get(x.op, "mask" * (x.dtype == BOOL))
 
 
 def _call(p: Phrase, x: Term, held: Term, data: Term, *others: Term) -> Term:
