@@ -44,15 +44,16 @@ def to_onnx(
     onnx.write(proto, path, external_data=external_data)
 
 
-def to_torch(model: Any, folder: Any) -> None:
+def to_torch(model: Any, folder: Any, *, time: bool = True) -> None:
     """Write a model of any front end as PyTorch source: `model.py` and `weights.safetensors`.
 
     `model.load()` gives an `nn.Module` that can go on training. Its `forward` takes the inputs of
     the ONNX export as keywords. Writing needs no PyTorch, and replaces no source that was edited.
+    `time=False` drops the sequence axis of a CNTK model that does not work along it.
     """
-    from regrad.export import torch
+    from regrad.export import blueprint_of, torch
 
-    torch.write(torch.files(torch.translate(model)), folder)
+    torch.write(torch.files(torch.translate(blueprint_of(model, time))), folder)
 
 
 def load_ipython_extension(shell: Any) -> None:

@@ -98,20 +98,26 @@ def inspect(
 @app.command()
 def convert(
     model: Model,
-    out: Annotated[Path, Argument(help="The file to write: .onnx, .model, .npz or .safetensors.")],
+    out: Annotated[
+        Path,
+        Argument(help="A .onnx, .model, .npz or .safetensors file, or with --to a folder."),
+    ],
+    to: Annotated[
+        str | None, Option(metavar="torch", help="Write PyTorch source that can go on training.")
+    ] = None,
     outputs: Outputs = None,
     keep_loss: KeepLoss = False,
     lengths: Annotated[
         bool, Option(help="ONNX: give each sequence input a second one for its lengths.")
     ] = True,
     time: Annotated[
-        bool, Option(help="ONNX: keep a time axis even if the model does not work along it.")
+        bool, Option(help="Keep a time axis even if the model does not work along it.")
     ] = True,
     opset: Annotated[
         int | None, Option(help="ONNX: the opset. Without it, the lowest that will do.")
     ] = None,
     check: Annotated[
-        bool, Option(help="ONNX: compare onnxruntime's results with regrad's.")
+        bool, Option(help="Compare onnxruntime's or PyTorch's results with regrad's.")
     ] = True,
     tolerance: Annotated[
         float, Option(min=0, help="The largest difference to accept, for results up to 1.")
@@ -119,23 +125,36 @@ def convert(
     size: Size = 64,
     as_json: Json = False,
 ) -> None:
-    """Write a model as ONNX or in CNTK's format, or only its weights.
+    """Write a model as ONNX, as PyTorch source or in CNTK's format, or only its weights.
 
     \b
     Examples:
       regrad convert checkpoint.dnn model.onnx
       regrad convert resnet.model features.onnx --output pool5
+      regrad convert resnet.model ported --to torch
       regrad convert resnet.model weights.safetensors
     """
     from regrad_cli import conversion, models
 
-    written, trial = conversion.written(out), conversion.Trial(size, tolerance)
-    form = conversion.Form(lengths, time, opset)
+    trial, form = conversion.Trial(size, tolerance), conversion.Form(lengths, time, opset)
+    if to is not None:
+        from regrad_cli import porting
+
+        if to.lower() not in ("torch", "pytorch"):
+            raise ValueError(
+                f"--to takes torch, not {to!r}. Other formats go by the file's ending."
+            )
+        if not lengths or opset is not None:
+            raise ValueError("--no-lengths and --opset are for .onnx only.")
+        opened = models.load(model).ending_at(outputs or [], keep_loss)
+        spare(models.files(model), porting.written(out))
+        raise typer.Exit(int(not porting.run(opened, out, time, trial if check else None, as_json)))
+    written = conversion.written(out)
     usual = check and form == conversion.Form() and trial == conversion.Trial()
     if out.suffix.lower() != ".onnx" and not usual:
         raise ValueError(
-            "--no-lengths, --no-time, --opset, --no-check, --size and --tolerance "
-            "are for .onnx only."
+            "--no-lengths and --opset are for .onnx only, and --no-time, --no-check, --size and "
+            "--tolerance for .onnx and --to torch."
         )
     whole = out.suffix.lower() not in conversion.WEIGHTS
     opened = models.load(model, for_data=whole).ending_at(outputs or [], keep_loss)

@@ -25,7 +25,7 @@ class Form(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """How to compare an ONNX file with its source."""
+    """How to compare an export with its source."""
 
     size: int = 64
     tolerance: float = 1e-4
@@ -35,7 +35,8 @@ def written(out: Path) -> list[Path]:
     """The files that a conversion may replace or remove."""
     if out.suffix.lower() not in (".onnx", *_CNTK, *WEIGHTS):
         raise ValueError(
-            f"Cannot write {out.name!r}. End its name in .onnx, .model, .npz or .safetensors."
+            f"Cannot write {out.name!r}. End its name in .onnx, .model, .npz or .safetensors, "
+            "or pass --to torch."
         )
     return [out, Path(f"{out}.data")] if out.suffix.lower() == ".onnx" else [out]
 

@@ -236,8 +236,8 @@ class _EngineModel(Model):
         return {name: cell.value for cell, name in self._blueprint.weights(self._nodes).items()}
 
     def ending_at(self, names: Sequence[str], keep_loss: bool) -> Model:
-        def build(arguments: Any) -> Any:
-            outputs = self._blueprint.build(arguments)
+        def ending(whole: Any, arguments: Any) -> Any:
+            outputs = whole(arguments)
             labels = (x for x in ancestors(outputs.values()) if x.op is ops.label)
             known = {x.attributes["name"]: x for x in labels} | dict(outputs)
             if unknown := [name for name in names if name not in known]:
@@ -248,9 +248,9 @@ class _EngineModel(Model):
 
         if not names:
             return self
-        build(probe(self._blueprint, self._blueprint.inputs, 1)[0][0].arguments)
         old = self._blueprint
-        return _EngineModel(Blueprint(old.inputs, build, old.names, old.frozen))
+        build, marked = (functools.partial(ending, x or old.build) for x in (old.build, old.marked))
+        return _EngineModel(Blueprint(old.inputs, build, old.names, old.frozen, marked))
 
     def run(self, batch: Batch) -> Batch:
         arrays = [np.asarray(batch[x.name], x.dtype) for x in self.inputs]

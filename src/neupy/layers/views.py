@@ -68,7 +68,8 @@ def blueprint(network: Any) -> Blueprint:
     def marked(nodes: Mapping[str, Node]) -> dict[str, Node]:
         ends = [tf.convert_to_tensor(x) for x in as_tuple(network.output(inputs, training=BOTH))]
         weights, known = {*variables.values(), *ancestors(outputs)}, dict[Any, Node]()
-        for x in ancestors(ends):
+        # The streams come last, because a rate is made on first use and would change places.
+        for x in sorted(ancestors(ends), key=lambda x: isinstance(x, Stream)):
             if isinstance(x, Stream):
                 known[x] = ops.fresh_stream()
             elif isinstance(x, tf.Variable) and x not in weights and not x.trainable:  # a rate

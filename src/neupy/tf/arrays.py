@@ -111,7 +111,7 @@ def arange(
         # In the type of the result, so that the float32 nearest to 0.3 is three steps of 0.1.
         wide = kind.type if kind.kind == "f" else float
         count = max(0, math.ceil((wide(end) - wide(first)) / wide(step)))
-        if not any(isinstance(x, Node | np.ndarray) for x in bounds):
+        if not any(isinstance(x, Node | np.ndarray | np.generic) for x in bounds):
             return (first + step * np.arange(count)).astype(kind)
         counted = node(ops.iota(size=count), kind if isinstance(first + step, int) else np.float64)
         return node(ops.add(ops.multiply(counted, step), first), kind)

@@ -28,7 +28,7 @@ def range_from_data(count: Node, bound: int | None, near: int) -> Node:
     invented = _invented.get()
     if invented is not None:
         # No formula leads from the input's sizes to this one, so it is read from the result.
-        invented.append(near + 50 * (len(invented) + 1) + near * near % 47)
+        invented.append(4 * near + 50 * (len(invented) + 1) + near * near % 47)
         return ops.count_up(count, size=invented[-1])
     if bound is None:
         problem = "The length of this sequence depends on the data, and JAX needs fixed shapes."
@@ -46,7 +46,8 @@ def build_at(blueprint: Blueprint, ports: Sequence[Port], sizes: Mapping[str, in
     return Build(arguments, dict(blueprint.build(arguments)))
 
 
-def _probed(blueprint: Blueprint, ports: Sequence[Port], sizes: Mapping[str, int]) -> Build:
+def build_with_room(blueprint: Blueprint, ports: Sequence[Port], sizes: Mapping[str, int]) -> Build:
+    """The same, where an axis whose size only the data tells gets several times the input's."""
     token = _invented.set([])
     try:
         return build_at(blueprint, ports, sizes)
@@ -85,7 +86,7 @@ def probe(
             try:
                 choices = [{k: v[i] for k, v in sizes.items()} for i in range(count)]
                 return [
-                    _probed(blueprint, ports, x) for x in choices[: count if labels else 1]
+                    build_with_room(blueprint, ports, x) for x in choices[: count if labels else 1]
                 ], sizes
             except (ValueError, RuntimeError) as error:
                 if not labels or isinstance(error, NotImplementedError):

@@ -64,7 +64,7 @@ class Body:
 
 
 def _unsteady(node: Node) -> NotImplementedError:
-    problem = f"{node.op} depends on a dynamic size in a way that ONNX export cannot follow."
+    problem = f"{node.op} depends on a dynamic size in a way that an export cannot follow."
     return NotImplementedError(explain(problem, node.source, fix="Give the inputs fixed sizes."))
 
 
@@ -83,6 +83,8 @@ def _merged(values: Sequence[Any], node: Node) -> Any:
     if isinstance(first, np.ndarray):
         if all(x.shape == first.shape and x.tobytes() == first.tobytes() for x in values):
             return first
+        if first.ndim == 1 and first.dtype.kind == "i" and len(set(map(np.shape, values))) == 1:
+            return tuple(map(size_of, zip(*values)))  # part of a shape
     elif all(x is first or x == first for x in values):
         return first
     if all(np.ndim(x) == 0 and np.asarray(x).dtype.kind in "iuf" and x % 1 == 0 for x in values):

@@ -34,7 +34,7 @@ def main() -> None:
     load = __import__("model").load
     with open("trials.json", encoding="utf-8") as file:
         trials = json.load(file)
-    given, found = np.load("given.npz"), {}
+    given, found = np.load("given.npz"), dict[str, Any]()
     for number, keys in enumerate(trials):
         inputs = {name: torch.from_numpy(given[key]) for name, key in keys.items()}
         with torch.no_grad():

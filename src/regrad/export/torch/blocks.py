@@ -67,6 +67,10 @@ def _is_step(x: Term) -> bool:
     return x.op == "code" and "small" not in x.attrs
 
 
+def _is_worth_a_class(layer: Sequence[Term], steps: int) -> bool:
+    return sum(not x.attrs.get("trivial") for x in layer) >= _SMALLEST and len(layer) < steps - 1
+
+
 class Outliner:
     """`definitions` has the text of the classes and functions so far."""
 
@@ -88,7 +92,8 @@ class Outliner:
         while groups := self._innermost_layers(tried):
             tried.update(groups)
             found = (self._block(layer.kind, layer.name, x) for (layer, _), x in groups.items())
-            self._extract([x for x in found if x])
+            # What a layer computes ahead of its loop is no unit to a reader.
+            self._extract([x for x in found if x and (x.results[0].loops or not x.results[1:])])
         forks = list(filter(None, self._forks()))
         self._extract(forks if forks[1:] else [])
         units = list(filter(None, self._units()))
@@ -108,7 +113,7 @@ class Outliner:
             for key in keys:
                 groups.setdefault(key, []).append(x)
         chosen = {key: x for key, x in groups.items() if key not in outer}
-        return {key: x if _SMALLEST <= len(x) < steps - 1 else [] for key, x in chosen.items()}
+        return {key: x if _is_worth_a_class(x, steps) else [] for key, x in chosen.items()}
 
     def _block(self, kind: str, name: str, steps: Sequence[Term]) -> Block | None:
         """None if these steps cannot be cut out."""
@@ -274,7 +279,6 @@ class Outliner:
             head = wrapped(f"def {title}({', '.join(given.values())}):", 0)
             self.definitions.append("\n".join([*head, *body]))
             return [title] * len(blocks)
-        role = snake_case(title)
         title = title[0].upper() + title[1:]
         if title == "Residual":
             title += "Block"
@@ -286,7 +290,7 @@ class Outliner:
             and first.inputs[0].shape != first.results[0].shape
         ):
             title = "ProjectionBlock"
-        title = self._space.new(title)
+        role, title = snake_case(title).removesuffix("_model"), self._space.new(title)
         columns = list(zip(*([x["member"] for x in block.members] for block in blocks)))
         names = [x[0].name if len({y.name for y in x}) == 1 else "" for x in columns]
         names = member_names([x[0] for x in columns], names)
@@ -304,7 +308,7 @@ class Outliner:
             own = [Setting(name, values[index]) for name, values in parameters.items()]
             which = Member(
                 title,
-                "block" if role.endswith(("block", "residual")) else role,
+                "block" if role.endswith("block") else role,
                 own_name(block.name),
                 own,
             )
@@ -356,10 +360,13 @@ def _called(block: Block, target: Term | str) -> dict[Term, Term]:
 
 
 def _parameter_names(inputs: Sequence[Term]) -> list[str]:
-    space, general, found = Namespace(global_names()), iter("xyz"), []
+    attends = any(x.attrs.get("hint") == "keys" for x in inputs)
+    space, general, found = Namespace(global_names()), iter(["values"] if attends else "xyz"), []
     for x in inputs:
         if x.op == "state":
-            wish = "hc"[x["index"]] if x["index"] < 2 else "state"
+            wish = x.attrs.get("hint") or ("state" if "h" in space else "h")
+        elif x.attrs.get("hint") == "keys":
+            wish = "keys"
         elif x.dtype.kind == "f":
             wish = next(general, "x")
         else:

@@ -35,6 +35,10 @@ def _is_module(x: Term) -> bool:
     return x.op == "member" and not x["member"].is_tensor
 
 
+def state_name(x: Term) -> str:
+    return x.attrs.get("hint") or ("state" if x["index"] else "h")
+
+
 def renewals(order: Sequence[Term]) -> dict[Term, Term]:
     """The state that each value is the next of."""
     return {
@@ -108,7 +112,8 @@ class Body:
             while movable and (length(x) > _LONGEST - 4 * len(x.loops) or calls(x) > 2):
                 inline.discard(movable.pop())
             lengths[x], layers[x] = length(x), calls(x)
-            if "small" in x.attrs or self._fits_in(x):
+            in_head = any(y.op == "step" for y in self._users[x]) and lengths[x] > _LONGEST // 2
+            if "small" in x.attrs or (self._fits_in(x) and not in_head):
                 inline.add(x)
 
     def _fits_in(self, x: Term) -> bool:
@@ -136,7 +141,7 @@ class Body:
     def _label(self, x: Term) -> str:
         """The user's name for a value, unless its layer has that."""
         name = "" if x in self._results else own_name(x.label)
-        return "" if f"self.{name}" in self._names.values() else name
+        return "" if f"self.{name}" in self._space else name
 
     def _laid(self, home: int, depth: int) -> Iterator[_Line]:
         top = frozenset().union(*(x.loops for x in self._results))  # a cell is itself in a loop
@@ -211,6 +216,8 @@ class Body:
     def _wishes(self, x: Term, hint: str, place: int) -> Sequence[str]:
         if label := self._label(x):
             return [label]
+        if any(y.op == "step" for y in self._users[x]) and not hint:
+            return ["inputs"]
         brief = x.dtype.kind == "f" and self._ends.get(x, 0) <= place + 1 and not x.loops
         if hint in ("", "x") or (brief and "x" in self._free):
             return ["index"] if x.dtype.kind == "i" else _GENERAL
@@ -246,7 +253,7 @@ class Body:
         text = self._piece(state.args[0]).text
         self._release(place)
         self._kept.add(state)
-        return [f"{self._name(state, ['h', 'c'] if state['index'] < 2 else ['state'])} = {text}"]
+        return [f"{self._name(state, [state_name(state)])} = {text}"]
 
     def _outputs(self, loop: Term) -> list[tuple[Term, Term]]:
         """The items of a loop that are lists, each with what is added to it."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from regrad import ops
 from regrad.export.interface import Blueprint, Port
-from regrad.export.probe import build_at
+from regrad.export.probe import build_at, build_with_room, probe
 from regrad.export.torch.folder import write
 from regrad.export.torch.model import Module
 from regrad.graph import Cell, Graph, Node, Type, ancestors, constant
@@ -30,12 +30,23 @@ class Verdict(NamedTuple):
     gradients: float
     rounding: float  # what the model's own type cannot tell apart
 
+    def within(self, tolerance: float) -> bool:
+        return max(self.outputs, self.gradients) <= max(tolerance, self.rounding)
+
 
 class _Trial(NamedTuple):
     inputs: dict[str, Array]
     seeds: list[Array]
     outputs: list[Array]
     gradients: dict[Cell, Array]
+
+
+def is_random(blueprint: Blueprint) -> bool:
+    """Whether it draws numbers in inference too."""
+    arguments, outputs = probe(blueprint, blueprint.inputs, 1)[0][0]
+    reads = [x for x in ancestors(outputs.values()) if x.op == "read"]
+    graph = Graph([*arguments.values(), *reads], list(outputs.values()))
+    return any(x.op in ops.RANDOM for x in graph.walk())
 
 
 def _noise(port: Port, sizes: Mapping[str, int], random: np.random.Generator, size: int) -> Array:
@@ -80,7 +91,10 @@ def _tried(blueprint: Blueprint, batch: int, size: int, whole: Collection[str]) 
     sizes = {n: size for x in ports for n in x.shape if isinstance(n, str)} | {"batch": batch}
     inputs = {x.name: _noise(x, sizes, random, size) for x in ports}
     inputs |= {name: np.ones_like(inputs[name]) for name in whole}
-    arguments, named = build_at(blueprint, ports, sizes)
+    try:
+        arguments, named = build_at(blueprint, ports, sizes)
+    except NotImplementedError:  # a length that only the data tells
+        arguments, named = build_with_room(blueprint, ports, sizes)
     outputs = list(named.values())
     found = Program(list(arguments.values()), outputs)(*inputs.values())
     seeds = [random.normal(size=y.shape) / math.sqrt(y.size or 1) for y in found]

@@ -9,7 +9,11 @@ Users = Mapping[Term, Sequence[Term]]
 
 
 def gate_name(x: Term, users: Users) -> str:
-    """For a sigmoid or a tanh in a loop, and "" for anything else."""
+    """For a sigmoid, a tanh or an LSTM's state in a loop, and "" for anything else."""
+    if x.op == "state":
+        loop = next(y for y in users[x] if y.op == "loop")
+        kept = [_is_forgotten(y, users) for y in loop.args[: loop["states"]]]
+        return "hc"[kept[x["index"]]] if sorted(kept) == [False, True] else ""
     if not x.loops or x.op not in ("sigmoid", "tanh"):
         return ""
     if any(y.op == "subtract" and value_of(y.args[0]) == 1 for y in users[x]):
@@ -25,6 +29,11 @@ def gate_name(x: Term, users: Users) -> str:
         if other.op in ("state", "stabilize") and any(y.op == "linear" for y in users[product]):
             return "reset"
     return ""
+
+
+def _is_forgotten(state: Term, users: Users) -> bool:
+    factors = (z for y in users[state] if y.op == "multiply" for z in y.args if z.op == "sigmoid")
+    return any(gate_name(y, users) == "forget_gate" for y in factors)
 
 
 def _is_new_state(x: Term, users: Users) -> bool:

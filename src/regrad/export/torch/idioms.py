@@ -1,6 +1,5 @@
 """Rules that find what PyTorch, or one of the helpers, has a word for."""
 
-import math
 import string
 from collections.abc import Sequence
 from typing import Any
@@ -10,9 +9,9 @@ from regrad.export.torch.terms import (
     Term,
     count,
     inverse,
+    is_number,
     ordered,
     other_than,
-    refusal,
     reshaped,
     rewrite,
     transposed,
@@ -21,10 +20,6 @@ from regrad.export.torch.terms import (
     without_ones,
 )
 from regrad.export.torch.weights import is_weight
-
-
-def _is_number(x: Term) -> bool:
-    return isinstance(value_of(x), int | float)
 
 
 def _is_one(x: Term) -> bool:
@@ -43,10 +38,11 @@ def _bare(x: Term) -> Term:
 
 
 def stored_numbers(x: Term) -> Term | None:
-    """A constant of one element and no name is part of a formula."""
-    if x.op == "read" and x["frozen"] and count(x.shape) == 1 and not x["cell"].name:
-        return x.new("full", value=x["cell"].value.item()) if not x["written"] else None
-    return None
+    """A constant without a name that holds one number is part of a formula."""
+    if x.op != "read" or not x["frozen"] or x["written"] or x["cell"].name:
+        return None
+    flat = x["cell"].value.ravel()
+    return x.new("full", value=flat[0].item()) if flat.size and flat.min() == flat.max() else None
 
 
 def products(x: Term) -> Term | None:
@@ -88,7 +84,7 @@ def activations(x: Term) -> Term | None:
     if x.op == "where" and x.args[0].op in ("less", "greater") and x.args[0].shape == x.shape:
         signal, edge = x.args[0].args
         low, high = x.args[1:] if x.args[0].op == "less" else x.args[:0:-1]
-        if value_of(edge) == 0 and (scaled := other_than(low, "multiply", _is_number)):
+        if value_of(edge) == 0 and (scaled := other_than(low, "multiply", is_number)):
             factor, base = scaled
             if high is signal and base is signal:
                 return x.new("leaky_relu", signal, slope=factor["value"])
@@ -105,12 +101,12 @@ def activations(x: Term) -> Term | None:
         return x.new("softplus", pair[1])
     if x.op in ("log", "floored_log") and (pair := other_than(x.args[0], "add", _is_one)):
         return x.new("softplus", *pair[1].args) if pair[1].op == "exp" else None
-    if (pair := other_than(x, "multiply", _is_number)) and pair[1].op == "softplus":
-        scaled = other_than(pair[1].args[0], "multiply", _is_number)
+    if (pair := other_than(x, "multiply", is_number)) and pair[1].op == "softplus":
+        scaled = other_than(pair[1].args[0], "multiply", is_number)
         if scaled and not pair[1].attrs and scaled[0]["value"] * pair[0]["value"] == 1:
             return reshaped(scaled[1].new("softplus", scaled[1], beta=scaled[0]["value"]), x.shape)
     if x.op == "divide" and x.args[0].op == "softplus" and not x.args[0].attrs:
-        scaled = other_than(x.args[0].args[0], "multiply", _is_number)
+        scaled = other_than(x.args[0].args[0], "multiply", is_number)
         if scaled and scaled[0]["value"] == value_of(x.args[1]) and scaled[1].shape == x.shape:
             return x.new("softplus", scaled[1], beta=scaled[0]["value"])
     if x.op in ("divide", "divide_or_zero", "subtract") and (found := _softmax(x)):
@@ -137,84 +133,6 @@ def _softmax(x: Term) -> Term | None:
     return x.new("softmax", scores, axes=below["axes"])
 
 
-def modes(x: Term) -> Term | None:
-    """What differs between training and inference."""
-    if x.op == "move" and x.args[0].op in ("dropout", "draw"):  # it only orders the random numbers
-        inner = x.args[0]
-        if inner.op == "draw":
-            return inner
-        if inner.args[0].op == "move":
-            return inner.on(inner.args[0].args[0], *inner.args[1:])
-    if x.op == "normalize" and all(map(is_weight, x.args[1:])):
-        return _norm(x)
-    if x.op != "either":
-        return None
-    usual, training, *new = x.args
-    if training.op == "dropout" and not training.attrs.get("shared"):
-        (data, chance), rescales = training.args, training.attrs.get("rescale", True)
-        rate = float(str(chance.dtype.type(value_of(chance)))) if _is_number(chance) else None
-        scaled = other_than(usual, "multiply", _is_number)
-        # Without rescaling, inference multiplies by what training keeps on average.
-        fits = (
-            data is usual
-            if rescales
-            else scaled
-            and scaled[1] is data
-            and rate is not None
-            and math.isclose(scaled[0]["value"], 1 - rate, abs_tol=1e-6)
-        )
-        if rate is not None and fits:
-            return training.new("random_zeros", usual, rate=rate, serial=training["serial"])
-    if found := _tracking_norm(x):
-        return found
-    return None if new else x.new("by_mode", usual, training)
-
-
-def updates(roots: Sequence[Term]) -> list[Term]:
-    """The roots, and a statement for the statistics of each layer that no module stands for."""
-    order = ordered(roots)
-    reads = {x["cell"]: x for x in order if x.op == "read"}
-    found = []
-    for x in (x for x in order if x.op == "either"):
-        if x.loops:
-            raise refusal(x, "it updates statistics inside a loop")
-        pairs = [(reads[cell], new) for cell, new in zip(x["cells"], x.args[2:]) if cell in reads]
-        found.append(x.new("update", *(y for pair in pairs for y in pair)))
-    return rewrite(
-        [*roots, *found], lambda x: x.new("by_mode", *x.args[:2]) if x.op == "either" else None
-    )
-
-
-def _norm(x: Term) -> Term:
-    data, *vectors = x.args
-    order = (0, x["axis"], *(axis for axis in range(1, x.ndim) if axis != x["axis"]))
-    if not x["axis"]:
-        order = (1, 0, *range(2, x.ndim))
-    turned = transposed(data, order) if x.ndim > 1 else reshaped(data, (1, *x.shape))
-    rows = turned
-    if x.ndim > 5:
-        rows = reshaped(turned, (*turned.shape[:2], count(turned.shape[2:])))
-    settings = {"epsilon": x["epsilon"], "masked": False, "tracking": None}
-    result = reshaped(x.new("norm", rows, *vectors, shape=rows.shape, **settings), turned.shape)
-    return transposed(result, inverse(order)) if x.ndim > 1 else reshaped(result, x.shape)
-
-
-def _tracking_norm(x: Term) -> Term | None:
-    usual, training, *new = x.args
-    if usual.op != "norm" or training.op != "item" or training.args[0].op != "batch_norm":
-        return None
-    batch, tracker = training.args[0], _bare(new[0]).args[0] if new else x
-    if tracker.op != "track_statistics" or batch.args[:3] != usual.args[:3]:
-        return None
-    cells: Any = x["cells"]
-    seen = x.new("full", shape=(), value=float(cells[2].value.item()) if cells[2:] else 1.0)
-    settings: dict[str, Any] = {
-        "masked": len(batch.args) > 3,
-        "tracking": ("fading", tracker["time_constant"]),
-    }
-    return usual.on(*usual.args, seen, *batch.args[3:], **settings)
-
-
 def biases(x: Term) -> Term | None:
     pair = other_than(x, "add", _is_stored)
     if not pair or pair[1].shape != x.shape:
@@ -228,8 +146,9 @@ def biases(x: Term) -> Term | None:
         whole = without_ones(bias.shape) == without_ones(x.shape[x.ndim - bias.ndim :])
         if inner.op == "linear" and count(bias.shape) == inner.shape[-1] and whole:
             return y.on(inner.on(*inner.args, reshaped(bias, inner.shape[-1:])))
-        if inner.op == "conv" and inner.shape[:2] == x.shape[:2] and _runs_along(bias, x, 1):
-            return y.on(inner.on(*inner.args, reshaped(bias, x.shape[1:2])))
+        same = inner.shape[:2] == x.shape[:2] and _runs_along(bias, x, 1)
+        if inner.op == "conv" and (same or count(bias.shape) == inner.shape[1] == 1):
+            return y.on(inner.on(*inner.args, reshaped(bias, inner.shape[1:2])))
     if y.op in ("linear", "conv") and len(y.args) == 2:
         axis = 1 if y.op == "conv" else y.ndim - 1
         if _runs_along(bias, y, axis):
@@ -243,9 +162,10 @@ def _runs_along(bias: Term, x: Term, axis: int) -> bool:
 
 
 def embeddings(x: Term) -> Term | None:
-    if x.op != "linear" or x.args[0].op != "input":
+    if x.op != "linear":
         return None
-    if not (x.args[0]["port"].sparse or any("Embedding" in layer.kind for layer in x.scope)):
+    sparse = x.args[0].op == "input" and x.args[0]["port"].sparse
+    if not (sparse or any("Embedding" in layer.kind for layer in x.scope[-1:])):
         return None
     rows = x.new("embed", x.args[0], transposed(x.args[1], (1, 0)))
     return x.new("add", rows, x.args[2]) if x.args[2:] else rows
@@ -283,6 +203,23 @@ def single_axes(x: Term) -> Term | None:
     )
 
 
+def repeats(x: Term) -> Term | None:
+    """Each element several times along an axis, as upscaling does."""
+    if x.op != "reshape" or (wide := x.args[0]).op != "broadcast" or wide.ndim != x.ndim + 1:
+        return None
+    narrow = wide.args[0]
+    grown = [axis for axis, (a, b) in enumerate(zip(narrow.shape, wide.shape)) if a != b]
+    if narrow.ndim != wide.ndim or len(grown) != 1 or not grown[0] or narrow.fixed:
+        return None
+    axis, times = grown[0] - 1, wide.shape[grown[0]]
+    before, after = wide.shape[:axis], wide.shape[axis + 2 :]
+    if not isinstance(times, int) or x.shape != (*before, wide.shape[axis] * times, *after):
+        return None
+    return x.new(
+        "repeat", reshaped(narrow, (*before, wide.shape[axis], *after)), axis=axis, times=times
+    )
+
+
 def indices(x: Term) -> Term | None:
     if x.op == "reshape" and (part := x.args[0]).op == "slice":
         axis, start = part["axis"], part["start"]
@@ -316,9 +253,9 @@ def sequences(x: Term) -> Term | None:
     if x.op == "slice" and x["axis"] == 1 and x.args[0].op == "concatenate":
         edge, *rest = x.args[0].args
         delays = (x["start"], x["stop"], x["step"]) == (0, 0 - edge.shape[1], 1)
-        if delays and len(rest) == 1 and x.args[0]["axis"] == 1 and _is_number(edge):
+        if delays and len(rest) == 1 and x.args[0]["axis"] == 1 and is_number(edge):
             return x.new("past_value", *rest, steps=edge.shape[1], initial=edge["value"])
-    if x.op == "where" and x.args[1].op == "shift" and _is_number(x.args[2]):
+    if x.op == "where" and x.args[1].op == "shift" and is_number(x.args[2]):
         return _future_value(x)
     return None
 
@@ -403,5 +340,5 @@ def _part_names(whole: Term, parts: Sequence[Term], users: Users) -> tuple[str, 
     return tuple(f"h_{name}" if recalled else name for name in found)
 
 
-EARLY = (stored_numbers, products, lookups, activations, modes)
+EARLY = (stored_numbers, products, lookups, activations, repeats)
 LATE = (activations, embeddings, biases, indices, sequences, single_axes)

@@ -32,10 +32,10 @@ RECURRENCES = {
     "rnn_relu": "nn.RNN",
 }
 # Names that a library gave, and that say less than the kind of module does.
-_AUTOMATIC = re.compile(r"[a-z-]+-\d+|[A-Z][A-Za-z]+_?\d+|.*[.\[].*|_.*|")
+_AUTOMATIC = re.compile(r"[a-z-]+-\d+|[A-Z][A-Za-z]+_?\d+|\w+Op|.*[./\[].*|_.*|")
 _CELLS = ("LSTM", "GRU", "RNNStep")
 _CELL_WEIGHTS = {"W": "from_input", "H": "from_state", "H1": "to_candidate", "P": "projection"}
-_USUAL_WEIGHTS = {*"W b E H H1 P alpha scale bias weight weights parameter constant".split()}
+_USUAL_WEIGHTS = {*"W b E H H1 P alpha scale bias kernel weight weights parameter constant".split()}
 
 
 def weights_of(x: Term) -> tuple[Term, ...]:
@@ -82,10 +82,10 @@ class Layers:
         """For a weight or a constant outside all modules."""
         if x not in self._tensors:
             cell = x.attrs.get("cell")
-            name = cell and (cell.name or self._names.get(cell, "").rpartition("/")[2])
+            whole = (cell.name or self._names.get(cell, "")) if cell else ""
+            name = own_name(re.split("[./]", whole)[-1])
             kind, role = ("parameter", "weight") if is_trained(x) else ("buffer", "constant")
-            name = "" if not name or name.startswith(("Parameter", "Constant")) else name
-            name = identifier(re.split("[./]", name)[-1], role) if name else ""
+            name = "" if name in ("parameter", "constant") else name
             settings = [Setting("shape", sequence(x.shape)), Setting("dtype", x.dtype.name)]
             self._tensors[x] = Member(kind, role, name, settings, {"": Weight(x)})
         return self._tensors[x]
@@ -100,8 +100,14 @@ class Layers:
         found.name, found.weights = self._name(x), weights
         if x.op == "linear" and x.scope and x.scope[-1].kind in _CELLS:
             whose = "" if x.loops else f"{found.name or x.scope[-1].kind.lower()}_"
-            role = _CELL_WEIGHTS.get(next((y.name for y in _cells(weights_of(x))), ""), "linear")
-            found.name, found.role = "", whose + (role.removeprefix("from_") if whose else role)
+            role = _CELL_WEIGHTS.get(
+                next((y.name for y in _cells(weights_of(x))), ""), "from_state"
+            )
+            found.name, found.role = "", whose + "input" if whose else role
+        elif x.op == "linear" and any(layer.kind == "AttentionModel" for layer in x.scope):
+            found.role = (
+                "to_keys" if not x.loops else "to_score" if x.shape[-1] == 1 else "to_query"
+            )
         return found
 
     def _name(self, x: Term) -> str:
@@ -121,8 +127,7 @@ class Layers:
 def _operands(x: Term, modules: Collection[Term]) -> tuple[Term, ...]:
     if x not in modules:
         return x.args
-    skipped = len(weights_of(x)) + (x.op == "norm" and x["tracking"] is not None)
-    return x.args[:1] + x.args[1 + skipped :]
+    return x.args[:1] + x.args[1 + len(weights_of(x)) :]
 
 
 def _cells(weights: Sequence[Term]) -> list[Cell]:
@@ -172,8 +177,7 @@ def _embedding(x: Term, weights: Weights) -> Member:
 
 def _norm(x: Term, weights: Weights) -> Member:
     kind, settings = f"BatchNorm{max(x.ndim - 2, 1)}d", [Setting("channels", str(x.shape[1]))]
-    rule, value = x["tracking"] or ("", 0)
-    seen = x.args[5]["value"] if rule else 1
+    rule, value, seen = x["tracking"] or ("", 0, 1)
 
     def counter(value: float) -> Weight:
         return Weight(x.new("full", shape=(), dtype=LONG, value=int(value)))

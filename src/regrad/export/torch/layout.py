@@ -21,7 +21,7 @@ from regrad.export.torch.terms import (
 from regrad.export.torch.tidying import REDUCTIONS, is_elementwise
 
 Order = tuple[int, ...]
-_ALONG_AN_AXIS = {"slice", "flip", "cumulative_sum", "shift", "fit_length", "concatenate"}
+_ALONG_AN_AXIS = {"slice", "flip", "cumulative_sum", "shift", "fit_length", "concatenate", "repeat"}
 
 
 def _goes_by_row(x: Term) -> bool:
@@ -42,8 +42,6 @@ def _permuted(x: Term, order: Order, depth: int = 6) -> Term | None:
     undone = x.op == "transpose" and x["order"] == inverse(order)
     if x.fixed or x.op == "full" or long == sorted(long) or undone:
         return transposed(x, order)
-    if x.op == "draw":
-        return x.on(*x.args, shape=shape)
     if depth and x.op == "reshape" and x.args[0].op == "transpose":
         inner = _through_reshape(x)
         return inner and _permuted(inner, order, depth - 1)
@@ -75,6 +73,10 @@ def _through_reshape(x: Term) -> Term | None:
     return transposed(reshaped(source, (x.shape[place] for place in inverse(new))), new)
 
 
+def _merged(x: Term, order: Order) -> Term | None:
+    return transposed(x, order) if x.op == "transpose" and x.ndim == len(order) else None
+
+
 def _ranks(axes: Sequence[int]) -> Order:
     return tuple(map(sorted(axes).index, axes))
 
@@ -83,7 +85,7 @@ def transposes(x: Term) -> Term | None:
     if x.fixed:
         return None
     if x.op == "transpose":
-        return _permuted(x.args[0], x["order"]) if x.args[0].op != "draw" else None
+        return _permuted(x.args[0], x["order"])
     if x.op == "einsum":
         return _into_einsum(x)
     leads = [y for y in x.args if y.op == "transpose" and not y.fixed]
@@ -99,7 +101,8 @@ def transposes(x: Term) -> Term | None:
         extra = x.ndim - len(order)
         order = (*range(extra), *(axis + extra for axis in order))
         back = inverse(order)
-        args = [_permuted(y, back) for y in x.args]
+        # Another transpose merges with this one, so there are no more than before.
+        args = [_permuted(y, back) or _merged(y, back) for y in x.args]
         settings = {"axis": order[x["axis"]]} if "axis" in x.attrs else {}
         return inner(*filter(None, args), **settings) if all(args) else None
     if first is not leads[0]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
-from regrad.export.torch import idioms, layout, tidying, windows
+from regrad.export.torch import idioms, layout, modes, tidying, windows
 from regrad.export.torch.blocks import Outliner
 from regrad.export.torch.bodies import Body
 from regrad.export.torch.classes import member_names, module_class
@@ -35,7 +35,7 @@ def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
         layers = Layers(roots, blueprint.names)
     space = Namespace([*global_names(), title])
     given = {x: space.new(identifier(name, "input")) for name, x in inputs.items()}
-    pieces = Speller(roots, list(given), layers).spell(roots)
+    pieces = Speller(roots, list(given), layers).spell([x for x in roots if x.op != "spare"])
     optional = _take_none(roots)
     outliner = Outliner(pieces, len(outputs), [*given.values(), title])
     outliner.outline()
@@ -69,9 +69,9 @@ def _simplified(
 ) -> tuple[dict[str, Term], dict[str, Term], list[Term]]:
     """The inputs, the outputs, and the outputs followed by the statements."""
     inputs, outputs, statements = read(blueprint, recurrences)
-    rules = (*tidying.RULES, *idioms.EARLY, *windows.RULES)
+    rules = (*tidying.RULES, *idioms.EARLY, modes.marks, *windows.RULES)
     roots = rewrite([*outputs.values(), *statements], *rules)
-    roots = rewrite(idioms.updates(roots), *rules, expansions)
+    roots = rewrite(modes.with_updates(roots), *rules, modes.fixed_norms, expansions)
     roots = rewrite(roots, *rules, *layout.RULES)
     roots = rewrite(roots, *tidying.RULES, *idioms.LATE)
     roots = idioms.with_dense_inputs(idioms.chunks(idioms.unmasked_loops(roots)))

@@ -104,6 +104,14 @@ class Phrase:
         found = [x for x in itertools.islice(tensors, 20) if not _is_sparse(x)]
         return next((x for x in found if free <= {*x.shape}), next(iter(found), None))
 
+    def latest_like(self) -> Term | None:
+        """A recent tensor of this term's shape and type."""
+        recent = (x for x in self._visible[:-9:-1] if x.op != "loop" and "results" not in x.attrs)
+        tensors = (x for x in recent if x.op != "item" or x.args[0].op != "loop")
+        return next(
+            (x for x in tensors if (x.shape, x.dtype) == (self.x.shape, self.x.dtype)), None
+        )
+
     def device(self) -> str:
         """As the last argument of a call."""
         free = {n for n in self.x.shape if isinstance(n, Size)}

@@ -21,7 +21,7 @@ _EXPANDED = "hardmax densify cosine_similarity batch_norm normalize track_statis
 class Reading(NamedTuple):
     inputs: dict[str, Term]
     outputs: dict[str, Term]
-    statements: list[Term]  # checks on the data, and updates of statistics
+    statements: list[Term]  # checks on the data, and values that are only kept for their size
 
 
 def read(blueprint: Blueprint, recurrences: Collection[str]) -> Reading:
@@ -117,6 +117,8 @@ class _Reader:
                     text = message.partition("\n")[0]
                     self.statements.append(x.new("check", holds, error=error, message=text))
                 return x.args[0]
+            case "count_up":  # a loop may need its size, and nothing else of it
+                self.statements.append(x.new("spare", x))
             case "dropout":
                 return x.on(x.args[0], x.args[2], serial=next(self._serials))
             case "draw":
@@ -201,6 +203,8 @@ def _plain(x: Term) -> Term:
             value = x["value"]
             if isinstance(value, Size):
                 return x.new("full", value=value)
+            if isinstance(value, tuple):
+                return x.new("sizes", values=value)
             flat = np.ravel(value)
             if flat.size and (flat == flat[0]).all():
                 return x.new("full", value=flat[0].item())

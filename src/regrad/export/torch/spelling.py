@@ -31,6 +31,7 @@ from regrad.export.torch.text import (
 Rule = Callable[..., Term | str]
 _RULES: dict[str, Rule] = {}
 _RESIZING = ("count_up", "conv", "pool", "pad", "pad_same", "slice", "concatenate", "fold")
+_MOVES = "reshape transpose broadcast flip full cast slice index reverse".split()
 _STRUCTURE = ("input", "state", "step", "loop", "item")
 _FUNCTIONS = (
     {k: f"torch.{k}" for k in "exp expm1 log log1p sqrt rsqrt sin cos tan asin acos atan".split()}
@@ -100,7 +101,9 @@ class Speller:
         """Spell, ahead of its turn, a value whose operands give it this size."""
         for x in self._needed:
             if size in x.shape and x.args and not x.loops and x not in self._spelled:
-                gives = x.op in _RESIZING or any(size in y.shape for y in x.args)
+                gives = x.op in _RESIZING or (
+                    x.op != "spare" and any(size in y.shape for y in x.args)
+                )
                 if gives and self._open.isdisjoint(ordered([x], self._spelled)):
                     return bool(self.spell([x]))
         return False
@@ -120,6 +123,7 @@ class Speller:
             raise refusal(x, "PyTorch has no such operator")
         found = _RULES[x.op](p, x, *x.args)
         piece = p.done(found) if isinstance(found, str) else found
+        piece.attrs["trivial"] = x.op in _MOVES or x.dtype.kind != "f" or x.op == "check"
         if hint := self._hint(x):
             piece.attrs.setdefault("hint", hint)
         return piece
@@ -140,7 +144,8 @@ def _call(p: Phrase, x: Term, held: Term, data: Term, *others: Term) -> Term:
         mask = p(others[0], ANY)
         return p.done(f"padded({module}({p(data)}[{mask}]), {p(others[0], ANY)})")
     if x.op != "recurrent":
-        return p.done(f"{module}({p(data, ANY)})")
+        hint = "keys" * (held["member"].role == "to_keys")
+        return p.done(f"{module}({p(data, ANY)})", hint=hint)
     first = [p(y, ANY) if y.op == "full" else f"{p(y)}.contiguous()" for y in others[: x["first"]]]
     state = sequence(first) if first[1:] else "".join(first)
     if x["whole"]:
@@ -292,6 +297,11 @@ def _full(p: Phrase, x: Term) -> Term:
     return p.done(text, hint="initial" if function == "full" else function, fresh=True)
 
 
+@speller("sizes")
+def _sizes(p: Phrase, x: Term) -> str:
+    return _made(p, x, "tensor", f"[{p.sizes(x['values'])}]", np.int64)
+
+
 @speller("iota", "count_up")
 def _range(p: Phrase, x: Term, *stop: Term) -> str:
     return _made(p, x, "arange", p.listed(stop) or p.size(x.shape[0]), np.int64)
@@ -316,7 +326,11 @@ def _one_hot(p: Phrase, x: Term, a: Term) -> str:
 def _draw(p: Phrase, x: Term, *anchors: Term) -> Term:
     for y in anchors:
         p(y)
-    text = _made(p, x, "randn" if x["kind"] == "normal" else "rand", p.sizes(x.shape) or "()")
+    function, like = "randn" if x["kind"] == "normal" else "rand", p.latest_like()
+    if like:
+        text = f"torch.{function}_like({p(like, ANY)})"
+    else:
+        text = _made(p, x, function, p.sizes(x.shape) or "()")
     if x["kind"] == "gumbel":
         return p.done(f"-{text.replace('.rand', '.empty')}.exponential_().log()", SIGN)
     return p.done(text)
@@ -459,6 +473,11 @@ def _concatenate(p: Phrase, x: Term, *parts: Term) -> str:
 @speller("stack")
 def _stack(p: Phrase, x: Term, steps: Term) -> str:
     return f"torch.stack({p(steps)}{'[::-1]' * x['reverse']}, dim={x['axis']})"
+
+
+@speller("repeat")
+def _repeat(p: Phrase, x: Term, a: Term) -> str:
+    return f"{p(a)}.repeat_interleave({x['times']}, dim={_dim(x, x['axis'])})"
 
 
 @speller("flip")

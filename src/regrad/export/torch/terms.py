@@ -33,6 +33,7 @@ class Term:
     label: str = ""  # the user's name for this value
     loops: frozenset[int] = field(init=False)
     fixed: bool = field(init=False)  # whether the weights alone decide it
+    depth: int = field(init=False)  # how many layers lie on the longest way to it
 
     def __post_init__(self) -> None:
         self.loops = frozenset().union(*(x.loops for x in self.args))
@@ -43,6 +44,9 @@ class Term:
         inner = bool(self.args) and all(x.fixed for x in self.args)
         self.fixed = (self.op in _FIXED_LEAVES or inner) and not self.loops
         self.fixed &= not any(isinstance(n, Size) for n in self.shape)
+
+        layer = not self.fixed and any(_holds_weights(x) for x in self.args)
+        self.depth = max((x.depth for x in self.args), default=0) + layer
 
     def __getitem__(self, name: str) -> Any:
         return self.attrs[name]
@@ -73,6 +77,10 @@ class Term:
         return replace(self, args=args, shape=shape, attrs=self.attrs | attrs)
 
 
+def _holds_weights(x: Term) -> bool:
+    return not x["member"].is_tensor if x.op == "member" else x.fixed and x.ndim > 1
+
+
 Rule = Callable[[Term], Term | None]
 
 
@@ -83,7 +91,7 @@ def refusal(x: Term, problem: str, fix: str = "") -> NotImplementedError:
 
 
 def ordered(roots: Iterable[Term], known: Container[Term] = ()) -> list[Term]:
-    """Operands first, from left to right. The walk leaves out and stops at `known`."""
+    """Operands first, the main path before side ones. The walk leaves out and stops at `known`."""
     done: dict[Term, None] = {}
     pending = [(x, False) for x in reversed(list(roots))]
     while pending:
@@ -91,7 +99,8 @@ def ordered(roots: Iterable[Term], known: Container[Term] = ()) -> list[Term]:
         if ready:
             done[x] = None
         elif x not in done and x not in known:
-            pending += [(x, True), *((y, False) for y in reversed(x.args))]
+            deepest_first = sorted(x.args, key=lambda y: -y.depth)
+            pending += [(x, True), *((y, False) for y in reversed(deepest_first))]
     return list(done)
 
 
@@ -172,6 +181,10 @@ def swapped(x: Term) -> Term:
 def value_of(x: Term) -> Any:
     """The number that fills it, or None."""
     return x["value"] if x.op in ("full", "number") else None
+
+
+def is_number(x: Term) -> bool:
+    return isinstance(value_of(x), int | float)
 
 
 def other_than(x: Term, op: str, wanted: Callable[[Term], bool]) -> tuple[Term, Term] | None:

@@ -13,6 +13,7 @@ from regrad.export.torch.terms import (
     Shape,
     Term,
     other_than,
+    ranked,
     reshaped,
     transposed,
     value_of,
@@ -82,6 +83,13 @@ def shapes(x: Term) -> Term | None:
     match x.op, first.op:
         case "reshape", "reshape":
             return reshaped(first.args[0], x.shape)
+        case "reshape", "broadcast" if without_ones(x.shape) == without_ones(first.shape):
+            sizes = zip(ranked(first.args[0], first.ndim).shape, first.shape)
+            own = iter([n for n, whole in sizes if whole != 1])
+            shape = [n if n == 1 else next(own) for n in x.shape]
+            return first.on(reshaped(first.args[0], shape), shape=x.shape)
+        case "broadcast", "reshape" if _only_leads(first):
+            return x.on(*first.args)
         case "reshape", op if op in REDUCTIONS:
             whole, axes = first.args[0].shape, first["axes"]
             if x.shape == tuple(n for axis, n in enumerate(whole) if axis not in axes):
@@ -189,9 +197,23 @@ def quotients(x: Term) -> Term | None:
         return x.new("divide" if is_positive(below) else "divide_or_zero", above, below)
     if x.op == "power_or_zero" and (is_positive(x.args[0]) or (value_of(x.args[1]) or 0) >= 1):
         return x.new("power", *x.args)
+    if x.op == "reciprocal" and x.args[0].op == "sqrt":
+        return x.new("rsqrt", *x.args[0].args)
     if x.op == "floored_sqrt" and is_positive(x.args[0]):
         return x.new("sqrt", *x.args)
     return None
 
 
-RULES = (shapes, casts, numbers, quotients)
+def unit_axes(x: Term) -> Term | None:
+    """Add axes of size 1 as late as can be, where they often go again."""
+    tensors = [y for y in x.args if y.op != "number"]
+    if not is_elementwise(x) or len(tensors) != 1 or x.fixed or tensors[0].op != "reshape":
+        return None
+    (inner,) = tensors[0].args
+    if inner.ndim >= x.ndim or without_ones(inner.shape) != without_ones(x.shape):
+        return None
+    args = (y if y.op == "number" else inner for y in x.args)
+    return reshaped(x.on(*args, shape=inner.shape), x.shape) if inner.dtype.kind == "f" else None
+
+
+RULES = (shapes, casts, numbers, quotients, unit_axes)
