@@ -45,6 +45,7 @@ def test_names_are_followed_through_stars_assignments_and_the_programs_files(reg
         "nowhere()",
         "from cntk.utils import ProgressPrinter",
         "float(C.relu(1).eval({}))",
+        "from cntk.layers.sequence import Fold",
     ]
     Path("main.py").write_text("\n".join(lines))
     found = [(x["line"], x["handled"]) for x in findings(regrad, "main.py")]

@@ -84,9 +84,9 @@ def problem_of(dotted: str, era: Era) -> Problem | None:
     if not _is_looked_up(parts[0], era):
         return _listed_problem(prefixes, era)
     with warnings.catch_warnings(action="ignore"):
-        stopped = _follow(parts, _views(era).module)
+        stopped = _stopper(parts, _views(era).module)
         other_release = era.cntk == "1.5" or parts[0] == "tensorflow"
-        plain = None if other_release else _plain_problem(parts)
+        plain = None if other_release else _stopper(parts, importlib.import_module)
     if stopped:
         listed = _listed_problem(prefixes, era)
         return listed if listed and not listed.handled else stopped
@@ -97,11 +97,12 @@ def problem_of(dotted: str, era: Era) -> Problem | None:
     return None
 
 
-def _plain_problem(parts: list[str]) -> Problem | None:
+def _stopper(parts: list[str], importer: Importer) -> Problem | None:
     """An attribute such as cntk.utils may hide the module that an import would find."""
-    problem = _follow(parts, importlib.import_module)
-    with contextlib.suppress(ImportError):
-        if problem and hasattr(importlib.import_module(".".join(parts[:-1])), parts[-1]):
+    problem = _follow(parts, importer)
+    for count in range(2, len(parts)) if problem else ():
+        with contextlib.suppress(ImportError, AttributeError, NotImplementedError):
+            functools.reduce(getattr, parts[count:], importer(".".join(parts[:count])))
             return None
     return problem
 

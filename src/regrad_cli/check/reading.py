@@ -91,8 +91,10 @@ class Project:
                     Finding(None, 1, f"The file cannot be read: {error}.", fix, False)
                 )
             told: set[str] = set()
+            earlier = ""
             for cell, text in texts:
-                found = _parse(file, cell, text, told)
+                found = _parse(file, cell, text, earlier, told)
+                earlier += f"{text}\n"
                 file.findings.extend(Finding(cell, line, *problem) for line, problem in found)
         return self._read[path]
 
@@ -105,11 +107,14 @@ def _texts(path: Path) -> Iterator[tuple[int | None, str]]:
             yield None, stream.read()
 
 
-def _parse(file: _File, cell: int | None, text: str, told: set[str]) -> list[tuple[int, Problem]]:
+def _parse(
+    file: _File, cell: int | None, text: str, earlier: str, told: set[str]
+) -> list[tuple[int, Problem]]:
     """Add the text to the file. The first sign of each older release is a finding."""
     era, found = file.scope.era, []
     try:
-        tree = (sources.as_python2 if era.python == "2" else sources.as_python3)(text, "")
+        two = era.python == "2"
+        tree = sources.as_python2(text, "", earlier) if two else sources.as_python3(text, "")
         signs = marks.of(text, "").signs
     except SyntaxError as error:
         fix = "Mend this line and check again. The other lines were not examined."

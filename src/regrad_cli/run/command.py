@@ -7,7 +7,7 @@ import os
 import re
 import sys
 import types
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +68,7 @@ def main(arguments: Sequence[str]) -> None:
     if not given.quiet:
         note(assumptions(program, era, reasons))
     # It is imported now, lest a file of the program's take the place of a module that it needs.
-    from regrad_cli.run import rewrite
+    importlib.import_module("regrad_cli.run.rewrite")
 
     sys.path.insert(
         0, loading.enter(loading.Surroundings(era, folder, str(path), tuple(given.own)))
@@ -83,8 +83,7 @@ def main(arguments: Sequence[str]) -> None:
         if sources.is_notebook(path):
             module.__spec__ = None
             del module.__file__
-            for label, text, futures in _cells(path):
-                exec(rewrite.compiled(text, label, era, futures), vars(module))
+            _run_cells(path, era, vars(module))
         else:
             exec(spec.loader.get_code(spec.name), vars(module))
     except Exception as error:
@@ -118,12 +117,15 @@ def _module_spec(name: str) -> Any:
     raise ImportError(f"There is no module {name!r} to run. Start in the folder that holds it.")
 
 
-def _cells(path: Path) -> Iterator[tuple[str, str, set[str]]]:
-    futures: set[str] = set()
+def _run_cells(path: Path, era: Era, scope: dict[str, Any]) -> None:
+    from regrad_cli.run import rewrite
+
+    earlier = ""
     for number, text in sources.cells(path):
         label = f"{path}:cell {number}"
         linecache.cache[label] = len(text), None, text.splitlines(keepends=True), label
-        yield label, text, futures
+        exec(rewrite.compiled(text, label, era, earlier), scope)
+        earlier += f"{text}\n"
 
 
 def _report(error: BaseException, era: Era) -> None:

@@ -13,10 +13,12 @@ class Marks(NamedTuple):
     imports: list[tuple[str, int, bool]]
     # A release such as "python 2", the sign, its line, and whether it is sure to be reached.
     signs: list[tuple[str, str, int, bool]]
+    # What it adds to sys.path, as far as that is spelt out.
+    folders: list[str]
 
 
 def of(text: str, filename: str) -> Marks:
-    found = Marks([], [])
+    found = Marks([], [], [])
     try:
         tree = sources.as_python3(text, filename)
     except SyntaxError as error:
@@ -103,10 +105,21 @@ def _read(tree: ast.Module, found: Marks) -> None:
         for word in () if guarded else words:
             if release := signs.release_of(word):
                 found.signs.append((release, word.strip("."), getattr(node, "lineno", 1), reached))
+        match node:
+            case ast.Call(ast.Attribute(ast.Attribute(ast.Name("sys"), "path")), [*_, added]):
+                found.folders.append("/".join(_spelt_out(added)).replace("\\", "/").lstrip("/"))
         guarded = guarded or is_guarded(node)
         reached = reached and not isinstance(node, ast.FunctionDef | ast.Lambda)
         children = reversed(list(ast.iter_child_nodes(node)))
         pending.extend((child, guarded, reached) for child in children)
+
+
+def _spelt_out(node: ast.AST) -> Iterator[str]:
+    """The parts of a path such as os.path.join(here, "..", "common")."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        yield node.value
+    for child in ast.iter_child_nodes(node):
+        yield from _spelt_out(child)
 
 
 def _words(node: ast.AST, bound: set[str]) -> Iterator[str]:
@@ -118,8 +131,9 @@ def _words(node: ast.AST, bound: set[str]) -> Iterator[str]:
             yield from (f"{module}.{x.name}" if module else x.name for x in names)
         case ast.Name(name, ast.Load()) if name not in bound:
             yield f"{name}()"
-        case ast.Attribute(ast.Name(owner) | ast.Attribute(attr=owner), name) if name not in bound:
-            yield from (f".{name}", f".{owner}.{name}")
+        case ast.Attribute(ast.Name(owner) | ast.Attribute(attr=owner), name):
+            yield f".{owner}.{name}"
+            yield from () if name in bound else [f".{name}"]
         case ast.Attribute(attr=name) if name not in bound:
             yield f".{name}"
         case ast.Call(ast.Name(name) | ast.Attribute(attr=name), arguments, keywords):

@@ -20,9 +20,8 @@ class _Session:
         self._folder = os.getcwd()
         self._program = Program(loading.own_folders(self._folder))
         self._given = command.options("%regrad").parse_args([])
-        self._futures: set[str] = set()
         self._surroundings: loading.Surroundings | None = None
-        self._said = self._text = ""
+        self._said = self._text = self._earlier = ""
         self._tree: ast.Module | None = None
         self._entry: str | None = None
 
@@ -32,6 +31,7 @@ class _Session:
 
     def __call__(self, lines: list[str]) -> list[str]:
         """IPython parses a cell itself, so one in Python 2 is handed over in `visit`."""
+        self._earlier += f"{self._text}\n"
         self._text, self._tree = "".join(lines), None
         self._program.add_text(self._text, "a cell")
         era, reasons = self._program.era(command.chosen(self._given))
@@ -49,7 +49,7 @@ class _Session:
         self._said = said
         if era.python == "3":
             return lines
-        self._tree = sources.as_python2(self._text, "cell", "print_function" in self._futures)
+        self._tree = sources.as_python2(self._text, "cell", self._earlier)
         return [f"{_CELL}\n"]
 
     def visit(self, tree: ast.Module) -> ast.Module:
@@ -57,7 +57,7 @@ class _Session:
             tree = self._tree
         if not self._surroundings:
             return tree
-        return rewrite.rewritten(tree, self._text, self._surroundings.era, self._futures)
+        return rewrite.rewritten(tree, self._text, self._surroundings.era, self._earlier)
 
     def close(self) -> None:
         loading.leave()

@@ -38,8 +38,11 @@ class Program:
                 self.files.append(path)
                 pending += self._note(_marks(path), path.name, path.parent, main)
 
-    def _note(self, marks: tuple[list, list], label: str, folder: Path, main: bool) -> list[Path]:
-        imports, signs = marks
+    def _note(self, marks: tuple[list, ...], label: str, folder: Path, main: bool) -> list[Path]:
+        imports, signs, added = marks
+        for path in added:
+            places = [folder / path, Path("/", path)] if path else [folder.parent]
+            self._folders += [Path(os.path.normpath(x)) for x in places if os.path.isdir(x)][:1]
         found, own = [], set()
         for name, level, optional in imports:
             files = list(self.sources_of(name, level, folder))
@@ -101,19 +104,19 @@ class Program:
         return Era(**{**picked, **chosen}), reasons  # type: ignore[arg-type]
 
 
-def _marks(path: Path) -> tuple[list, list]:
-    def read() -> tuple[list, list]:
+def _marks(path: Path) -> tuple[list, ...]:
+    def read() -> tuple[list, ...]:
         from regrad_cli.run import marks
 
         try:
             return marks.of(decode_source(data), str(path))[:]
         except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return [], []  # importing it will say why
+            return [], [], []  # importing it will say why
 
     try:
         data = path.read_bytes()
     except OSError:
-        return [], []
+        return [], [], []
     return cache.remembered(f"marks of {path.absolute()}", data, read)
 
 

@@ -33,13 +33,10 @@ _MATH = tuple("ceil cos exp fabs floor isinf isnan log log10 log2 sin sqrt tanh"
 _NOT_NUMBERS = (ast.List, ast.Tuple, ast.ListComp, ast.JoinedStr, ast.Dict, ast.Set)
 
 
-def compiled(
-    text: str, filename: str, era: Era, futures: set[str] | None = None, mode: str = "exec"
-) -> CodeType:
-    """`futures` has the features that earlier cells imported, and gains this text's."""
-    futures = set() if futures is None else futures
+def compiled(text: str, filename: str, era: Era, earlier: str = "", mode: str = "exec") -> CodeType:
+    """`earlier` is the text of the cells before this one, whose imports hold here."""
     if era.python == "2":
-        tree = sources.as_python2(text, filename, "print_function" in futures)
+        tree = sources.as_python2(text, filename, earlier)
     else:
         try:
             tree = sources.as_python3(text, filename)
@@ -50,7 +47,7 @@ def compiled(
                 raise
             error.add_note("This file is in Python 2. Start with: regrad run --python 2")
             raise
-    code: Any = rewritten(tree, text, era, futures)
+    code: Any = rewritten(tree, text, era, earlier)
     if mode == "eval":
         if not isinstance(code.body[-1], ast.Expr):
             raise SyntaxError(f"{text!r} is not an expression")
@@ -59,13 +56,13 @@ def compiled(
         return compile(code, filename, mode, dont_inherit=True)
 
 
-def rewritten(tree: ast.Module, text: str, era: Era, futures: set[str]) -> ast.Module:
+def rewritten(tree: ast.Module, text: str, era: Era, earlier: str) -> ast.Module:
     start = int(ast.get_docstring(tree) is not None and len(tree.body) > 1)
     for index, statement in enumerate(tree.body):
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
-            futures |= {x.name for x in statement.names}
             start = index + 1
-    words = set(re.findall(r"\w+", text))
+    text = f"{earlier}\n{text}"
+    words, futures = set(re.findall(r"\w+", text)), sources.futures(text)
     opening = "import regrad_cli.run.hooks as __regrad__"
     if era.python == "2":
         scopes.leak(tree)
@@ -94,6 +91,11 @@ def _is_text(node: ast.AST) -> bool:
     return isinstance(node, ast.Constant) and isinstance(node.value, str | bytes)
 
 
+def _is_wanted(name: str, rule: rules.Rule, words: set[str]) -> bool:
+    """A name as common as `append` is worth its hook only where its library is mentioned."""
+    return not rule.library or rule.library in words or name not in rules.COMMON_MEMBERS
+
+
 def _is_repeatable(node: ast.AST) -> bool:
     return not any(isinstance(x, ast.Call | ast.Yield | ast.NamedExpr) for x in ast.walk(node))
 
@@ -117,7 +119,7 @@ class _Rewriter(ast.NodeTransformer):
         self._members = {
             name
             for name, table in rules.MEMBERS.items()
-            if any(x.supply and era.has(x.when) and x.library in ("", *words) for x in table)
+            if any(x.supply and era.has(x.when) and _is_wanted(name, x, words) for x in table)
         }
 
     def _is_plain(self, node: ast.AST | None) -> bool:

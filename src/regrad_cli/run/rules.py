@@ -16,7 +16,7 @@ class Rule(NamedTuple):
     when: str = ""  # a condition on the era
     changed: bool = False  # the name still exists, and does something else
     starred: bool = True  # `import *` brought it
-    library: str = ""  # a member's rule holds in files that mention this
+    library: str = ""  # whose objects have the member
 
 
 _TWO, _ONE, _BETA = "python 2", "numpy 1", "cntk beta"
@@ -101,7 +101,11 @@ _NUMPY: Table = [
     *_changed("numpy.random", "numpy1", "choice permutation rand randn", _ONE),
 ]
 # NumPy 2's `import *` brings these too, and np.max(3, 0) is not max(3, 0).
-NOT_STARRED = dict.fromkeys(("numpy", "scipy"), ("abs", "bool", "max", "min", "pow", "round"))
+# Nor did CNTK's betas bring a `random` or a `logging` of their own.
+NOT_STARRED = {
+    **dict.fromkeys(("numpy", "scipy"), (_ONE, "abs bool max min pow round")),
+    **dict.fromkeys(("cntk", "cntk.ops"), (_BETA, "logging mean random")),
+}
 
 _SCIENCE: Table = [
     *_rebuilt(
@@ -155,7 +159,7 @@ _PYTHON: Table = [
     *_changed("random", "standard", "randint randrange sample", "python 3"),
     *_changed("random", "library2", "choice randint randrange sample shuffle", _TWO),
     *_changed("math", "library2", "ceil floor", _TWO),
-    *_changed("pickle", "library2", "load loads Unpickler", _TWO),
+    *_changed("pickle", "standard", "load loads Unpickler", ""),
     *_changed("struct", "library2", "pack unpack unpack_from", _TWO),
     *_changed("hashlib", "library2", "md5 sha1 sha256", _TWO),
     *_changed("subprocess", "library2", "check_output", _TWO),
@@ -210,9 +214,23 @@ _CNTK: Table = [
     ),
     *_moved(_OPS, "cntk.ops.sequence", "past_value future_value"),
     *_moved(_OPS, "cntk", "placeholder_variable=placeholder reduce_log_sum=reduce_log_sum_exp"),
-    *_moved("cntk.layers cntk.layers.higher_order_layers", "cntk.layers", "LayerStack=For"),
+    *_rebuilt("cntk.layers cntk.layers.higher_order_layers", "cntk_beta", LayerStack="For"),
+    *_changed(_OPS, "cntk_beta", "sum=total", ""),
     *_moved(_LAYERS, "cntk", "Placeholder=placeholder"),
-    *_rebuilt(_LAYERS, "cntk_beta", Input="C.sequence.input_variable"),
+    *_rebuilt(_LAYERS, "cntk_beta", Input="C.sequence.input_variable", Block="C.as_block"),
+    *_rebuilt(_LAYERS, "cntk_beta", _BETA, input_variable="C.sequence.input_variable"),
+    *_rebuilt(
+        _LAYERS,
+        "cntk_beta",
+        init_default_or_glorot_uniform="C.glorot_uniform()",
+        init_bias_default_or_0="0",
+    ),
+    *_moved("cntk.layers.models", "cntk.layers", "For Sequential"),
+    *_moved(
+        "cntk cntk.utils",
+        "cntk.debugging",
+        "start_profiler stop_profiler enable_profiler disable_profiler",
+    ),
     *_rebuilt("cntk cntk.learners", "cntk_beta", adam_sgd="fsadagrad, or adam"),
     *_rebuilt("cntk cntk.initializer", "cntk_beta", gaussian="normal"),
     *_rebuilt("cntk cntk.ops.functions", "cntk_beta", save_model="model.save(path)"),
@@ -225,7 +243,11 @@ _CNTK: Table = [
         value_to_seq="value.as_sequences()",
     ),
     *_moved("cntk.utils", "cntk", "one_hot=Value.one_hot Record=variables.Record"),
-    *_moved("cntk.logging.graph", "cntk.logging", "output_function_graph=plot"),
+    *_moved(
+        "cntk.logging.graph",
+        "cntk.logging",
+        "output_function_graph=plot find_nodes_by_name=find_all_with_name",
+    ),
     *_rebuilt(_IO, "cntk_beta", text_format_minibatch_source="MinibatchSource(CTFDeserializer())"),
     *_rebuilt(_IO, "cntk_beta", ReaderConfig="MinibatchSource"),
     *_moved(_IO, "cntk.io", "INFINITE_SAMPLES=INFINITELY_REPEAT"),
@@ -291,6 +313,7 @@ MODULES: dict[str, Rule] = {
         "cntk.persist=cntk.ops.functions cntk.graph=cntk.logging.graph "
         "cntk.distributed=cntk.train.distributed cntk.ops.variables=cntk.variables "
         "cntk.utils=cntk.internal.utils+cntk.internal+cntk.logging "
+        "cntk.utils.debughelpers=cntk.debugging "
         "cntk.utils.progress_print=cntk.logging.progress_print "
         "cntk.training_session=cntk.train.training_session"
     ),
@@ -429,6 +452,7 @@ for _name, _rule in [
     *_members("array", _ONE, tostring="Use tobytes().", itemset="Assign to the element.", ptp=""),
     *_members("array", _ONE, newbyteorder=""),
     *_members("shaping", _ONE, "", True, reshape=""),
+    *_members("plotting", _ONE, "", True, plot=""),
     *_members("sparse", library="scipy", A=""),
     *_members("frame", library="pandas", as_matrix="Use to_numpy().", iteritems="Use items()."),
     *_members("frame", library="pandas", append="", applymap="Use map()."),
@@ -436,7 +460,7 @@ for _name, _rule in [
     *_members("stored", library="h5py", value=""),
     *_members("renamed", isAlive="Use is_alive()."),
     *_members("element", getchildren="Use list(element).", getiterator="Use iter()."),
-    *_members("function", save_model="", restore_model="", set_default_device=""),
+    *_members("function", save_model="", restore_model="", set_default_device="", NamedOutput=""),
     *_members("device", "", "", True, gpu_device=""),
     *_members("minibatch", _BETA, "", True, value="", m_data=""),
     *_members(
@@ -449,3 +473,4 @@ for _name, _rule in [
     *_members("", library="cntk", print_node_timing="Nodes are fused. Use start_profiler."),
 ]:
     MEMBERS.setdefault(_name, []).append(_rule)
+COMMON_MEMBERS = ("append", "value")

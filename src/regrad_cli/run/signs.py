@@ -14,7 +14,7 @@ SIGNS = {
     r"|cntk\.(context|reader|sgd\.|ops\.cntk[12])[\w.*]*",
     "cntk beta": r"cntk\.(learner|utils|blocks|models|persist|graph|trainer)(\.[\w.*]+)?"
     r"|\.?(placeholder_variable|adam_sgd|get_train_loss|get_train_eval_criterion|LayerStack"
-    r"|text_format_minibatch_source)(\(\))?|Trainer\(loss, metric\)|\.(C|cntk)\.learner"
+    r"|text_format_minibatch_source)(\(\))?|Trainer\(loss, metric\)|\.(C|cntk)\.(learner|blocks)"
     r"|cntk\.ops\.(cross_entropy_with_softmax|classification_error|squared_error|past_value)"
     r"|(Minibatch|)Source\(epoch_size=\)",
     "cntk 2.7": r"\.sequence\.input_variable|\.?learning_parameter_schedule\w*(\(\))?",

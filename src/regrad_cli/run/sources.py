@@ -10,7 +10,7 @@ from pathlib import Path
 # `async` was an ordinary name until Python 3.7.
 _ASYNC = re.compile(r"(?<=[\s(,.])async\b(?=\s*[=,):])")
 _PRINT = re.compile(r"(?m)^[^#\n]*\bprint\b")
-_PRINT_FUNCTION = re.compile(r"(?m)^from +__future__ +import +(\([^)]*|.*)\bprint_function")
+_FUTURE = re.compile(r"(?m)^from +__future__ +import *(\([^)]*|(?:[^#\n\\]|\\\n)*)")
 
 
 def is_notebook(path: str | Path) -> bool:
@@ -56,9 +56,13 @@ def as_python3(text: str, filename: str) -> ast.Module:
     return tree
 
 
-def as_python2(text: str, filename: str, print_function: bool = False) -> ast.Module:
-    """Python 2's syntax in Python 3's nodes. The meaning is still Python 2's."""
-    print_function = print_function or bool(_PRINT_FUNCTION.search(text))
+def futures(text: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(_FUTURE.findall(text))))
+
+
+def as_python2(text: str, filename: str, earlier: str = "") -> ast.Module:
+    """Python 2's syntax in Python 3's nodes. `earlier` is the text of the cells before."""
+    print_function = "print_function" in futures(f"{earlier}\n{text}")
     if print_function or not _PRINT.search(text):
         try:
             return as_python3(text, filename)

@@ -138,7 +138,8 @@ def _view(
     def public() -> list[str]:
         names = [x for home in homes for x in views.public(home)]
         names += [x for x, rule in table.items() if rule.supply and rule.starred]
-        hidden = rules.NOT_STARRED.get(title, ()) if views.era.numpy == "1" else ()
+        when, newer = rules.NOT_STARRED.get(title, ("", ""))
+        hidden = newer.split() if views.era.has(when) else ()
         return [x for x in dict.fromkeys(names) if x not in hidden]
 
     class View(ModuleType):

@@ -12,6 +12,7 @@ NEUPY = "from neupy import algorithms\n"
     [
         ("import helper", "print 'a'", "python 2"),
         ("import helper", "print >>f, 'a'", "python 2"),
+        ("sys.path.append(join(here, 'lib'))\nimport more", "", "python 2"),
         ("import cPickle", "", "python 2"),
         ("def f(): xrange(2)", "", "python 2"),
         ("import helper", "def unused(): xrange(2)", "python 3"),
@@ -35,7 +36,7 @@ NEUPY = "from neupy import algorithms\n"
     ],
 )
 def test_the_release_is_worked_out_from_all_files(write, main, helper, release):
-    write(main=main, helper=helper)
+    write(main=main, helper=helper, lib__more="print 1")
     program = Program([str(Path.cwd())])
     program.add_file(Path("main.py").absolute())
     assert program.era({})[0].has(release)

@@ -15,7 +15,7 @@ PROGRAMS = Path(__file__).parents[2] / "fixtures" / "old_programs"
 def test_every_stand_in_exists():
     members = [x for table in rules.MEMBERS.values() for x in table]
     for rule in [*(x for _, x in rules.NAMES), *rules.BUILTINS.values(), *members]:
-        assert not rule.supply or supplied(rule.supply) is not None
+        assert not rule.supply or supplied(rule.supply) is not None, rule
 
 
 def test_python_2_prints_what_it_printed(old, capsys):
@@ -79,6 +79,29 @@ def test_arrays_of_objects_load_if_they_are_plain_data(old):
         old("import numpy as np; np.load('c.npy')")
 
 
+def test_python_3_reads_the_arrays_that_python_2_pickled(old):
+    Path("old.pkl").write_bytes(b"S'\\xff'\n.")
+    assert old("import pickle; got = pickle.load(open('old.pkl', 'rb'))")["got"] == "\xff"
+
+
+def test_data_frames_have_their_old_methods(old):
+    pytest.importorskip("pandas")
+    found = old("""
+        import pandas
+        got = pandas.DataFrame({"a": [1]}).append({"a": 2}, ignore_index=True).as_matrix()
+        """)
+    assert found["got"].tolist() == [[1], [2]]
+
+
+def test_a_plot_takes_arrays_of_one_among_its_numbers(old):
+    found = old("""
+        import numpy as np
+        from matplotlib.figure import Figure
+        (line,) = Figure().subplots().plot([0, np.ones(1)])
+        """)
+    assert found["line"].get_ydata().tolist() == [0, 1]
+
+
 def test_scipy_misc_stretches_floats_and_resizes(old):
     found = old("""
         import scipy.misc
@@ -122,12 +145,13 @@ def test_in_cntks_betas_rows_are_sequences_of_one_step(old):
         trainer.train_minibatch({x: rows.astype("f"), y: rows.astype("f")})
         loss, sums = get_train_loss(trainer), Recurrence(plus)(x).eval({x: rows.astype("f")})
         shapes = splice([x, y], 0).shape, transpose(constant(0, (2, 3, 4))).shape
+        sums_of_numbers = sum([1, 2]), sum(x for x in [1, 2])
         """,
         cntk="beta",
     )
     assert found["loss"] == pytest.approx(np.log(2))
     assert found["sums"].tolist() == [[[1, 0]], [[0, 1]]]
-    assert found["shapes"] == ((4,), (3, 2, 4))
+    assert found["shapes"] == ((4,), (3, 2, 4)) and found["sums_of_numbers"] == (3, 3)
 
 
 def test_in_a_neupy_program_tensorflow_is_neupys(old):

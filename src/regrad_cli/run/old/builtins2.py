@@ -124,8 +124,9 @@ def _evaluate(
     outer, inner = (*scopes, None, None)[:2]
     code = code.read() if hasattr(code, "read") else code
     if isinstance(code, str):
+        earlier = f"from __future__ import {', '.join(futures)}"
         text = code.strip() if mode == "eval" else code
-        code = rewrite.compiled(text, label, hooks.era, set(futures), mode)
+        code = rewrite.compiled(text, label, hooks.era, earlier, mode)
     own = caller.f_code.co_varnames + caller.f_code.co_cellvars
     if outer is None and mode == "exec" and (lost := _assigned(code) & set(own)):
         raise NotImplementedError(

@@ -1,14 +1,17 @@
 """The calls of CNTK 2.0's betas, on 2.7's. Every input had a sequence axis then."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, ValuesView
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import cntk as C
 from cntk.io import transforms as _transforms
+from regrad.graph import hide_frames_under
 
+hide_frames_under(Path(__file__).parent)
 _SEQUENCE = C.Axis.default_input_variable_dynamic_axes()
 
 
@@ -26,6 +29,21 @@ def input_variable(
 
 
 Input = input_variable
+init_default_or_glorot_uniform, init_bias_default_or_0 = C.glorot_uniform(), 0
+
+
+def Block(
+    f: Any, op_name: str, name: Any = "", members: Any = None, make_block: bool = False
+) -> Any:
+    """A function with its parameters as attributes. At first, there was no `name`."""
+    if not isinstance(name, str):
+        name, members = "", name
+    if make_block:
+        f = C.as_block(f, [(x, C.placeholder(name=x.name)) for x in f.arguments], op_name, name)
+    elif name:
+        f = C.combine(f.outputs, name=name)
+    vars(f).update(members or {})
+    return f
 
 
 def _fed(variable: Any, data: Any) -> Any:
@@ -190,6 +208,24 @@ def Convolution(filter_shape: Any, num_filters: Any = None, *rest: Any, **option
     if rest and not isinstance(rest[0], bool):
         rest = False, *rest  # before there was a `sequential`
     return C.layers.Convolution(filter_shape, num_filters, *rest, **options)
+
+
+def LayerStack(N: Any, constructor: Any, name: str = "") -> Any:
+    return C.layers.For(range(N) if isinstance(N, int) else N, constructor, name)
+
+
+def named_output(**one: Any) -> Any:
+    ((name, value),) = one.items()
+    return C.alias(value, name)
+
+
+def total(*operands: Any, **options: Any) -> Any:
+    """Until 2.5, `import *` left Python's `sum` alone, and programs added up numbers with it."""
+    if operands and isinstance(operands[0], Iterator | range | ValuesView):
+        return sum(*operands, **options)
+    if len(operands) == 1 and isinstance(operands[0], list | tuple | np.ndarray) and not options:
+        return sum(operands[0])
+    return C.sum(*operands, **options)
 
 
 def Dropout(*arguments: Any, prob: Any = None, **options: Any) -> Any:

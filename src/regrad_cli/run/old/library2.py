@@ -2,13 +2,12 @@
 
 import functools
 import math
-import pickle
 import random
 import struct
 from collections.abc import Callable
 from typing import Any
 
-from regrad_cli.run.old.files2 import as_bytes, as_text, binary
+from regrad_cli.run.old.files2 import as_bytes, as_text
 
 __all__ = ["ImmutableSet", "Set"]
 Set, ImmutableSet = set, frozenset
@@ -84,19 +83,6 @@ def sample(population: Any, k: int) -> list[Any]:
         places[_below(count)] = None
     items = population if hasattr(population, "__getitem__") else tuple(population)
     return [items[x] for x in places]
-
-
-def load(file: Any) -> Any:
-    return pickle.load(binary(file), encoding="latin1")
-
-
-def loads(data: Any) -> Any:
-    return pickle.loads(as_bytes(data), encoding="latin1")
-
-
-class Unpickler(pickle.Unpickler):
-    def __init__(self, file: Any) -> None:
-        super().__init__(binary(file), encoding="latin1")
 
 
 def pack(layout: str, *values: Any) -> str:

@@ -3,11 +3,13 @@
 import functools
 import sys
 from collections.abc import ItemsView, KeysView, Mapping, ValuesView
+from types import ModuleType
 from typing import Any
 
 from regrad_cli.run.old.arithmetic import whole
 from regrad_cli.run.old.builtins2 import ordering
 from regrad_cli.run.old.files2 import as_bytes, as_text
+from regrad_cli.run.views import supplied
 
 
 def _is(owner: Any, module: str, *classes: str) -> bool:
@@ -103,6 +105,19 @@ def shaping(owner: Any, name: str) -> Any:
     return reshape
 
 
+def plotting(owner: Any, name: str) -> Any:
+    """Lists of points could mix numbers with arrays of one element."""
+    pyplot = isinstance(owner, ModuleType) and owner.__name__.endswith(("pyplot", "pylab"))
+    if not pyplot and not _is(owner, "matplotlib.axes", "Axes"):
+        return NotImplemented
+    from regrad_cli.run.old.numpy1 import as_numbers
+
+    def plot(*arguments: Any, **options: Any) -> Any:
+        return owner.plot(*(as_numbers(x) if type(x) is list else x for x in arguments), **options)
+
+    return plot
+
+
 def sparse(owner: Any, name: str) -> Any:
     return owner.toarray() if _is(owner, "scipy.sparse", "spmatrix") else NotImplemented
 
@@ -138,6 +153,8 @@ def element(owner: Any, name: str) -> Any:
 def function(owner: Any, name: str) -> Any:
     if name == "set_default_device":
         return getattr(owner, "try_set_default_device", NotImplemented)
+    if name == "NamedOutput":
+        return supplied(".cntk_beta:named_output") if "cntk" in sys.modules else NotImplemented
     if not _is(owner, "cntk", "Function"):
         return NotImplemented
     return getattr(owner, name.removesuffix("_model"))
@@ -146,9 +163,7 @@ def function(owner: Any, name: str) -> Any:
 def device(owner: Any, name: str) -> Any:
     if owner is not getattr(sys.modules.get("cntk"), "DeviceDescriptor", NotImplemented):
         return NotImplemented
-    from regrad_cli.run.old.devices import gpu
-
-    return gpu
+    return supplied(".devices:gpu")
 
 
 def minibatch(owner: Any, name: str) -> Any:

@@ -35,11 +35,11 @@ def _is_ragged(error: ValueError) -> bool:
     return "inhomogeneous" in str(error)
 
 
-def _numbers(data: Any) -> Any:
+def as_numbers(data: Any) -> Any:
     """Nested lists, with arrays of one element as numbers."""
     if isinstance(data, np.ndarray) and data.size == 1:
         return data.item()
-    return [_numbers(x) for x in data] if isinstance(data, list | tuple) else data
+    return [as_numbers(x) for x in data] if isinstance(data, list | tuple) else data
 
 
 def _taking_ragged(make: Function) -> Function:
@@ -55,7 +55,7 @@ def _taking_ragged(make: Function) -> Function:
         data, dtype, *rest = *arguments, *([] if arguments[1:] else [options.pop("dtype", None)])
         if dtype is None:
             return make(data, object, *rest, **options)
-        return make(_numbers(data), dtype, *rest, **options)
+        return make(as_numbers(data), dtype, *rest, **options)
 
     return made
 
