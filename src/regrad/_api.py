@@ -50,10 +50,19 @@ def to_torch(model: Any, folder: Any, *, time: bool = True) -> None:
     `model.load()` gives an `nn.Module` that can go on training. Its `forward` takes the inputs of
     the ONNX export as keywords. Writing needs no PyTorch, and replaces no source that was edited.
     `time=False` drops the sequence axis of a CNTK model that does not work along it.
+
+    A CNTK `Trainer` also gives `train.py`, with its loss, its learners and their state.
     """
     from regrad.export import blueprint_of, torch
+    from regrad.export.course import Trainable
+    from regrad.export.torch.training import training_files
 
-    torch.write(torch.files(torch.translate(blueprint_of(model, time))), folder)
+    if not isinstance(model, Trainable):
+        torch.write(torch.files(torch.translate(blueprint_of(model, time))), folder)
+    elif time:
+        torch.write(training_files(model._regrad_course_()), folder)
+    else:
+        raise ValueError("A trainer keeps its time axis. Leave out `time`, or port trainer.model.")
 
 
 def load_ipython_extension(shell: Any) -> None:

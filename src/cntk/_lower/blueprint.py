@@ -84,12 +84,12 @@ class Export:
         names = Names([*self.inputs.values(), *self.outputs.values()])
         self._owners: dict[Axis, str] = {}  # the first input on each sequence axis
         ports = [self._port(x, name) for x, name in self.inputs.items()]
-        self._lengths = {
+        self.lengths = {
             axis: names.new(f"{name}_lengths") for axis, name in self._owners.items() if not single
         }
         ports += [
             Port(name, ("batch",), np.dtype(np.int64), self._owners[axis])
-            for axis, name in self._lengths.items()
+            for axis, name in self.lengths.items()
         ]
         self._labels = self._named_values(root)
         stored = {x: name for x, name in stored_names(function).items() if x in graph.users}
@@ -140,7 +140,7 @@ class Export:
             if x.has_sequence_axis() and not timed:
                 layout = Layout(2, layout.dims, parent=layout, group=0)
             elif timed and x.dynamic_axes not in context.layouts:
-                lengths = arguments.get(self._lengths.get(x.dynamic_axes[-1], ""))
+                lengths = arguments.get(self.lengths.get(x.dynamic_axes[-1], ""))
                 layout = sequence_layout(layout, node.shape[0], lengths and cast(lengths, INDEX))
                 layout.group = len(context.layouts)
             layout = context.layouts.setdefault(x.dynamic_axes, layout)

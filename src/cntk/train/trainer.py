@@ -25,6 +25,7 @@ from cntk.variables import Variable
 
 if TYPE_CHECKING:
     from cntk.train._checkpoints import Pair
+    from regrad.export.course import Course
 
 Learners = tuple[Any, ...]
 Variables = tuple[Variable, ...]
@@ -106,6 +107,13 @@ class Trainer(Evaluator):
                 f"The learners have parameters that the model and criterion lack: {strangers}. "
                 "Make the learners from the parameters of this model."
             )
+
+    def _regrad_course_(self) -> Course:
+        from cntk.train._course import course
+
+        loss = self._criteria[0]
+        counted = counted_variable(self._executor.flat((loss,)), loss)
+        return course(self._model, self._loss, self._given_learners, counted)
 
     def _root(self) -> Primitive:
         return self._combined._primitive

@@ -24,7 +24,7 @@ def keeping_axes(outputs: Sequence[Node]) -> list[Node]:
     def kept(x: Node, axes: tuple[int, ...], depth: int) -> Node | None:
         if x.op in _REDUCTIONS and not x.attributes.get("keepdims"):
             if sorted(x.attributes["axes"]) == sorted(axes):
-                return x.op(x.inputs[0], axes=axes, keepdims=True)  # type: ignore[operator]
+                return x.op(x.inputs[0], axes=axes, keepdims=True)
         elif _is_arithmetic(x.op) and depth:
             wide = [y for y in x.inputs if y.ndim]
             if len(wide) == 1 and (inner := kept(wide[0], axes, depth - 1)):

@@ -26,9 +26,11 @@ class Module:
     outputs: list[str]
 
 
-def translate(model: Exportable | Blueprint, title: str = "Model") -> Module:
+def translate(
+    model: Exportable | Blueprint, title: str = "Model", recurrences: Collection[str] = RECURRENCES
+) -> Module:
     blueprint = blueprint_of(model)
-    inputs, outputs, roots = _simplified(blueprint, RECURRENCES)
+    inputs, outputs, roots = _simplified(blueprint, recurrences)
     layers = Layers(roots, blueprint.names)
     if any(x.op == "recurrent" and x not in layers.modules for x in ordered(roots)):
         inputs, outputs, roots = _simplified(blueprint, ())

@@ -66,7 +66,7 @@ def _padding(
         widths = b.Concat([0, 0], *lows, [0, 0], *highs, axis=0)
         return lambda image, fill: b.Pad(image, widths, fill)
     if all(0 <= n < span for pair, span in zip(padding, spans) for n in pair):
-        lows, highs = zip(*(_even(*axis) for axis in axes))  # type: ignore[assignment]
+        lows, highs = zip(*(_even(*axis) for axis in axes))
         if uneven or lows == highs:
             return {"pads": [*lows, *highs]}
     return lambda image, fill: padded(b, image, [(0, 0), (0, 0), *padding], fill)
