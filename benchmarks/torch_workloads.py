@@ -23,6 +23,9 @@ LEARNERS = {
     "lstm_tagger": ("sgd", 0.5),
     "custom_rnn": ("sgd", 0.1),
     "big_embedding": ("sgd", 0.5),
+    "transformer": ("adam", 0.001),
+    "unet": ("adam", 0.001),
+    "language_model": ("sgd", 1.0),
     "capsule": ("adam", 0.001),
 }
 BLOCKS = [(16, 16, 1)] * 3 + [(16, 32, 2)] + [(32, 32, 1)] * 2 + [(32, 64, 2)] + [(64, 64, 1)] * 2
@@ -80,6 +83,47 @@ def build(name):
                 h = torch.lerp(h, torch.tanh(xf + self.hf(gate * h)), gate)
             return self.out(h)
 
+    class Encoder(nn.Module):
+        def __init__(self):
+            super().__init__()
+            layer = nn.TransformerEncoderLayer(128, 4, 512, 0.1, batch_first=True)
+            self.layers, self.out = nn.TransformerEncoder(layer, 2), nn.Linear(128, 10)
+
+        def forward(self, x):
+            return self.out(self.layers(x).mean(1))
+
+    def twice(fan_in, fan_out):
+        first, second = (nn.Conv2d(n, fan_out, 3, padding=1) for n in (fan_in, fan_out))
+        return nn.Sequential(first, nn.ReLU(True), second, nn.ReLU(True))
+
+    class UNet(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.down = nn.ModuleList([twice(1, 16), twice(16, 32)])
+            self.bottom, self.out = twice(32, 64), nn.Conv2d(16, 1, 1)
+            self.grow = nn.ModuleList(nn.ConvTranspose2d(2 * n, n, 2, 2) for n in (32, 16))
+            self.up = nn.ModuleList(twice(2 * n, n) for n in (32, 16))
+
+        def forward(self, h):
+            skips = []
+            for block in self.down:
+                skips.append(block(h))
+                h = F.max_pool2d(skips[-1], 2)
+            h = self.bottom(h)
+            for grow, block in zip(self.grow, self.up):
+                h = block(torch.cat([skips.pop(), grow(h)], 1))
+            return self.out(h)
+
+    class LanguageModel(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.embed, self.drop = nn.Embedding(W.LANGUAGE_VOCAB, 200), nn.Dropout(0.2)
+            self.lstm = nn.LSTM(200, 200, 2, batch_first=True, dropout=0.2)
+            self.out = nn.Linear(200, W.LANGUAGE_VOCAB)
+
+        def forward(self, ids):
+            return self.out(self.drop(self.lstm(self.drop(self.embed(ids)))[0]))
+
     class Capsules(nn.Module):
         def __init__(self):
             super().__init__()
@@ -123,7 +167,14 @@ def build(name):
     elif name == "big_embedding":
         model = nn.Sequential(nn.Embedding(W.BIG_VOCAB, 128, sparse=True), nn.Linear(128, 10))
     else:
-        model = {"lstm_tagger": Tagger, "custom_rnn": Gated, "capsule": Capsules}[name]()
+        model = {
+            "lstm_tagger": Tagger,
+            "custom_rnn": Gated,
+            "transformer": Encoder,
+            "unet": UNet,
+            "language_model": LanguageModel,
+            "capsule": Capsules,
+        }[name]()
     model = model.to(memory_format=torch.channels_last) if name != "capsule" else model
 
     def tensor(a):
@@ -132,6 +183,8 @@ def build(name):
 
     def loss(x, y):
         z = model(x)
+        if name == "unet":
+            return F.binary_cross_entropy_with_logits(z, y)
         if name != "capsule":
             return F.cross_entropy(z.flatten(0, -2), y.flatten(), ignore_index=-1)
         y = F.one_hot(y, 10)

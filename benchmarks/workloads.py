@@ -1,6 +1,6 @@
 """Speed workloads written as ordinary CNTK programs.
 
-    python workloads.py NAME [--seconds S] [--steps N]
+    python workloads.py NAME [--seconds S] [--steps N] [--settle S]
 
 Runs on Python 3.6 with CNTK 2.7 and on anything else that answers to
 ``import cntk``. Prints one JSON line:
@@ -14,12 +14,15 @@ Runs on Python 3.6 with CNTK 2.7 and on anything else that answers to
     peak_rss_mb   the process's peak resident memory
 
 ``--seconds`` keeps stepping after the fixed count to steady the median; it
-changes neither total_s nor loss_last. Every step takes NumPy or SciPy input
+changes neither total_s nor loss_last. With ``--settle``, the steady steps are
+timed only after that many seconds, by which regrad has compiled what it will.
+Every step takes NumPy or SciPy input
 and ends with a Python float, so asynchronous engines cannot hide work.
 The ``*_eval`` workloads report the mean output in place of a loss.
 """
 
 import argparse
+import bisect
 import json
 import sys
 import time
@@ -37,11 +40,15 @@ STEPS = {
     "lstm_tagger": 40,
     "custom_rnn": 100,
     "big_embedding": 300,
+    "transformer": 20,
+    "unet": 20,
+    "language_model": 20,
     "capsule": 12,
 }
 
 TAGGER_VOCAB, TAGGER_TAGS = 10000, 20
 BIG_VOCAB = 200000
+LANGUAGE_VOCAB = 10000
 
 
 # Data. RandomState gives one stream on every NumPy.
@@ -87,6 +94,18 @@ def tokens():
     return [(i, i % 10) for i in ids]
 
 
+def masks():
+    """Batches of 8 (images, which of their pixels are bright)."""
+    images = np.random.RandomState(0).standard_normal((4, 8, 1, 64, 64)).astype(np.float32)
+    return [(x, (x > 0.5).astype(np.float32)) for x in images]
+
+
+def passages():
+    """Batches of 20 (35 word ids, the ids of the next words)."""
+    ids = np.random.RandomState(0).zipf(1.2, (8, 20, 36)) % LANGUAGE_VOCAB
+    return [(x[:, :-1].copy(), x[:, 1:].copy()) for x in ids]
+
+
 DATA = {
     "tiny_step": lambda: labelled((4,), 2, 32, 64),
     "tiny_eval": lambda: labelled((4,), 2, 1, 64),
@@ -97,6 +116,9 @@ DATA = {
     "lstm_tagger": sentences,
     "custom_rnn": lambda: labelled((100, 32), 10, 32, 8),
     "big_embedding": tokens,
+    "transformer": lambda: labelled((64, 128), 10, 32, 4),
+    "unet": masks,
+    "language_model": passages,
     "capsule": lambda: labelled((1152, 8), 10, 8, 4),
 }
 
@@ -107,6 +129,10 @@ def cntk_batch(name, x, y):
         return ([sparse_one_hot(w, TAGGER_VOCAB) for w in x], [one_hot(t, TAGGER_TAGS) for t in y])
     if name == "big_embedding":
         return sparse_one_hot(x, BIG_VOCAB), one_hot(y, 10)
+    if name == "language_model":
+        return tuple([sparse_one_hot(row, LANGUAGE_VOCAB) for row in ids] for ids in (x, y))
+    if name == "unet":
+        return x, y
     if name == "custom_rnn":
         x = list(x)
     return x, one_hot(y, 2 if name.startswith("tiny") else 10)
@@ -242,6 +268,57 @@ def big_embedding(C):
     return training(C, x, C.input_variable(10), z, plain(C, z, 0.5))
 
 
+def transformer(C):
+    def dense(h, size, activation=None):
+        return C.layers.Dense(size, activation=activation, map_rank=1)(h)
+
+    def add_and_norm(h, change):
+        h = h + C.dropout(change, 0.1)
+        h = h - C.reduce_mean(h, axis=1)
+        h = h / C.sqrt(C.reduce_mean(h * h, axis=1) + 1e-5)
+        return h * C.parameter(128, init=1) + C.parameter(128, init=0)
+
+    x = h = C.input_variable((64, 128))
+    for _ in range(2):
+        projected, heads = dense(h, 384), []
+        for head in range(0, 128, 32):
+            q, k, v = [C.slice(projected, 1, at + head, at + head + 32) for at in (0, 128, 256)]
+            weights = C.softmax(C.times(q, C.transpose(k, (1, 0))) * 32**-0.5, axis=1)
+            heads.append(C.times(C.dropout(weights, 0.1), v))
+        h = add_and_norm(h, dense(C.splice(*heads, axis=1), 128))
+        h = add_and_norm(h, dense(C.dropout(dense(h, 512, C.relu), 0.1), 128))
+    z = C.layers.Dense(10)(C.reduce_mean(h, axis=0))
+    return training(C, x, C.input_variable(10), z, adam(C, z))
+
+
+def unet(C):
+    def twice(h, channels):
+        for _ in range(2):
+            h = C.layers.Convolution2D((3, 3), channels, pad=True, activation=C.relu)(h)
+        return h
+
+    x, y = C.input_variable((1, 64, 64)), C.input_variable((1, 64, 64))
+    h, skips = x, []
+    for channels in (16, 32):
+        skips.append(twice(h, channels))
+        h = C.layers.MaxPooling((2, 2), strides=(2, 2))(skips[-1])
+    h = twice(h, 64)
+    for channels in (32, 16):
+        h = C.layers.ConvolutionTranspose2D((2, 2), channels, strides=2)(h)
+        h = twice(C.splice(skips.pop(), h, axis=0), channels)
+    z = C.layers.Convolution2D((1, 1), 1)(h)
+    return training(C, x, y, z, adam(C, z), C.reduce_mean(C.softplus(z) - y * z))
+
+
+def language_model(C):
+    x, y = [C.sequence.input_variable(LANGUAGE_VOCAB, is_sparse=True) for _ in range(2)]
+    h = C.layers.Dropout(0.2)(C.layers.Embedding(200)(x))
+    for _ in range(2):
+        h = C.layers.Dropout(0.2)(C.layers.Recurrence(C.layers.LSTM(200))(h))
+    z = C.layers.Dense(LANGUAGE_VOCAB)(h)
+    return training(C, x, y, z, plain(C, z, 1.0))
+
+
 def capsule(C):
     def squash(s):
         norm = C.reduce_sum(C.square(s), axis=-1)
@@ -278,11 +355,12 @@ def measure(args, build, batches, **extra):
     losses, wall, cpu = [], [], []
     start = time.perf_counter()
     step = build()
-    while len(wall) < steps or wall[-1] - wall[steps - 1] < args.seconds:
+    settled = start + args.settle
+    while len(wall) < steps or wall[-1] - max(wall[steps - 1], settled) < args.seconds:
         losses.append(step(*batches[len(wall) % len(batches)]))
         wall.append(time.perf_counter())
         cpu.append(time.process_time())
-    warm = len(wall) // 4
+    warm = min(max(len(wall) // 4, bisect.bisect(wall, settled)), len(wall) - 2)
     print(
         json.dumps(
             dict(
@@ -312,6 +390,7 @@ def argument_parser(description):
     )
     parser.add_argument("name", choices=sorted(STEPS))
     parser.add_argument("--seconds", type=float, default=1.0, help="extra steady-state time")
+    parser.add_argument("--settle", type=float, default=0.0, help="seconds before that")
     parser.add_argument("--steps", type=step_count, help="replace the fixed step count")
     return parser
 
