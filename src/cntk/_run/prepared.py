@@ -226,7 +226,7 @@ class Prepared:
         self._readers.append(read)
 
     def _return(self, variable: Variable, x: Tensor, kind: str) -> None:
-        layout, size = x.layout, x.size
+        layout, size = x.layout, int(x.size)  # it outlasts the translation, so it is a number
         parts = [x.node] if x.indices is None else [x.node, layout.masked(x.indices, size)]
         places = [self._result(swap_first(node) if x.lead == 2 else node) for node in parts]
         level, group, batch = layout.level, layout.group, layout.batch.group

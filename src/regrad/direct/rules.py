@@ -277,6 +277,8 @@ def _contract(
     a = w.reshaped(_cast(w, None, left, dtype=dtype), (*lead, rows, inner))
     b = w.reshaped(_cast(w, None, right, dtype=dtype), (*lead, inner, columns))
     kind = Type((*lead, rows, columns), dtype)
+    if b.depth < a.depth:  # a loop repays laying its matrix out in rows, as BLAS likes it
+        b = w.let(Type(b.shape, dtype), f"np_ascontiguousarray({b})", b, view=True)
     if identical(inner, 1):
         found = _apply(w, kind, "multiply", a, b)
     else:

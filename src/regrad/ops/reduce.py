@@ -117,7 +117,13 @@ def log_softmax(x: Node, *, axes: Axes) -> Node:
     return shifted - log(reduce_sum(exp(shifted), axes=axes, keepdims=True))
 
 
-softmax.slopes(lambda g, y, x, axes: y * (g - reduce_sum(g * y, axes=axes, keepdims=True)))
+@softmax.slopes
+def _(g: Node, y: Node, x: Node, *, axes: Axes) -> Node:
+    # The slopes sum to zero. Where one weight is nearly 1, what they lack of that is its rounding.
+    rough = y * (g - reduce_sum(g * y, axes=axes, keepdims=True))
+    return rough - y * reduce_sum(rough, axes=axes, keepdims=True)
+
+
 log_softmax.slopes(lambda g, y, x, axes: g - exp(y) * reduce_sum(g, axes=axes, keepdims=True))
 
 

@@ -72,3 +72,10 @@ def test_new_sizes_cost_no_translation_and_give_the_compiled_values(model, monke
     assert (len(translations), compilations()) == (2, before)
     always_compile(True)
     np.testing.assert_allclose(z.eval(feed), found, 1e-4, 1e-5)
+
+
+def test_a_sparse_result_follows_a_free_size():
+    x = C.input_variable(C.FreeDimension)
+    eye = C.eye_like(x)
+    for shape in [(2, 3), (4, 3), (2, 5)]:
+        assert eye.eval(noise(*shape)).toarray().tolist() == np.eye(*shape).tolist()

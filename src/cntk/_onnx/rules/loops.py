@@ -136,14 +136,19 @@ def _recurrent(node: OnnxNode) -> list[Tensor]:
     for way in range(ways):
         biases = _pieces(part(3, way), 2) if node.has(3) else [Constant(0, rows, x.dtype)] * 2
         peepholes = _pieces(part(7, way), 3) if node.has(7) else None
-        cell = _cell(node, part(2, way), biases[1], peepholes, acts[way * each :])
+        given = ops.times_transpose(x, part(1, way))
+        if node.kind == "RNN":  # in the order of the specification, and of `RNNStep`
+            bias = biases[0] + biases[1]
+        else:
+            given, bias = given + biases[0], biases[1]
+        cell = _cell(node, part(2, way), bias, peepholes, acts[way * each :])
         zeros = tensors.broadcast(Constant(0, hidden, x.dtype), [batch, hidden])
         initial = [
             part(index, way, batch_first) if node.has(index) else zeros
             for index in ((5, 6) if node.kind == "LSTM" else (5,))
         ]
         order: Any = flipped if way or direction == "reverse" else lambda steps: steps
-        inputs = [ops.times_transpose(x, part(1, way)) + biases[0], *live]
+        inputs = [given, *live]
         last, outputs = _run(cell, initial, list(map(order, inputs)))
         found.append([expanded(order(outputs), [1]), *(expanded(y, [0]) for y in last)])
     outputs, *last = (
