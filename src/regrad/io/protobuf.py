@@ -1,5 +1,6 @@
 """Protobuf's text format."""
 
+import functools
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -67,3 +68,20 @@ def merge_text(text: str, message: Any) -> Any:
         cause = re.sub(r"^\d+(:\d+)? : ('.*?': )?", "", str(error)).rstrip(".")
         problem = "".join(filter(str.isprintable, cause[:200]))
         raise TextError(problem, error.GetLine() or line, error.GetColumn() or len(text)) from None
+
+
+@functools.cache
+def _foreign_pool() -> Any:
+    """Apart from the usual one, which may hold regrad's own schema of the same name."""
+    from google.protobuf import descriptor_pool
+
+    return descriptor_pool.DescriptorPool()
+
+
+def define_messages(schema: bytes, scope: dict[str, Any]) -> None:
+    """Fill a module with the classes of a serialised `.proto` file, as protoc's output does."""
+    from google.protobuf.internal import builder
+
+    scope["DESCRIPTOR"] = file = _foreign_pool().AddSerializedFile(schema)
+    builder.BuildMessageAndEnumDescriptors(file, scope)
+    builder.BuildTopDescriptorsAndMessages(file, scope["__name__"], scope)

@@ -59,6 +59,7 @@ def main(arguments: Sequence[str]) -> None:
     else:
         path = _script(command[0])
         folder, spec = str(path.resolve().parent), loading.main_spec(str(path))
+    sys.path[:0] = rules.checkouts(path.resolve())
     for name in given.own:
         if not loading.PathFinder.find_spec(name, [folder, *sys.path]):
             raise ImportError(f"--own names {name!r}, which is not an installed top-level package.")
@@ -136,7 +137,7 @@ def _report(error: BaseException, era: Era) -> None:
         seen.append(link)
         link.__traceback__ = _without_ours(link.__traceback__)
         link = link.__cause__ or link.__context__
-    if isinstance(error, ModuleNotFoundError) and (fix := rules.absence(error.name or "")):
+    if isinstance(error, ImportError) and (fix := rules.absence(error.name or "")):
         error.add_note(fix)
     elif era.python == "3" and _suggests_python2(error):
         error.add_note("If this program is for Python 2, start it with: regrad run --python 2")

@@ -65,7 +65,7 @@ def _absolute(name: str, level: int, scope: dict[str, Any]) -> str:
     if level > 0:
         return importlib.util.resolve_name("." * level + name, package)
     beside = f"{package}.{name.partition('.')[0]}"
-    if level and package and beside != scope.get("__name__") and package not in rules.COPIES:
+    if level and package and beside != scope.get("__name__"):
         found = beside in sys.modules or getattr(importlib.util.find_spec(beside), "origin", None)
         return f"{package}.{name}" if found else name
     return name

@@ -13,7 +13,7 @@ class Program:
     """The files that `main` imports from `folders`, directly or not. Nothing is run."""
 
     def __init__(self, folders: Sequence[str]) -> None:
-        self._folders = [Path(x) for x in folders]
+        self.folders = [Path(x) for x in folders]
         self.files: list[Path] = []
         self.libraries: set[str] = set()
         self._signs: dict[str, list[tuple[str, bool]]] = {}
@@ -29,7 +29,7 @@ class Program:
     def add_text(self, text: str, label: str) -> None:
         from regrad_cli.run import marks
 
-        self._follow(self._note(marks.of(text, label), label, self._folders[0], main=True))
+        self._follow(self._note(marks.of(text, label), label, self.folders[0], main=True))
 
     def _follow(self, pending: list[Path]) -> None:
         for path in pending:
@@ -42,7 +42,7 @@ class Program:
         imports, signs, added = marks
         for path in added:
             places = [folder / path, Path("/", path)] if path else [folder.parent]
-            self._folders += [Path(os.path.normpath(x)) for x in places if os.path.isdir(x)][:1]
+            self.folders += [Path(os.path.normpath(x)) for x in places if os.path.isdir(x)][:1]
         found, own = [], set()
         for name, level, optional in imports:
             files = list(self.sources_of(name, level, folder))
@@ -68,7 +68,7 @@ class Program:
         if level:
             folders = [beside, *beside.parents][level - 1 : level] if beside else []
         else:
-            folders = [*self._folders, *filter(None, [beside])]
+            folders = [*self.folders, *filter(None, [beside])]
         for place in folders:
             if not level and (place == HOME or rules.is_copy(parts[0], place)):
                 continue
@@ -126,5 +126,7 @@ def assumptions(program: Program, era: Era, reasons: Mapping[str, str]) -> str:
     parts = [era.title(x) + (f" ({reasons[x]})" if x in reasons else "") for x in fields]
     if era.neupy and "tensorflow" in program.libraries:
         parts.append("neupy.tf for tensorflow")
+    if "cudamat" in program.libraries and any(rules.is_copy("cudamat", x) for x in program.folders):
+        parts.append("regrad's cudamat for the program's copy")
     options = ", ".join(f"--{x}" for x in fields)
     return f"regrad: assuming {', '.join(parts)}. Options to change that: {options}."

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from types import CodeType
 from typing import Any
 
-from regrad_cli.run import rules, scopes, sources
+from regrad_cli.run import rules, schemas, scopes, sources
 from regrad_cli.run.era import Era
 
 _ARITHMETIC = {
@@ -47,6 +47,8 @@ def compiled(text: str, filename: str, era: Era, earlier: str = "", mode: str = 
                 raise
             error.add_note("This file is in Python 2. Start with: regrad run --python 2")
             raise
+    if filename.endswith("_pb2.py"):
+        tree = schemas.modernised(tree)
     code: Any = rewritten(tree, text, era, earlier)
     if mode == "eval":
         if not isinstance(code.body[-1], ast.Expr):

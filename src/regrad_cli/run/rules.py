@@ -315,6 +315,7 @@ MODULES: dict[str, Rule] = {
         "cntk.utils=cntk.internal.utils+cntk.internal+cntk.logging "
         "cntk.utils.debughelpers=cntk.debugging "
         "cntk.utils.progress_print=cntk.logging.progress_print "
+        "cntk.models.attention=cntk.layers.models.attention "
         "cntk.training_session=cntk.train.training_session"
     ),
     "cntk": Rule(
@@ -337,7 +338,7 @@ ABSENT = {
     "cudamat.cudamat_conv_gemm": _CONVNET,
     "cudamat_conv_gemm": _CONVNET,
     "cntk.contrib": "regrad lacks this part of cntk.contrib. Copy it from CNTK's repository into "
-    "your program: it is plain Python.",
+    "your program, and import it from there.",
     "theano": "regrad has no Theano. Write the expression with: from neupy import tf",
 }
 # What NeuPy 0.6's stand-in for Theano has.
@@ -372,15 +373,17 @@ COMPANIONS = {
         ("keras", "keras_applications", "keras_preprocessing"), "keras/backend/cntk_backend.py"
     ),
 }
-# Files by which a copy of the original library is known, in a program that carries one.
-COPIES = {
-    "cudamat": ("cudamat.cu", "cudamat/cudamat.cu", "cudamat/cudamat.py"),
-    "deepnet": ("deepnet/deepnet.proto",),
-}
 
 
 def is_copy(name: str, folder: Path) -> bool:
-    return folder != HOME and any((folder / x).exists() for x in COPIES.get(name, ()))
+    """Whether the folder has the original cudamat, which cannot run without its compiled part."""
+    marks = ("cudamat.cu", "cudamat/cudamat.cu", "cudamat/cudamat.py")
+    return name == "cudamat" and folder != HOME and any((folder / x).exists() for x in marks)
+
+
+def checkouts(script: Path) -> list[str]:
+    """A copy of deepnet around the script. People changed theirs, so that is the one to run."""
+    return [str(x) for x in script.parents if x != HOME and (x / "deepnet/deepnet.proto").exists()]
 
 
 BUILTINS = {
@@ -438,6 +441,8 @@ for _name, _rule in [
     ),
     *_members("listed", _TWO, "", True, **_alike("items keys values")),
     *_members("text", _TWO, "", True, **_alike("decode encode")),
+    *_members("parsing", _TWO, "", True, **_alike("ParseFromString MergeFromString")),
+    *_members("search", library="sklearn", grid_scores_="Use cv_results_."),
     *_members("sorting", _TWO, "", True, sort=""),
     *_members(
         "renamed",

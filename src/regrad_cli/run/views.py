@@ -95,7 +95,8 @@ class Views:
             if not f".{error.name}".endswith(f".{name}"):
                 raise
         place = getattr(module, "__file__", None) or "unknown location"
-        raise ImportError(f"cannot import name {name!r} from {origin!r} ({place})", name=origin)
+        message = f"cannot import name {name!r} from {origin!r} ({place})"
+        raise ImportError(message, name=f"{origin}.{name}")
 
     def everything(self, module: ModuleType, origin: str) -> dict[str, Any]:
         """`from origin import *`."""

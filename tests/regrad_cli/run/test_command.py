@@ -91,6 +91,23 @@ def test_a_copy_of_cudamat_gives_way_to_ours(write, start):
     assert start("main.py").stdout == "(3, 1)\n"
 
 
+def test_a_module_from_an_old_protoc_gives_its_messages(write, start):
+    from google.protobuf.descriptor_pb2 import FileDescriptorProto
+
+    field = {"name": "size", "number": 200, "type": "TYPE_INT32", "label": "LABEL_OPTIONAL"}
+    schema = FileDescriptorProto(name="a.proto", message_type=[{"name": "Net", "field": [field]}])
+    main = """
+        import a_pb2
+        open("net", "wb").write(a_pb2.Net(size=300).SerializeToString())
+        net = a_pb2.Net()
+        net.ParseFromString(open("net", "rb").read())
+        print net.size
+        """
+    literal = repr(schema.SerializeToString())[1:]
+    write(main=main, a_pb2=f"DESCRIPTOR = descriptor.FileDescriptor(serialized_pb={literal})")
+    assert start("main.py").stdout == "300\n"
+
+
 def test_a_notebook_runs_cell_by_cell(start):
     texts = ["%matplotlib inline\nx = 7", "!touch ran\nprint x / 2", "\n1 / 0"]
     cells = [{"cell_type": "code", "source": x} for x in texts]

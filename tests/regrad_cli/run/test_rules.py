@@ -1,3 +1,4 @@
+import pickle
 import sys
 import warnings
 from pathlib import Path
@@ -50,6 +51,7 @@ def test_numpy_of_2018_is_for_the_program_alone(old):
         """)
     assert found["got"] == (float, 6, 5, 1, "1.0", object, np.float32)
     assert not hasattr(sys.modules["numpy"], "float")
+    assert pickle.loads(pickle.dumps(found["np"].zeros))(2.0).shape == (2,)
     with pytest.raises(AttributeError):
         old("import numpy as np; np.float", numpy="2")
 
@@ -119,6 +121,16 @@ def test_folds_are_made_with_their_data(old):
         folds = [test.tolist() for _, test in cross_validation.KFold(4, n_folds=2)]
         """)
     assert found["folds"] == [[0, 1], [2, 3]]
+
+
+def test_a_search_has_its_grid_scores(old):
+    found = old("""
+        from sklearn import dummy, grid_search
+        model = dummy.DummyClassifier(strategy="constant")
+        search = grid_search.GridSearchCV(model, {"constant": [0, 1]}, cv=2)
+        scores = search.fit([[0]] * 8, [0, 0] + [1] * 6).grid_scores_
+        """)
+    assert [(x.parameters["constant"], x[1]) for x in found["scores"]] == [(0, 0.25), (1, 0.75)]
 
 
 def test_a_missing_gpu_is_the_cpu_unless_it_is_required(old, capsys, monkeypatch):

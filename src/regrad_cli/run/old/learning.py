@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import model_selection, preprocessing
@@ -54,6 +54,18 @@ def cross_val_score(
 ) -> Any:
     folds = 3 if cv is None else cv
     return model_selection.cross_val_score(estimator, X, y, scoring=scoring, cv=folds, **options)
+
+
+class Score(NamedTuple):
+    parameters: dict[str, Any]
+    mean_validation_score: float
+    cv_validation_scores: Any
+
+
+def grid_scores(search: Any) -> list[Score]:
+    results = search.cv_results_
+    folds = np.transpose([results[f"split{x}_test_score"] for x in range(search.n_splits_)])
+    return list(map(Score, results["params"], results["mean_test_score"], folds))
 
 
 FOLDS = ModuleType("sklearn.cross_validation")

@@ -50,6 +50,17 @@ def text(owner: Any, name: str) -> Any:
     return code
 
 
+def parsing(owner: Any, name: str) -> Any:
+    method = getattr(owner, name)
+    return lambda data: method(as_bytes(data))
+
+
+def search(owner: Any, name: str) -> Any:
+    if not hasattr(owner, "cv_results_"):
+        return NotImplemented
+    return supplied(".learning:grid_scores")(owner)
+
+
 def sorting(owner: Any, name: str) -> Any:
     if type(owner) is not list:
         return NotImplemented

@@ -3,6 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterator, ValuesView
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -199,3 +200,9 @@ def load(file: Any, *arguments: Any, **options: Any) -> Any:
         return _objects(file, getattr(file, "name", "The file"))
     with open(file, "rb") as stream:
         return _objects(stream, os.fspath(file))
+
+
+# A program may pickle these, with an object that keeps one as its way to make weights.
+for _name, _function in list(globals().items()):
+    if isinstance(_function, FunctionType) and "__wrapped__" in vars(_function):
+        _function.__module__, _function.__qualname__ = __name__, _name
