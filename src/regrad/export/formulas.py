@@ -15,7 +15,8 @@ import numpy as np
 from regrad import ops
 from regrad.graph import Node, Op, identical, is_open
 
-Roles = tuple[str, ...]  # for each axis "time", "batch" or "feature", and "" if its size is 1
+# For each axis "time", "reversed time", "batch" or "feature", and "" if its size is 1.
+Roles = tuple[str, ...]
 Term = frozenset["Factor"]
 Formula = frozenset[tuple[Term, float]]
 
@@ -189,10 +190,9 @@ class Reader:
             return read(node.inputs[index], _broadcast(roles, node.inputs[index]))
 
         weights, along = self._weights(node), "feature" in roles
+        if weights and (number := uniform_value(weights)) is not None:
+            return formula([(frozenset(), number)])
         if weights and {*roles} <= {"", "feature"}:
-            number = uniform_value(weights)
-            if number is not None:
-                return formula([(frozenset(), number)])
             return alone(Vector(weights, start if along else None, in_loop))
         if node in self.places:
             index = self.places[node]
@@ -210,6 +210,8 @@ class Reader:
         if node.op is ops.transpose:
             order = [axis % node.ndim for axis in node.attributes["order"]]
             return read(node.inputs[0], tuple(roles[order.index(i)] for i in range(node.ndim)))
+        if node.op is ops.flip and roles[node.attributes["axis"]] == "time":
+            return read(node.inputs[0], tuple("reversed time" if x == "time" else x for x in roles))
         if node.op in (ops.slice_axis, "item", ops.concatenate):
             x, axis, offset = self._piece(node, roles, start, size)
             need(roles[axis] == "feature" or not (along or roles[axis]))

@@ -270,11 +270,12 @@ class _Layer:
 
     def _sequence(self, source: Node, roles: Roles) -> Node:
         """As (time, batch, inputs)."""
-        lead = [roles.index(role) for role in ("time", "batch") if role in roles]
+        lead = [roles.index(role) for role in ("time", "reversed time", "batch") if role in roles]
         shape = self.steps, self.reader.batch
         need(len(lead) == sum(not identical(n, 1) for n in shape))
         rest = [axis for axis in range(source.ndim) if axis not in lead]
         x = self.new[source]
+        x = ops.flip(x, axis=lead[0]) if "reversed time" in roles else x
         if long := [axis for axis in lead + rest if not identical(source.shape[axis], 1)]:
             x = x if long == sorted(long) else _transposed(x, lead + rest)
         return _reshaped(x, (*shape, math.prod(source.shape[axis] for axis in rest)))

@@ -57,6 +57,15 @@ def test_a_layer_that_is_used_twice_keeps_one_set_of_weights():
     assert kinds(proto).count("LSTM") == 2 and len(proto.graph.initializer) == 3
 
 
+@pytest.mark.parametrize(("cell", "kind"), [(L.LSTM, "LSTM"), (L.GRU, "GRU")])
+def test_an_imported_recurrence_leaves_as_it_came(cell, kind):
+    model = L.Recurrence(cell(3), go_backwards=True)(C.sequence.input_variable(5, name="x"))
+    regrad.to_onnx(model, "first.onnx", lengths=False)
+    proto, found = exported(C.load_model("first.onnx", format=C.ModelFormat.ONNX), {"x": DATA})
+    assert kind in kinds(proto) and "Scan" not in kinds(proto)
+    np.testing.assert_allclose(found, model(DATA), 1e-4, 1e-5)
+
+
 def test_a_float64_recurrence_stays_a_scan():
     with C.default_options(dtype=np.float64):
         model = L.Fold(L.LSTM(3))(C.sequence.input_variable(5, np.float64, name="x"))
