@@ -123,3 +123,16 @@ def test_a_missing_gpu_is_reported_unless_the_code_has_another_way(regrad, monke
     for count, reported in (0, [1, 2]), (1, [2]):
         monkeypatch.setattr("regrad.runtime.accelerators", lambda count=count: [None] * count)
         assert [x["line"] for x in findings(regrad, "devices.py")] == reported
+
+
+def test_each_neupy_program_is_held_to_its_own_release(regrad):
+    lines = [
+        "import theano, theano.tensor as T",
+        "from neupy import algorithms, estimators",
+        "algorithms.MinibatchGradientDescent(theano.config.floatX)",
+        "T.dot(1, 2)",
+    ]
+    Path("older.py").write_text("\n".join(lines))
+    Path("recent.py").write_text("from neupy import algorithms\nalgorithms.l2(1)")
+    found = [(x["file"], x["line"], x["handled"]) for x in findings(regrad, ".")]
+    assert found == [("older.py", 1, True), ("older.py", 4, False)]

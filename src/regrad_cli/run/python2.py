@@ -7,12 +7,22 @@ from typing import Any
 from fissix import pygram, pytree, refactor
 from fissix.pgen2 import driver, parse, token, tokenize
 
-_FIXERS = "except exec metaclass ne numliterals paren raise repr tuple_params"
+# Each fixer takes a while to load, so it has a pattern without which it would find nothing to do.
+_FIXERS = {
+    "except": r"\bexcept\b[^:]*,",
+    "exec": r"\bexec\b",
+    "metaclass": "__metaclass__",
+    "ne": "<>",
+    "paren": r"\bfor\b.*\bin\b.*,",
+    "raise": r"\braise\b",
+    "repr": "`",
+    "tuple_params": r"\blambda\b[^:]*\(|\bdef +\w+ *\([^)]*\(",
+}
 
 
 @functools.cache
-def _tool() -> Any:
-    return refactor.RefactoringTool([f"fissix.fixes.fix_{x}" for x in _FIXERS.split()])
+def _tool(fixers: tuple[str, ...]) -> Any:
+    return refactor.RefactoringTool([f"fissix.fixes.fix_{x}" for x in fixers])
 
 
 def refusal(message: str, text: str, filename: str, line: int) -> SyntaxError:
@@ -20,6 +30,7 @@ def refusal(message: str, text: str, filename: str, line: int) -> SyntaxError:
     return SyntaxError(f"{message} (read as Python 2)", (filename, line, None, shown))
 
 
+@functools.lru_cache(64)  # a file is read for its signs, and then again to be compiled
 def translate(text: str, filename: str, print_function: bool) -> tuple[str, list[int]]:
     """The new text, and for each of its lines the line that it came from."""
     grammar = pygram.python_grammar_no_print_statement if print_function else pygram.python_grammar
@@ -32,7 +43,13 @@ def translate(text: str, filename: str, print_function: bool) -> tuple[str, list
     except IndentationError as error:
         raise refusal(error.msg, text, filename, error.lineno or 1) from None
     tree.future_features = frozenset()
-    _tool().refactor_tree(tree, filename)
+    if fixers := tuple(name for name, sign in _FIXERS.items() if re.search(sign, text)):
+        _tool(fixers).refactor_tree(tree, filename)
+    for leaf in tree.leaves():
+        if leaf.type == token.NUMBER:
+            leaf.value = re.sub("^0(?=[0-7]+$)", "0o", leaf.value.rstrip("lL"))
+        elif leaf.type == token.STRING:
+            leaf.value = _literal(leaf.value, "unicode_literals" in text)
     for node in list(tree.pre_order()):
         if node.type == pygram.python_symbols.print_stmt:
             _print_call(node)
@@ -43,8 +60,6 @@ def translate(text: str, filename: str, print_function: bool) -> tuple[str, list
         leaf.prefix = leaf.prefix.expandtabs()
         if leaf.type == token.INDENT:
             leaf.value = leaf.value.expandtabs()
-        elif leaf.type == token.STRING:
-            leaf.value = _literal(leaf.value, "unicode_literals" in text)
         lines += [0] * leaf.prefix.count("\n")
         if leaf.value.strip():
             lines[-1] = lines[-1] or leaf.lineno

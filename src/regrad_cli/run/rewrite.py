@@ -117,6 +117,7 @@ class _Rewriter(ast.NodeTransformer):
         self._float_indices = self._two or era.cntk != "2.7"
         imported = {x.asname or x.name for x in ast.walk(tree) if isinstance(x, ast.alias)}
         self._builtins = rules.CHANGED_BUILTINS - imported if self._two else frozenset()
+        self._given_numbers: set[ast.expr] = set()  # targets that get no array
         self._counters = scopes.counters(tree)
         self._members = {
             name
@@ -184,9 +185,17 @@ class _Rewriter(ast.NodeTransformer):
                 return node
             link = link.left
 
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        if self._is_plain(node.value):
+            self._given_numbers.update(node.targets)
+        return self.generic_visit(node)
+
     def visit_AugAssign(self, node: ast.AugAssign) -> ast.stmt | list[ast.stmt]:
+        if self._is_plain(node.value) and isinstance(node.target, ast.Subscript):
+            self._given_numbers.add(node.target)
         dividing = isinstance(node.op, ast.Div) and self._whole_division
         promoting = self._numpy and type(node.op) in _ARITHMETIC
+        promoting = promoting and node.target not in self._given_numbers
         promoting = promoting and not (_is_text(node.value) or isinstance(node.value, _NOT_NUMBERS))
         if not dividing and not (promoting and _is_repeatable(node.target)):
             return self.generic_visit(node)  # type: ignore[return-value]
@@ -235,6 +244,7 @@ class _Rewriter(ast.NodeTransformer):
         listed = self._makes_slices and isinstance(node.slice, ast.Name | ast.List | ast.ListComp)
         loose = listed or (self._float_indices and not self._is_plain(node.slice))
         stored = isinstance(node.ctx, ast.Store) and not isinstance(node.slice, ast.Slice)
+        stored = stored and node not in self._given_numbers
         self.generic_visit(node)
         if self._numpy and (loose or stored) and not _is_text(node.slice):
             node.value = _hook("indexed", node.value, at=node)

@@ -3,6 +3,7 @@
 A rule with a `supply` is one that `regrad run` handles. One without needs an edit.
 """
 
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -163,7 +164,7 @@ _PYTHON: Table = [
     *_changed("struct", "library2", "pack unpack unpack_from", _TWO),
     *_changed("hashlib", "library2", "md5 sha1 sha256", _TWO),
     *_changed("subprocess", "library2", "check_output", _TWO),
-    *_changed("gzip", "files2", "open=gzip_open", _TWO),
+    *_changed("gzip", "files2", "open=Zipped", _TWO),
     *_changed("os", "files2", "fdopen=File", _TWO),
     *_changed("numpy", "library2", "frombuffer", _TWO),
     *_moved("sys", "sys", "maxint=maxsize", _TWO),
@@ -297,6 +298,10 @@ MODULES: dict[str, Rule] = {
     **dict.fromkeys(("StringIO", "cStringIO"), Rule("Use io.", ".files2", _TWO)),
     "sets": Rule("Use set.", ".library2", _TWO),
     "imp": Rule("Use importlib.", ".standard"),
+    **dict.fromkeys(
+        ("distutils", "distutils.version", "distutils.util") if sys.version_info >= (3, 12) else (),
+        Rule("Use the packaging library.", ".versions"),
+    ),
     "scipy": Rule("Take NumPy's names from numpy.", "=scipy numpy", _ONE, changed=True),
     "scipy.misc": Rule("", ".images:NOTHING", changed=True),
     **_modules(

@@ -146,3 +146,11 @@ def test_mistakes_are_named(regrad, write, start, monkeypatch):
     write(main="import gnumpy", slip="print 'a'\nx = (1,\n2 3)")
     assert "write np.array for garray" in start("main.py", status=1).stderr
     assert 'slip.py", line 3' in start("--python", "2", "slip.py", status=1).stderr
+
+
+def test_the_older_releases_of_neupy_and_cntk_are_given_to_every_file(write, start):
+    write(
+        main="import helper, neupy, cntk\nprint(neupy.__version__, cntk.__name__)",
+        helper="from neupy import estimators\nfrom cntk import SGDParams",
+    )
+    assert start("main.py").stdout == "0.6.5 cntk.v1\n"

@@ -8,6 +8,7 @@ import pytest
 
 from regrad.io.pickles import Refused
 from regrad_cli.run import rules
+from regrad_cli.run.old import versions
 from regrad_cli.run.views import supplied
 
 PROGRAMS = Path(__file__).parents[2] / "fixtures" / "old_programs"
@@ -26,8 +27,8 @@ def test_python_2_prints_what_it_printed(old, capsys):
 
 
 def test_future_imports_hold_in_python_2(old, capsys):
-    old("from __future__ import division, print_function\nprint(1 / 2, 1L, end='')", python="2")
-    assert capsys.readouterr().out == "0.5 1"
+    old("from __future__ import division, print_function\nprint(1 / 2, 010L, end='')", python="2")
+    assert capsys.readouterr().out == "0.5 8"
 
 
 def test_what_python_2_alone_could_do_is_refused(old):
@@ -131,6 +132,11 @@ def test_a_search_has_its_grid_scores(old):
         scores = search.fit([[0]] * 8, [0, 0] + [1] * 6).grid_scores_
         """)
     assert [(x.parameters["constant"], x[1]) for x in found["scores"]] == [(0, 0.25), (1, 0.75)]
+
+
+def test_versions_compare_by_their_numbers():
+    assert versions.LooseVersion("2.10") > "2.9.1" and versions.strtobool("No") == 0
+    assert versions.StrictVersion("1.0b1") < versions.StrictVersion("1.0") == "1.0.0"
 
 
 def test_a_missing_gpu_is_the_cpu_unless_it_is_required(old, capsys, monkeypatch):

@@ -91,9 +91,13 @@ class StringIO(File):
         return self._given(self.stream.getvalue())
 
 
-def gzip_open(filename: Any, mode: str = "rb", compresslevel: int = 9) -> File:
-    import gzip
+class Zipped(File):
+    def __init__(self, filename: Any, mode: str = "rb", compresslevel: int = 9) -> None:
+        import gzip
 
-    file = File.__new__(File)
-    file._wrap(gzip.GzipFile(filename, f"{mode[0]}b", compresslevel), f"{mode[0]}b")
-    return file
+        self._wrap(gzip.GzipFile(filename, f"{mode[0]}b", compresslevel), f"{mode[0]}b")
+
+    def __del__(self) -> None:
+        """Programs leave closing to this. From Python 3.12, gzip's own comes too late."""
+        if vars(self).get("mode", "rb") != "rb":
+            self.stream.close()
