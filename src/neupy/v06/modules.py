@@ -70,6 +70,7 @@ def contents() -> dict[str, dict[str, Any]]:
     found["neupy.init"] |= _named(init.UninitializedException, init.identify_fans)
     found |= {f"neupy.algorithms.{name}": for_algorithms for name in _ALGORITHMS.split()}
     found |= {f"neupy.layers.{name}": for_layers for name in _LAYERS.split()}
+    found["neupy.utils"] |= {"theano_random_stream": theano.refused("theano_random_stream")}
     found["neupy.datasets.reber"] = _public(datasets)
     found["neupy.architectures.alexnet"] = _named(architectures.SliceChannels)
     return found | {"neupy.algorithms.gd.errors": _public(errors)}

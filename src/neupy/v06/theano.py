@@ -102,6 +102,11 @@ class _Module(ModuleType):
         raise NotImplementedError(f"{self.__name__} cannot be called: {WAY_ROUND}")
 
 
+def refused(name: str) -> Any:
+    """Stands for a helper of NeuPy's that made a part of a Theano graph."""
+    return _Module(name)
+
+
 class _Importer:
     def find_spec(self, name: str, path: Any, target: Any = None) -> Any:
         if name.partition(".")[0] == "theano":

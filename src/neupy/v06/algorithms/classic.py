@@ -6,7 +6,7 @@ import numpy as np
 
 from neupy import algorithms
 from neupy.algorithms.competitive.sofm import SOFMWeightParameter
-from neupy.core.properties import NumberProperty, WithdrawProperty
+from neupy.core.properties import NumberProperty
 from neupy.v06 import init
 from neupy.v06.algorithms.base import BaseNetwork, BatchSizeProperty, Renamed
 from neupy.v06.init import ParameterProperty
@@ -99,10 +99,8 @@ class CMAC(algorithms.CMAC, BaseNetwork):
 
 
 class _Lazy(BaseNetwork):
-    """Only keeps its data, so nothing of the loop applies."""
+    """Only keeps its data. It takes the options of the loop, which cannot change a result."""
 
-    step = show_epoch = shuffle_data = WithdrawProperty()
-    epoch_end_signal = train_end_signal = WithdrawProperty()
     X_train: Any = Renamed("input_train")
     y_train: Any = Renamed("target_train")
     input_train = target_train = None

@@ -107,6 +107,7 @@ class BatchNorm(BaseLayer):
         return [axis for axis in range(len(self.input_shape) + 1) if axis not in self.axes]
 
     def initialize(self) -> None:
+        self._require(bool(self.input_shape), "no input", "an input of known shape")
         shape = (None, *self.input_shape)
         self.axes = (0, *range(2, len(shape))) if self.axes is None else self.axes
         sizes = [shape[axis] for axis in self._kept()]
