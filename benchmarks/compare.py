@@ -2,7 +2,7 @@
 
     python benchmarks/compare.py [NAME ...] [--rounds 3] [--torch PYTHON]
 
-Each figure is the median over the rounds. With no names, the tables in docs/speed.md and the chart
+Each figure is the median over the rounds. With no names, the table in docs/speed.md and the chart
 are rewritten. Run it on an otherwise idle Linux x86-64 machine. It needs matplotlib, and an
 interpreter that has the CPU build of torch: importing the CUDA build takes 350 MB more.
 """
@@ -23,6 +23,7 @@ HERE = Path(__file__).resolve().parent
 DOCS = HERE.parent / "docs"
 ENGINES = ("regrad", "CNTK", "PyTorch")
 KEYS = ("step_ms", "first_step_s", "total_s", "peak_rss_mb")
+OUTLIER = "capsule"  # CNTK is so slow at it that it would carry the mean
 
 
 def run(python, script, *arguments, **variables):
@@ -33,12 +34,11 @@ def run(python, script, *arguments, **variables):
 
 def one_round(name, torch):
     with tempfile.TemporaryDirectory() as cache:
-        ours = sys.executable, "workloads.py", name
-        cold = run(*ours, REGRAD_CACHE_DIR=cache)
-        warm = run(*ours, "--steps=2", "--seconds=0", REGRAD_CACHE_DIR=cache)
+        cold = run(sys.executable, "workloads.py", name, "--seconds=0", REGRAD_CACHE_DIR=cache)
+        steady = run(sys.executable, "settled.py", name, "--settle=7", REGRAD_CACHE_DIR=cache)
     return {
-        "regrad": cold,
-        "warm": warm,
+        "regrad": cold | {"step_ms": steady["step_ms"]},
+        "early": cold,
         "CNTK": run(str(HERE.parent / "conformance" / "oracle.sh"), "workloads.py", name),
         "PyTorch": run(torch, "torch_workloads.py", name),
     }
@@ -69,34 +69,26 @@ def tables(results):
     def each(row, key):
         return [row[who][key] for who in ENGINES]
 
-    steps = [
-        [name, *each(row, "step_ms"), *(f"{gain(row, who):.2f}" for who in ENGINES[1:])]
-        for name, row in results.items()
-    ]
-    means = [
-        statistics.geometric_mean(gain(x, who) for x in results.values()) for who in ENGINES[1:]
-    ]
-    steps.append(["Geometric mean", "", "", "", *(f"{x:.2f}" for x in means)])
-    starts = [
-        [k, row["warm"]["first_step_s"], *each(row, "first_step_s")] for k, row in results.items()
-    ]
-    totals = [[k, str(STEPS[k]), *each(row, "total_s")] for k, row in results.items()]
-    memory = [[k, *each(row, "peak_rss_mb")] for k, row in results.items()]
-    return "\n".join(
-        [
-            table(["Steady step, ms", *ENGINES, "CNTK / regrad", "PyTorch / regrad"], steps),
-            table(["First step, s", "regrad, warm cache", "regrad, cold", *ENGINES[1:]], starts),
-            table(["Total from a cold start, s", "Steps", *ENGINES], totals),
-            table(["Peak memory from a cold start, MB", *ENGINES], memory),
-        ]
-    )
+    def line(name, row):
+        gains = (f"{gain(row, who):.2f}" for who in ENGINES[1:])
+        return [name, row["early"]["step_ms"], *each(row, "step_ms"), *gains]
+
+    usual = {name: row for name, row in results.items() if name != OUTLIER}
+    steps = [line(*pair) for pair in usual.items()]
+    if usual:
+        means = [statistics.geometric_mean(gain(x, y) for x in usual.values()) for y in ENGINES[1:]]
+        steps.append(["Geometric mean", "", "", "", "", *(f"{x:.2f}" for x in means)])
+    if OUTLIER in results:
+        steps.append(line(OUTLIER, results[OUTLIER]))
+    titles = ["Step, ms", "regrad, at first", "regrad, steady", *ENGINES[1:]]
+    return table([*titles, "CNTK / regrad", "PyTorch / regrad"], steps)
 
 
 def draw(results, path):
     import matplotlib.pyplot as plt
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "regrad"})
-    figure, axes = plt.subplots(figsize=(7.5, 4.6), layout="constrained")
+    figure, axes = plt.subplots(figsize=(7.5, 5.6), layout="constrained")
     for shift, who in ((-0.2, "CNTK"), (0.2, "PyTorch")):
         gains = [gain(row, who) for row in results.values()]
         places = [index + shift for index in range(len(gains))]

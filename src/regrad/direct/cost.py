@@ -26,6 +26,11 @@ def fused(shape: Shape, passes: float = 1) -> Work:
     return ((shape, passes * _ELEMENT, 0.7 * passes * _ELEMENT),)
 
 
+def moved(shape: Shape, passes: float = 1) -> Work:
+    """Passes that XLA makes no quicker, such as picking and writing rows."""
+    return ((shape, passes * _ELEMENT, 0.0),)
+
+
 def product(sizes: Shape) -> Work:
     return ((), 0.0, -_PRODUCT), (sizes, _MULTIPLY_ADD, 0.0), *fused(sizes[:-1])
 

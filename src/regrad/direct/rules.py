@@ -298,7 +298,7 @@ def _call(name: str, template: str) -> None:
         kind = y[0] if several else y
         words = {key: text(x) for key, x in (attributes | {"shape": kind.shape}).items()}
         source = template.format(*operands, **words, dtype=_type(kind.dtype))
-        work = (*cost.CALLS * 3, *cost.fused(kind.shape, 2))
+        work = (*cost.CALLS * 2, *cost.moved(kind.shape, 2))
         return (w.let_several if several else w.let)(y, source, *operands, work=work)
 
 
@@ -317,7 +317,7 @@ def _written(w: Writer, y: Type, table: Value, *given: Value, add: bool) -> Valu
     empty = table.repeats and _is_zero(w, table.repeats)
     copy = f"np_zeros({text(y.shape)}, {_type(y.dtype)})" if empty else f"{table}.copy()"
     source = f"write_rows({copy}, {given[0]}, {given[1]}, {add})"
-    work = *cost.CALLS * 8, *cost.fused(y.shape), *cost.fused(given[1].shape, 4)
+    work = *cost.CALLS * 8, *cost.moved(y.shape), *cost.moved(given[1].shape, 4)
     return w.let(y, source, *given, *() if empty else (table,), work=work)
 
 

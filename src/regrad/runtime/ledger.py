@@ -29,8 +29,9 @@ class Estimate(NamedTuple):
 class Ledger:
     """The account of one program for one bucket of sizes."""
 
+    lost = 0.0  # seconds that compiled calls would have saved
+
     def __init__(self) -> None:
-        self._lost = 0.0
         self._left: float | None = None  # seconds of direct calls until the switch
 
     def switched(self, call: Estimate, start_compiling: Callable[[], object]) -> bool:
@@ -39,8 +40,8 @@ class Ledger:
         if not can_compile() or not (call.gains or self._left):
             return False
         if self._left is None:
-            self._lost += call.saved
-            if self._lost < call.compiling + _LOADING * (not _loaded):
+            self.lost += call.saved
+            if self.lost < call.compiling + _LOADING * (not _loaded):
                 return False
             start_compiling()
             self._left, _loaded = _IN_THREAD * call.compiling, True
