@@ -78,3 +78,31 @@ def test_a_star_import_brings_numpy(module):
     names = {}
     exec(f"from {module} import *", names)
     assert names["np"] is np
+
+
+def test_a_user_function_may_set_the_class_of_its_cloned_inputs():
+    class Twice(C.ops.functions.UserFunction):
+        def infer_outputs(self):
+            return [C.output_variable(self.inputs[0].shape, np.float32, [])]
+
+        def forward(self, x, device=None, outputs_to_retain=None):
+            return None, 2 * x
+
+        def clone(self, cloned_inputs):
+            cloned_inputs[0].__class__ = C.Variable
+            return Twice(cloned_inputs)
+
+    w, hole, x = C.parameter(1, init=3), C.placeholder(), C.input_variable(1)
+    block = C.as_block(C.user_function(Twice([w])) * hole, [(hole, x)], "scaled")
+    assert block.parameters == (w,) and block.eval([[5]]).tolist() == [[30]]
+
+
+def test_weights_for_a_state_that_gains_axes_serve_a_decoding_loop():
+    x, offset = C.sequence.input_variable(2), C.constant(1, (1, 1, 2))
+    grow = C.layers.Recurrence(lambda h, step: h + step + C.sequence.past_value(h) * offset * 0)
+    project = C.layers.Dense(2, init=0.5, bias=False)
+    project(C.input_variable((1, 1, 2)))
+    unfold = C.layers.UnfoldFrom(lambda history: project(grow(history)))
+    steps = unfold(C.constant([1, 3]), x).eval([np.zeros((3, 2), np.float32)])
+    assert steps[0].reshape(3, 2).tolist() == [[2, 2], [4, 4], [8, 8]]
+    assert C.times([1, 3], project.W).eval().tolist() == [2, 2]

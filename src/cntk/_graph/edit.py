@@ -123,7 +123,13 @@ def _copy_leaf(variable: Variable, method: str) -> Variable:
 def _copy_primitive(old: Primitive, inputs: list[Variable]) -> Primitive:
     if old.op == "User":
         function: Any = old.function
-        twin: Primitive = function.clone(inputs)._primitive
+        classes = [type(x) for x in inputs]
+        try:
+            twin: Primitive = function.clone(inputs)._primitive
+        finally:
+            # The original passed bare handles, so people set `__class__ = C.Variable` on them.
+            for x, kind in zip(inputs, classes):
+                x.__class__ = kind
     else:
         twin = Primitive(old.op, inputs, dict(old.attributes), old.name)
         axis = old.attributes.get("newDynamicAxes", [BATCH])[-1]

@@ -114,6 +114,12 @@ def _assign(p: Primitive) -> Shape:
     return target.shape
 
 
+def without_spare_axes(shape: Shape, rank: int) -> Shape:
+    """Weights sized for a state that gains axes of size 1 in a loop also fit its first step."""
+    spare = max(len(shape) - rank, 0)
+    return shape[spare:] if shape[:spare] == (1,) * spare else shape
+
+
 @rule("Times", "TransposeTimes")
 def _times(p: Primitive) -> Shape:
     left, right = p.inputs
@@ -129,6 +135,7 @@ def _times(p: Primitive) -> Shape:
         missing = len(left.shape) - mapped - (len(matrix) - outputs)
         matrix = (InferredDimension,) * missing + matrix
         right._type = right._type._replace(shape=matrix)
+    matrix = without_spare_axes(matrix, len(left.shape) + outputs)
     count = len(matrix) - outputs
     if count > len(left.shape) or (left.is_sparse and count > 1):
         raise RuntimeError(

@@ -140,6 +140,9 @@ _SCIENCE: Table = [
     ),
     *_moved("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS CUBIC=BICUBIC LINEAR=BILINEAR"),
     *_moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap"),
+    *_changed("scipy.optimize", "science", "minimize", _ONE),
+    *_changed("pandas", "science", "merge", _ONE),
+    *_changed("imageio", "science", "get_reader", _ONE),
     ("pandas.np", Rule("Import numpy.", "numpy")),
     *_moved("pandas", "datetime", "datetime"),
 ]

@@ -177,3 +177,22 @@ def test_in_a_neupy_program_tensorflow_is_neupys(old):
 
     found = old("import tensorflow as tf\nfrom tensorflow.nn import relu", neupy="0.8")
     assert found["tf"] is tf and found["relu"] is tf.nn.relu
+
+
+def test_the_minimum_keeps_the_shape_that_the_function_gives(old):
+    found = old("""
+        import numpy as np, scipy.optimize as opt
+        least = opt.minimize(lambda x: (x * x + 1, 2 * x), np.ones(1), jac=True).fun[0]
+        """)
+    assert found["least"] == pytest.approx(1)
+
+
+def test_a_merge_on_a_column_keeps_the_other_index(old):
+    pytest.importorskip("pandas")
+    found = old("""
+        import pandas as pd
+        hours = pd.DataFrame({"day": [1, 1, 2]}, index=["a", "b", "c"])
+        days = pd.DataFrame({"day": [1, 2], "peak": [10, 20]})
+        both = pd.merge(hours, days, right_index=True, on="day")
+        """)
+    assert found["both"]["peak"].to_dict() == {"a": 10, "b": 10, "c": 20}
