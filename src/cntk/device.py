@@ -98,6 +98,10 @@ class DeviceDescriptor:
     _kind: DeviceKind
     _index: int
 
+    def __call__(self) -> DeviceDescriptor:
+        """`device` is a property on some of CNTK's classes and a method on others."""
+        return self
+
     def id(self) -> int:
         """The index among the devices of its kind."""
         return self._index

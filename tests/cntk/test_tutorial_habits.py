@@ -97,12 +97,21 @@ def test_a_user_function_may_set_the_class_of_its_cloned_inputs():
     assert block.parameters == (w,) and block.eval([[5]]).tolist() == [[30]]
 
 
-def test_weights_for_a_state_that_gains_axes_serve_a_decoding_loop():
-    x, offset = C.sequence.input_variable(2), C.constant(1, (1, 1, 2))
-    grow = C.layers.Recurrence(lambda h, step: h + step + C.sequence.past_value(h) * offset * 0)
-    project = C.layers.Dense(2, init=0.5, bias=False)
-    project(C.input_variable((1, 1, 2)))
-    unfold = C.layers.UnfoldFrom(lambda history: project(grow(history)))
-    steps = unfold(C.constant([1, 3]), x).eval([np.zeros((3, 2), np.float32)])
-    assert steps[0].reshape(3, 2).tolist() == [[2, 2], [4, 4], [8, 8]]
-    assert C.times([1, 3], project.W).eval().tolist() == [2, 2]
+@pytest.mark.parametrize(("late", "shape"), [(True, (4, 7)), (False, (1, 1, 4, 7))])
+def test_weights_sized_with_an_attention_loop_leave_its_window_axes_alone(late, shape):
+    """The shapes are the original's. Its sequence-to-sequence example depends on the first."""
+    cell, project, memory = C.layers.LSTM(4), C.layers.Dense(7), C.parameter((3, 1, 4))
+
+    def model(x):
+        def step(h, c, word):
+            return cell(h, c, C.splice(word, C.reduce_sum(memory * h, axis=-3)))
+
+        return project(C.layers.Recurrence(step)(x))
+
+    (C.Function(model) if late else model)(C.sequence.input_variable(5))
+    assert project.W.shape == shape
+
+
+def test_the_device_of_a_value_is_a_property_and_a_method():
+    value = C.Value(np.zeros(2, np.float32))
+    assert value.device() == value.device == C.cpu()

@@ -62,11 +62,16 @@ def _solve(order: list[Primitive], cyclic: bool, guess: Guess) -> None:
             _infer(primitive, guess)
         return
     # Each cycle is settled before anything reads from it, as its first shapes are provisional.
-    for group in components(order, producers):
-        if group[1:] or group[0] in producers(group[0]):
-            _solve_cycle(group, guess)
-        else:
-            _infer(group[0], Guess.SHAPES if guess else guess)
+    outer = shapes.window_axes.get()
+    try:
+        for group in components(order, producers):
+            if group[1:] or group[0] in producers(group[0]):
+                _solve_cycle(group, guess)
+                shapes.window_axes.set(shapes.gained_axes(group) or shapes.window_axes.get())
+            else:
+                _infer(group[0], Guess.SHAPES if guess else guess)
+    finally:
+        shapes.window_axes.set(outer)
 
 
 def _solve_cycle(order: list[Primitive], guess: Guess) -> None:

@@ -4,8 +4,10 @@ Rules run only when their operands' ranks are known. They raise the exception cl
 raises, and fill in the inferred sizes of parameters and constants on the way.
 """
 
+import itertools
 import math
 from collections.abc import Callable, Sequence
+from contextvars import ContextVar
 
 from cntk._base import axes
 from cntk._base.registry import registrar
@@ -20,6 +22,19 @@ RULES: dict[str, Rule] = {}
 MOST_AXES = 32
 
 rule = registrar(RULES)
+
+
+# How many leading axes of size 1 a state has gained by summing over a window inside its loop, as
+# attention does. Weights that CNTK sized along with that loop leave those axes alone.
+window_axes: ContextVar[int] = ContextVar("window_axes", default=0)
+
+
+def gained_axes(loop: Sequence[Primitive]) -> int:
+    for p in (p for p in loop if len(p.inputs) == 1):
+        before, after = p.inputs[0].shape, p.outputs[0].shape
+        if len(before) == len(after) > 1 and before[0] > after[0] == 1:
+            return len(list(itertools.takewhile(lambda size: size == 1, after[:-1])))
+    return 0
 
 
 def resolve(variable: Variable, shape: Sequence[int]) -> None:
@@ -114,12 +129,6 @@ def _assign(p: Primitive) -> Shape:
     return target.shape
 
 
-def without_spare_axes(shape: Shape, rank: int) -> Shape:
-    """Weights sized for a state that gains axes of size 1 in a loop also fit its first step."""
-    spare = max(len(shape) - rank, 0)
-    return shape[spare:] if shape[:spare] == (1,) * spare else shape
-
-
 @rule("Times", "TransposeTimes")
 def _times(p: Primitive) -> Shape:
     left, right = p.inputs
@@ -132,10 +141,11 @@ def _times(p: Primitive) -> Shape:
     if not 0 < outputs <= len(matrix):
         raise ValueError(f"output_rank is {outputs}.", f"Pass 1 to {len(matrix)}.")
     if mapped >= 0 and matrix[0] == InferredDimension and isinstance(right, Stored):
+        ones = window_axes.get()
+        mapped = max(mapped, ones) if left.shape[:ones] == (1,) * ones else mapped
         missing = len(left.shape) - mapped - (len(matrix) - outputs)
         matrix = (InferredDimension,) * missing + matrix
         right._type = right._type._replace(shape=matrix)
-    matrix = without_spare_axes(matrix, len(left.shape) + outputs)
     count = len(matrix) - outputs
     if count > len(left.shape) or (left.is_sparse and count > 1):
         raise RuntimeError(

@@ -1,7 +1,6 @@
 """Rules for matrix products."""
 
 from cntk._graph.primitive import Primitive
-from cntk._graph.shapes import without_spare_axes
 from cntk._lower.context import Context, rule
 from cntk._lower.shapes import permuted
 from cntk._lower.tensor import Tensor, swap_first, trailing
@@ -17,10 +16,7 @@ def _times(context: Context, p: Primitive, left: Tensor, right: Tensor) -> Tenso
             return _dot_with_sparse_rows(context, p, left.dense(), right)
         right = permuted(right.dense(), (1, 0))
     right = right.dense()
-    outputs = p.attributes.get("outputRank", 1)
-    if (fitted := without_spare_axes(right.shape, len(left.shape) + outputs)) != right.shape:
-        right = right.reshaped(fitted)
-    count = len(right.shape) - outputs
+    count = len(right.shape) - p.attributes.get("outputRank", 1)
     if left.indices is not None and count == 1 and not right.lead and left.size == right.shape[0]:
         result = _lookup(context, left, right)
     else:

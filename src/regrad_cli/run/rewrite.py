@@ -60,9 +60,11 @@ def compiled(text: str, filename: str, era: Era, earlier: str = "", mode: str = 
 
 def rewritten(tree: ast.Module, text: str, era: Era, earlier: str) -> ast.Module:
     start = int(ast.get_docstring(tree) is not None and len(tree.body) > 1)
-    for index, statement in enumerate(tree.body):
+    for statement in list(tree.body):
         if isinstance(statement, ast.ImportFrom) and statement.module == "__future__":
-            start = index + 1
+            tree.body.remove(statement)  # in a cell it could follow other lines
+            tree.body.insert(start, statement)
+            start += 1
     text = f"{earlier}\n{text}"
     words, futures = set(re.findall(r"\w+", text)), sources.futures(text)
     opening = "import regrad_cli.run.hooks as __regrad__"

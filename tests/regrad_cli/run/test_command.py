@@ -154,3 +154,9 @@ def test_the_older_releases_of_neupy_and_cntk_are_given_to_every_file(write, sta
         helper="from neupy import estimators\nfrom cntk import SGDParams",
     )
     assert start("main.py").stdout == "0.6.5 cntk.v1\n"
+
+
+def test_a_cell_may_import_the_future_late(start):
+    cell = "import math\nfrom __future__ import print_function\nprint(math.floor(2.5))"
+    Path("book.ipynb").write_text(json.dumps({"cells": [{"cell_type": "code", "source": cell}]}))
+    assert start("book.ipynb").stdout == "2\n"

@@ -196,3 +196,13 @@ def test_a_merge_on_a_column_keeps_the_other_index(old):
         both = pd.merge(hours, days, right_index=True, on="day")
         """)
     assert found["both"]["peak"].to_dict() == {"a": 10, "b": 10, "c": 20}
+
+
+def test_frequencies_have_their_old_letters(old):
+    pytest.importorskip("pandas")
+    found = old("""
+        import pandas as pd
+        hours = pd.Series(1, pd.date_range("2017-01-31", periods=3, freq="12H"))
+        months = hours.resample("M").sum().tolist()
+        """)
+    assert found["months"] == [2, 1]

@@ -151,6 +151,14 @@ def frame(owner: Any, name: str) -> Any:
     return {"as_matrix": as_matrix, "append": append, **renames}[name]
 
 
+def periods(owner: Any, name: str) -> Any:
+    if not _is(owner, "pandas", "DataFrame", "Series") or _is(owner.index, "pandas", "PeriodIndex"):
+        return NotImplemented
+    from regrad_cli.run.old.science import with_old_frequencies
+
+    return with_old_frequencies(getattr(owner, name), "rule" if name == "resample" else "freq", 0)
+
+
 def stored(owner: Any, name: str) -> Any:
     return owner[()] if _is(owner, "h5py", "Dataset") else NotImplemented
 

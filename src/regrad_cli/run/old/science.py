@@ -1,6 +1,8 @@
 """Calls of SciPy, pandas and imageio whose results have changed since 2018."""
 
 import importlib
+import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,35 @@ def merge(left: Any, right: Any, *arguments: Any, **options: Any) -> Any:
     joined = pandas.merge(*sides, *arguments, **options)
     labels = source.index.to_series(index=range(len(source))).reindex(joined.pop("_regrad_row"))
     return joined.set_axis(pandas.Index(labels, name=source.index.name))
+
+
+_FREQUENCIES = dict(
+    pair.split("=")
+    for pair in (
+        "M=ME BM=BME SM=SME Q=QE BQ=BQE A=YE Y=YE BA=BYE AS=YS BAS=BYS H=h BH=bh T=min S=s L=ms "
+        "U=us N=ns"
+    ).split()
+)
+
+
+def with_old_frequencies(function: Callable[..., Any], key: str, place: int) -> Callable[..., Any]:
+    """The function of pandas, taking frequencies such as "M" and "5T" for that argument."""
+
+    def renamed(given: Any) -> Any:
+        if not isinstance(given, str):
+            return given
+        return re.sub(r"(?<![A-Za-z])[A-Za-z]+", lambda x: _FREQUENCIES.get(x[0], x[0]), given)
+
+    def call(*arguments: Any, **options: Any) -> Any:
+        listed = (renamed(x) if i == place else x for i, x in enumerate(arguments))
+        return function(*listed, **{k: renamed(x) if k == key else x for k, x in options.items()})
+
+    return call
+
+
+def date_range(*arguments: Any, **options: Any) -> Any:
+    real = importlib.import_module("pandas").date_range
+    return with_old_frequencies(real, "freq", 3)(*arguments, **options)
 
 
 class _Video:
