@@ -169,7 +169,8 @@ _PYTHON: Table = [
     *_changed("subprocess", "library2", "check_output", _TWO),
     *_changed("gzip", "files2", "open=Zipped", _TWO),
     *_changed("os", "files2", "fdopen=File", _TWO),
-    *_changed("numpy", "library2", "frombuffer", _TWO),
+    *_changed("numpy", "library2", "divide frombuffer", _TWO),
+    *_rebuilt("operator", "library2", _TWO, div="operator.floordiv or operator.truediv"),
     *_moved("sys", "sys", "maxint=maxsize", _TWO),
     *_rebuilt("sys", "library2", _TWO, setdefaultencoding="nothing", exc_clear="nothing"),
     *_moved("os", "os", "getcwdu=getcwd", _TWO),
@@ -420,7 +421,7 @@ BUILTINS = {
     ]
 }
 CHANGED_BUILTINS = frozenset(
-    "chr eval exec filter input map open ord range round sorted zip".split()
+    "chr eval exec filter input isinstance map max min open ord range round sorted zip".split()
 )
 
 

@@ -158,9 +158,13 @@ def compared(a: Any, b: Any) -> tuple[Any, Any]:
         other = b if a is None else a
         if other is None or isinstance(other, int | float | str) or _kind(other) in _SCALARS:
             return a is not None, b is not None
-    elif type(a) is not type(b) and {type(a), type(b)} == {str, bytes}:
+    elif (isinstance(a, str) and _is_bytes(b)) or (isinstance(b, str) and _is_bytes(a)):
         return as_bytes(a), as_bytes(b)
     return a, b
+
+
+def _is_bytes(x: Any) -> bool:
+    return isinstance(x, bytes) or (_is_array(x) and x.dtype.kind == "S")
 
 
 _SCALARS = ("narrow", "wide")

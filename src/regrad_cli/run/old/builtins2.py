@@ -104,6 +104,25 @@ def _ord(character: Any) -> int:
     return code - 0xDC00 if 0xDC80 <= code <= 0xDCFF else code
 
 
+def _isinstance(x: Any, kinds: Any) -> bool:
+    """NumPy's usual integer was a subclass of int."""
+    np = sys.modules.get("numpy")
+    return isinstance(x, kinds) or bool(np and type(x) is np.int64 and issubclass(int, kinds))
+
+
+def _max(*given: Any, **options: Any) -> Any:
+    """None was the least value, and so the usual start of a search for the best."""
+    if len(given) == 2 and not options and (given[0] is None or given[1] is None):
+        return given[given[0] is None]
+    return max(*given, **options)
+
+
+def _min(*given: Any, **options: Any) -> Any:
+    if len(given) == 2 and not options and (given[0] is None or given[1] is None):
+        return None
+    return min(*given, **options)
+
+
 def _range(*arguments: Any) -> list[int]:
     return list(range(*arguments))
 
@@ -186,7 +205,21 @@ class unicode(str, metaclass=_Text):
 
 _OLD = {
     id(getattr(builtins, x.__name__.lstrip("_"))): x
-    for x in (_chr, _filter, _input, _map, _ord, _range, _round, _sorted, _str, _zip)
+    for x in (
+        _chr,
+        _filter,
+        _input,
+        _isinstance,
+        _map,
+        _max,
+        _min,
+        _ord,
+        _range,
+        _round,
+        _sorted,
+        _str,
+        _zip,
+    )
 } | {id(open): File}
 
 

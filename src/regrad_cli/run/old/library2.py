@@ -2,11 +2,13 @@
 
 import functools
 import math
+import operator
 import random
 import struct
 from collections.abc import Callable
 from typing import Any
 
+from regrad_cli.run.old.arithmetic import divided
 from regrad_cli.run.old.files2 import as_bytes, as_text
 
 __all__ = ["ImmutableSet", "Set"]
@@ -19,6 +21,19 @@ def floor(x: Any) -> float:
 
 def ceil(x: Any) -> float:
     return float(math.ceil(x)) if math.isfinite(x) else float(x)
+
+
+def div(a: Any, b: Any) -> Any:
+    return operator.call(*divided(a, b, True))
+
+
+def divide(x1: Any, x2: Any, *arguments: Any, **options: Any) -> Any:
+    """NumPy's was whole division too."""
+    import numpy as np
+
+    whole = all(np.asarray(x).dtype.kind in "biu" for x in (x1, x2))
+    whole = whole and np.dtype(options.get("dtype") or int).kind in "iu"
+    return (np.floor_divide if whole else np.divide)(x1, x2, *arguments, **options)
 
 
 def join(words: Any, sep: str = " ") -> str:
