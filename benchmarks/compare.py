@@ -35,7 +35,9 @@ def run(python, script, *arguments, **variables):
 def one_round(name, torch):
     with tempfile.TemporaryDirectory() as cache:
         cold = run(sys.executable, "workloads.py", name, "--seconds=0", REGRAD_CACHE_DIR=cache)
-        steady = run(sys.executable, "settled.py", name, "--settle=7", REGRAD_CACHE_DIR=cache)
+        steady = run(
+            sys.executable, "settled.py", HERE / "workloads.py", name, REGRAD_CACHE_DIR=cache
+        )
     return {
         "regrad": cold | {"step_ms": steady["step_ms"]},
         "early": cold,

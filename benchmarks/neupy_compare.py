@@ -19,8 +19,21 @@ from neupy_workloads import WORKLOADS
 COLUMNS = {"step_ms": "Step, ms", "first_step_s": "First step, s", "loss_last": "Last loss"}
 
 
-def run(python, name):
-    command = [python, "-W", "ignore", str(Path(__file__).with_name("neupy_workloads.py")), name]
+def ours(name):
+    """The first step as a script meets it, and the step of a long job."""
+    steady = run(sys.executable, name, Path(__file__).with_name("settled.py"))
+    return run(sys.executable, name) | {"step_ms": steady["step_ms"]}
+
+
+def run(python, name, *before):
+    command = [
+        python,
+        "-W",
+        "ignore",
+        *before,
+        Path(__file__).with_name("neupy_workloads.py"),
+        name,
+    ]
     environment = dict(os.environ, REGRAD_CACHE_MB="0")
     done = subprocess.run(command, capture_output=True, text=True, env=environment)
     if done.returncode:
@@ -39,7 +52,7 @@ def main():
     titles = ["Workload", "Speed-up", *(f"{title} (regrad / NeuPy)" for title in COLUMNS.values())]
     print("| " + " | ".join(titles) + " |\n" + "|---" * len(titles) + "|")
     for name in args.names or WORKLOADS:
-        runs = [[run(x, name) for x in (sys.executable, args.original)] for _ in range(args.rounds)]
+        runs = [[ours(name), run(args.original, name)] for _ in range(args.rounds)]
         pairs = [
             [statistics.median(x[key] for x in side) for side in zip(*runs)] for key in COLUMNS
         ]

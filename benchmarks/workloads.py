@@ -1,6 +1,6 @@
 """Speed workloads written as ordinary CNTK programs.
 
-    python workloads.py NAME [--seconds S] [--steps N] [--settle S]
+    python workloads.py NAME [--seconds S] [--steps N]
 
 Runs on Python 3.6 with CNTK 2.7 and on anything else that answers to
 ``import cntk``. Prints one JSON line:
@@ -14,15 +14,12 @@ Runs on Python 3.6 with CNTK 2.7 and on anything else that answers to
     peak_rss_mb   the process's peak resident memory
 
 ``--seconds`` keeps stepping after the fixed count to steady the median; it
-changes neither total_s nor loss_last. With ``--settle``, the steady steps are
-timed only after that many seconds, by which regrad has compiled what it will.
-Every step takes NumPy or SciPy input
+changes neither total_s nor loss_last. Every step takes NumPy or SciPy input
 and ends with a Python float, so asynchronous engines cannot hide work.
 The ``*_eval`` workloads report the mean output in place of a loss.
 """
 
 import argparse
-import bisect
 import json
 import sys
 import time
@@ -355,12 +352,11 @@ def measure(args, build, batches, **extra):
     losses, wall, cpu = [], [], []
     start = time.perf_counter()
     step = build()
-    settled = start + args.settle
-    while len(wall) < steps or wall[-1] - max(wall[steps - 1], settled) < args.seconds:
+    while len(wall) < steps or wall[-1] - wall[steps - 1] < args.seconds:
         losses.append(step(*batches[len(wall) % len(batches)]))
         wall.append(time.perf_counter())
         cpu.append(time.process_time())
-    warm = min(max(len(wall) // 4, bisect.bisect(wall, settled)), len(wall) - 2)
+    warm = len(wall) // 4
     print(
         json.dumps(
             dict(
@@ -390,7 +386,6 @@ def argument_parser(description):
     )
     parser.add_argument("name", choices=sorted(STEPS))
     parser.add_argument("--seconds", type=float, default=1.0, help="extra steady-state time")
-    parser.add_argument("--settle", type=float, default=0.0, help="seconds before that")
     parser.add_argument("--steps", type=step_count, help="replace the fixed step count")
     return parser
 

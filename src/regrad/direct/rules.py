@@ -283,8 +283,11 @@ def _contract(
         found = _apply(w, kind, "multiply", a, b)
     else:
         # `dot` is the quicker to call.
-        small = f"{a}.dot({b}) if {text(rows * inner * columns)} < {LARGE} else " * (not batch)
-        source = f"{small}product({a}, {b})"
+        size, source = rows * inner * columns, f"product({a}, {b})"
+        if not batch and is_open(size):
+            source = f"{a}.dot({b}) if {text(size)} < {LARGE} else {source}"
+        elif not batch and size < LARGE:
+            source = f"{a}.dot({b})"
         found = w.let(kind, source, a, b, work=cost.product((*kind.shape, inner)))
     return _cast(w, None, _reshape(w, Type(y.shape, dtype), found), dtype=y.dtype)
 
