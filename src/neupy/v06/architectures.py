@@ -62,7 +62,7 @@ def resnet50() -> Any:
             main = [*unit(width, 1, f"{name}2a", stride), Relu()]
             main += [*unit(width, 3, f"{name}2b"), Relu(), *unit(4 * width, 1, f"{name}2c")]
             side = unit(4 * width, 1, f"{name}1", stride) if letter == "a" else []
-            parts += [[main, side], layers.Elementwise(), Relu()]
+            parts.append(join([main, side], layers.Elementwise(), Relu()))
     return join(*parts, layers.GlobalPooling(), layers.Softmax(1000, name="fc1000"))
 
 

@@ -121,6 +121,7 @@ def case_branches():
         lambda: [L.Input(3), L.Tanh(3), [[L.Relu(3), L.Tanh(3)], []], L.Elementwise()],
         lambda: L.Sigmoid(1) < L.Tanh(2) < L.Input(3),
         lambda: (3, 4, 2),
+        lambda: [L.Input(3), L.join([L.Tanh(2), L.Relu(2), L.Linear(2)], L.Elementwise())],
         shared_input,
         experts,
     ]

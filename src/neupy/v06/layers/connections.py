@@ -13,6 +13,7 @@ from neupy.layers.graph import lazy_property, make_one_if_possible
 from neupy.layers.topology import Edges, filter_graph
 from neupy.utils import as_tuple, function
 from neupy.v06 import theano
+from neupy.v06.layers.wiring import connect
 
 
 def preformat_layer_shape(shape: Any) -> Any:
@@ -137,8 +138,7 @@ class LayerConnection(BaseConnection, layers.LayerGraph):
 
     def __init__(self, left: Any, right: Any) -> None:
         left, right = _part(left), _part(right)
-        wiring = left.output_layers[0].graph
-        wiring.connect(left.output_layers, right.input_layers)
+        wiring = connect(left.output_layers, right.input_layers)
         starts, ends = left.input_layers, right.output_layers
         forward, backward = wiring.between(starts, ends)
         self._hold(forward, backward, starts, ends)

@@ -26,9 +26,7 @@ class LayerGraph:
             for layer in other.forward_graph:
                 layer.graph = self
 
-    def connect(self, ends: list[Any], starts: list[Any]) -> None:
-        for layer in [*ends, *starts]:
-            self.absorb(layer.graph)
+    def add_edges(self, ends: list[Any], starts: list[Any]) -> None:
         if not reachable(self.forward_graph, starts).isdisjoint(ends):
             raise LayerConnectionError(f"Connecting {ends} to {starts} would create a cycle.")
         for end in ends:
@@ -65,3 +63,12 @@ class LayerGraph:
         """The edges forward and backward, among the layers on the way from starts to ends."""
         kept = reachable(self.forward_graph, starts) & reachable(self.backward_graph, ends)
         return filter_graph(self.forward_graph, kept), filter_graph(self.backward_graph, kept)
+
+
+def connect(ends: list[Any], starts: list[Any]) -> LayerGraph:
+    """Files are matched to layers by order, so graphs merge as in 0.6.5: later ends come first."""
+    for end in ends:
+        for start in starts:
+            end.graph.absorb(start.graph)
+    ends[0].graph.add_edges(ends, starts)
+    return ends[0].graph
