@@ -115,3 +115,19 @@ def test_weights_sized_with_an_attention_loop_leave_its_window_axes_alone(late, 
 def test_the_device_of_a_value_is_a_property_and_a_method():
     value = C.Value(np.zeros(2, np.float32))
     assert value.device() == value.device == C.cpu()
+
+
+def test_node_timing_gives_the_times_of_programs(capsys):
+    y = C.exp(C.input_variable(1))
+    C.debugging.set_node_timing(True)
+    C.debugging.disable_profiler()
+    y.eval([[0]])
+    C.debugging.set_node_timing(False)
+    y.print_node_timing()
+    assert "test_tutorial_habits.py" in capsys.readouterr().out
+
+
+def test_a_convolution_on_data_without_channels_names_the_fix():
+    y = C.layers.Convolution((2, 2), 3)(C.input_variable((4, 4)))
+    with pytest.raises(ValueError, match="reduction_rank=0"):
+        y.eval(np.zeros((1, 4, 4), np.float32))

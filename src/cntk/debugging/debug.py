@@ -13,8 +13,8 @@ from cntk._base import state
 from cntk._graph import edit
 from cntk._graph.primitive import primitives
 from cntk._run import timing
+from cntk.debugging import profiler
 from cntk.ops import combine, output_variable
-from cntk.ops._running import NO_NODE_TIMES
 from cntk.ops.functions import Function, UserFunction
 from cntk.variables import Variable
 
@@ -155,6 +155,5 @@ def set_computation_network_trace_level(level: int) -> None:
 
 
 def set_node_timing(enable: bool) -> None:
-    """Not supported: a compiled program has no separate nodes to time."""
-    if enable:
-        raise NotImplementedError(NO_NODE_TIMES)
+    """Record times for `print_node_timing`. They are of whole programs, as nodes are fused."""
+    profiler._want("nodes", enable)

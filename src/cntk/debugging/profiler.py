@@ -7,6 +7,12 @@ from cntk._run import timing
 from regrad.io.files import replacing
 
 _folder: str | None = None
+_wanted: dict[str, bool] = {}
+
+
+def _want(purpose: str, on: bool) -> None:
+    _wanted[purpose] = on
+    timing.recording = any(_wanted.values())
 
 
 def start_profiler(
@@ -23,12 +29,12 @@ def start_profiler(
 
 def enable_profiler() -> None:
     """Begin or resume recording."""
-    timing.recording = _folder is not None
+    _want("report", _folder is not None)
 
 
 def disable_profiler() -> None:
     """Pause recording."""
-    timing.recording = False
+    _want("report", False)
 
 
 def stop_profiler() -> None:

@@ -7,7 +7,7 @@ from cntk._run.job import Job
 from cntk._run.measure import as_writers
 from cntk._run.plan import Executor
 from cntk.ops import as_composite, combine
-from cntk.ops._running import NO_NODE_TIMES
+from cntk.ops._running import print_times
 from cntk.ops.functions import Function
 from cntk.variables import Variable
 from regrad.distributed.world import world
@@ -95,5 +95,5 @@ class Evaluator:
             writer.write_test_summary()
 
     def print_node_timing(self) -> None:
-        """Not supported: a compiled program has no separate nodes to time."""
-        raise NotImplementedError(NO_NODE_TIMES)
+        """Print the times of the programs that have run since `set_node_timing(True)`."""
+        print_times()

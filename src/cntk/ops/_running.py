@@ -5,11 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 from cntk._graph import edit
 from cntk._graph.primitive import Primitive
+from cntk._run import timing
 from cntk._run.plan import Executor
 from cntk.ops import _evaluate
 from cntk.variables import Variable
 
-NO_NODE_TIMES = "Nodes are fused, so they have no times. Use start_profiler."
+
+def print_times() -> None:
+    if timing.records:
+        print("Nodes are fused, so these are the times of whole programs.")
+        print(timing.report(), end="")
 
 
 class RunningMixin:
@@ -102,8 +107,8 @@ class RunningMixin:
         return found if not shown else (found, _evaluate.unwrapped(values))
 
     def print_node_timing(self) -> None:
-        """Not supported: a compiled program has no separate nodes to time."""
-        raise NotImplementedError(NO_NODE_TIMES)
+        """Print the times of the programs that have run since `set_node_timing(True)`."""
+        print_times()
 
     def train(
         self: Any,

@@ -114,6 +114,7 @@ class _Rewriter(ast.NodeTransformer):
         self._level = -1 if self._two and "absolute_import" not in futures else 0
         self._futures = tuple(sorted(futures))
         self._text, self._makes_slices = text, "slice" in words
+        self._series = "pandas" in words
         self._conversions = _CONVERSIONS + (_MATH if "math" in words else ())
         # NumPy took floats for indices until 2017.
         self._float_indices = self._two or era.cntk != "2.7"
@@ -245,6 +246,7 @@ class _Rewriter(ast.NodeTransformer):
     def visit_Subscript(self, node: ast.Subscript) -> ast.AST:
         listed = self._makes_slices and isinstance(node.slice, ast.Name | ast.List | ast.ListComp)
         loose = listed or (self._float_indices and not self._is_plain(node.slice))
+        loose = loose or (self._series and not isinstance(node.slice, ast.Slice | ast.Tuple))
         stored = isinstance(node.ctx, ast.Store) and not isinstance(node.slice, ast.Slice)
         stored = stored and node not in self._given_numbers
         self.generic_visit(node)

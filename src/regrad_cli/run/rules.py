@@ -140,6 +140,13 @@ _SCIENCE: Table = [
     ),
     *_moved("PIL.Image", "PIL.Image", "ANTIALIAS=LANCZOS CUBIC=BICUBIC LINEAR=BILINEAR"),
     *_moved("matplotlib.cm", "matplotlib.pyplot", "get_cmap"),
+    *_changed(
+        "scipy.spatial.distance",
+        "science",
+        "chebyshev cityblock correlation cosine euclidean hamming mahalanobis minkowski "
+        "sqeuclidean",
+        _ONE,
+    ),
     *_changed("scipy.optimize", "science", "minimize", _ONE),
     *_changed("pandas", "science", "date_range merge", _ONE),
     *_changed("imageio", "science", "get_reader", _ONE),
@@ -359,7 +366,6 @@ REFUSED = {
     "LatticeDeserializer": "Train with cross_entropy_with_softmax or forward_backward.",
     "lattice_sequence_with_softmax": "Train with cross_entropy_with_softmax or forward_backward.",
     "custom_proxy_op": IN_PYTHON,
-    "set_node_timing": "Nodes are fused, so they have no times. Use start_profiler.",
     "install_samples": "Download CNTK's samples from its repository.",
 }
 # A pattern for the refused values of an argument; the problem; the fix.
@@ -485,7 +491,6 @@ for _name, _rule in [
         True,
         **_alike("eval forward grad test_minibatch train_minibatch"),
     ),
-    *_members("", library="cntk", print_node_timing="Nodes are fused. Use start_profiler."),
 ]:
     MEMBERS.setdefault(_name, []).append(_rule)
 COMMON_MEMBERS = ("append", "value")

@@ -206,3 +206,21 @@ def test_frequencies_have_their_old_letters(old):
         months = hours.resample("M").sum().tolist()
         """)
     assert found["months"] == [2, 1]
+
+
+def test_a_number_is_a_position_in_a_series_with_other_labels(old):
+    pytest.importorskip("pandas")
+    found = old("""
+        import pandas as pd
+        named, numbered = pd.Series([1.0, 2.0], ["a", "b"]), pd.Series([1.0, 2.0], [1, 0])
+        named[1] = named[0] + 4
+        named[-2] += 1
+        numbered[7] = numbered[0]
+        """)
+    assert found["named"].to_dict() == {"a": 2, "b": 5}
+    assert found["numbered"].to_dict() == {1: 1, 0: 2, 7: 2}
+
+
+def test_a_distance_takes_a_batch_of_one(old):
+    found = old("from scipy.spatial.distance import euclidean\ngap = euclidean([[3, 4]], [[0, 0]])")
+    assert found["gap"] == 5

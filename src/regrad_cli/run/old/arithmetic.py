@@ -6,7 +6,9 @@ NumPy is not imported here: a program that has arrays has imported it.
 
 import builtins
 import operator
+import re
 import sys
+from numbers import Integral
 from typing import Any
 
 from regrad_cli.run.old.files2 import as_bytes
@@ -214,8 +216,35 @@ class _Keys:
         return index
 
 
+class _Positions:
+    """A whole number was a position in a series whose labels are no numbers."""
+
+    def __init__(self, series: Any) -> None:
+        self._series = series
+
+    def _by(self, key: Any) -> Any:
+        index = self._series.index
+        if isinstance(key, Integral) and not isinstance(key, bool) and key not in index:
+            labels = getattr(index, "categories", index.get_level_values(0)).inferred_type
+            if len(index) and not re.search("integer|float|interval", labels):
+                return self._series.iloc
+        return self._series
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._by(key)[key]
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._by(key)[key] = value
+
+    def __delitem__(self, key: Any) -> None:
+        del self._series[key]
+
+
 def indexed(container: Any = _Keys()) -> Any:
     """What to subscript in place of `container`. Without one, subscripting gives the index."""
-    if type(container) in _PLAIN or not _is_array(container):
+    if type(container) in _PLAIN:
         return container
-    return _Lenient(container)
+    if _is_array(container):
+        return _Lenient(container)
+    is_series = isinstance(container, getattr(sys.modules.get("pandas"), "Series", ()))
+    return _Positions(container) if is_series else container

@@ -25,6 +25,21 @@ def minimize(fun: Any, *arguments: Any, **options: Any) -> Any:
     return result
 
 
+def _on_vectors(name: str) -> Callable[..., Any]:
+    """A distance took a batch of one for a vector."""
+
+    def distance(u: Any, v: Any, *arguments: Any, **options: Any) -> Any:
+        real = getattr(importlib.import_module("scipy.spatial.distance"), name)
+        return real(*(np.atleast_1d(np.squeeze(x)) for x in (u, v)), *arguments, **options)
+
+    return distance
+
+
+chebyshev, cityblock, correlation = map(_on_vectors, ("chebyshev", "cityblock", "correlation"))
+cosine, euclidean, hamming = map(_on_vectors, ("cosine", "euclidean", "hamming"))
+mahalanobis, minkowski, sqeuclidean = map(_on_vectors, ("mahalanobis", "minkowski", "sqeuclidean"))
+
+
 def merge(left: Any, right: Any, *arguments: Any, **options: Any) -> Any:
     """Beside `on`, the flag for one side's index gave the result the index of the other side."""
     pandas = importlib.import_module("pandas")
