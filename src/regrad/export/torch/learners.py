@@ -21,10 +21,13 @@ def cross_entropy(scores, labels):
 
 def sequence_cross_entropy(scores, labels, lengths=None):
     """The sum over the steps that are not padding."""
-    if lengths is None:
-        return cross_entropy(scores.flatten(0, 1), labels.to_dense().flatten(0, 1))
-    live = torch.arange(scores.shape[1], device=scores.device) < lengths[:, None]
-    return cross_entropy(scores[live], labels.to_dense()[live])
+    labels = labels.to_dense()
+    if lengths is not None:
+        live = torch.arange(scores.shape[1], device=scores.device) < lengths[:, None]
+        if labels.is_floating_point():
+            return cross_entropy(scores[live], labels[live])
+        labels = torch.where(live, labels, -100)  # which PyTorch ignores
+    return cross_entropy(scores.flatten(0, 1), labels.flatten(0, 1))
 
 
 def count_steps(x, lengths=None):
@@ -48,7 +51,9 @@ def restore(optimizer, model, tensors):
     for key, value in tensors.items():
         name, _, slot = key.rpartition(".")
         weight = model.get_parameter(name)
-        optimizer.state[weight][slot] = value if slot == "step" else value.to(weight)
+        if slot != "step":  # in the weight's memory format, as fused steps need
+            value = torch.empty_like(weight).copy_(value)
+        optimizer.state[weight][slot] = value.to(weight.device)
 
 
 @torch.no_grad()

@@ -79,6 +79,8 @@ class Optimizer:
         self.kind, self.settings = self._chosen(rate)
         if learner.l2 > 0:
             self.settings["weight_decay"] = _scaled(learner.l2, self._per_sample)
+        if self.kind in ("torch.optim.SGD", "torch.optim.Adam") and learner.rule != "sgd":
+            self.settings["fused"] = True
 
     def _value(self, name: str) -> Setting:
         schedule: Schedule = self.learner.schedules[name]

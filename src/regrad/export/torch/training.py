@@ -44,7 +44,7 @@ def training_files(course: Course) -> dict[str, bytes]:
     updating = [line for x in optimizers for line in ("", *x.stepping(means))][1:]
     methods = [
         _method('__init__(self, device="cpu")', _making(course, module, loss, optimizers)),
-        _Step(course, module, loss).text(means),
+        _Step(course, module, loss).text(optimizers, means),
         _method("update(self, samples)", [_UPDATE[means], *updating]),
     ]
     definitions = [*(loss.definitions if loss else ()), "class Trainer:\n" + "\n\n".join(methods)]
@@ -175,15 +175,17 @@ class _Step:
         count = ("1", f"len({counted})", f"count_steps({counted})")[len(course.counted)]
         return [f"{total} = {call}", f"{samples} = {count}"]
 
-    def text(self, means: bool) -> str:
+    def text(self, optimizers: Sequence[Optimizer], means: bool) -> str:
         listed = [name + "=None" * (x in self.optional) for x, name in self.keywords.items()]
         listed.sort(key=lambda text: text.endswith("=None"))
         inputs = {x: self.keywords[Origin("input", k)] for k, x in self.module.keywords.items()}
         mean = f"{self.total} / {self.samples}"
+        keeping = "set_to_none=False" * _needs_zeros(self.course)
         lines = [
             '"""Train on one minibatch, and return its mean loss."""',
-            "self.model.train()",
-            f"self.model.zero_grad({'set_to_none=False' * _needs_zeros(self.course)})",
+            "if not self.model.training:",
+            "    self.model.train()",
+            *(f"self.{x.name}.zero_grad({keeping})" for x in optimizers),
             f"{self.result} = self.model({_passed(inputs)})",
             *self._loss(),
             f"({mean}).backward()" if means else f"{self.total}.backward()",

@@ -140,6 +140,13 @@ def test_ragged_sequences_of_words(name, cell):
     go_on(C.Trainer(z, loss, LEARNERS[name][0](z.parameters)))
 
 
+@pytest.mark.parametrize("name", ["momentum", "adam"])
+def test_kernels_keep_their_state(name):
+    x, label = C.input_variable((2, 5, 5), name="x"), C.input_variable(3, name="label")
+    z = L.Dense(3)(L.Convolution2D(2, 3)(L.Convolution2D(3, 4, C.tanh)(x)))
+    go_on(C.Trainer(z, C.cross_entropy_with_softmax(z, label), LEARNERS[name][0](z.parameters)))
+
+
 def test_batch_normalization_can_be_spared_the_penalties():
     z, loss = classifier(L.BatchNormalization(disable_regularization=True))
     go_on(C.Trainer(z, loss, C.sgd(z.parameters, per_sample(0.05), **PENALTIES)))
