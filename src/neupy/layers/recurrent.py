@@ -11,7 +11,6 @@ from neupy.core.properties import (
     Property,
 )
 from neupy.layers.base import BaseLayer, require_features, require_rank
-from neupy.tf import values
 from neupy.tf.control import final_and_all
 from neupy.tf.tensor import apply
 from regrad import ops
@@ -19,11 +18,7 @@ from regrad import ops
 
 def clip_gradient(value: Any, clip_value: float) -> Any:
     """The value itself, with its gradient limited to `clip_value` on the way back."""
-
-    def build(x: Any) -> Any:
-        return x if values.exporting.get() else ops.clip_gradient(x, limit=clip_value)
-
-    return apply(build, value)
+    return apply(lambda x: ops.clip_gradient(x, limit=clip_value), value)
 
 
 class BaseRNNLayer(BaseLayer):

@@ -128,7 +128,7 @@ class Body:
         if not users and len(self._results) > 1 and x in self._renews:
             return False
         if not users:
-            return not any("named_operands" in y.attrs for y in self._order[::-1][:1])
+            return "statement" not in self._order[-1].attrs  # an update may change what it reads
         (user,) = users
         if user.op in ("state", "step"):
             return True

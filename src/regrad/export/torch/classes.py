@@ -48,7 +48,7 @@ def _assignments(name: str, x: Member, settings: Sequence[Setting]) -> list[str]
         {"float64": ".double()", "float16": ".half()"}.get(k, "") for k in kinds if len(kinds) == 1
     )
     if x.frozen and not any(y.trainable for y in x.weights.values()):
-        return [f"self.{name} = {text}.requires_grad_(False)"]
+        return [f"self.{name} = {text}", f"self.{name}.requires_grad_(False)"]
     rows = [f"self.{name} = {text}"]
     for key in x.frozen:
         lacking = "  # the original has none" * (not x.weights[key].cells)

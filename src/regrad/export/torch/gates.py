@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from regrad.export.torch.terms import Term, value_of
+from regrad.export.torch.terms import Term
 
 GATES = ("input_gate", "forget_gate", "output_gate", "update", "reset", "candidate")
 Users = Mapping[Term, Sequence[Term]]
@@ -16,8 +16,8 @@ def gate_name(x: Term, users: Users) -> str:
         return "hc"[kept[x["index"]]] if sorted(kept) == [False, True] else ""
     if not x.loops or x.op not in ("sigmoid", "tanh"):
         return ""
-    if any(y.op == "subtract" and value_of(y.args[0]) == 1 for y in users[x]):
-        return "update" if x.op == "sigmoid" else ""
+    if any(y.op == "lerp" for y in users[x]):
+        return "update" if x.op == "sigmoid" else "candidate"
     for product in (y for y in users[x] if y.op == "multiply"):
         other = product.args[product.args[0] is x]
         if x.op == "tanh":

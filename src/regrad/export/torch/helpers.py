@@ -79,7 +79,8 @@ def past_value(x, steps=1, initial=0):
 
 def future_value(x, lengths, steps=1, initial=0):
     """What each sequence holds `steps` later."""
-    beyond = torch.arange(x.shape[1], device=x.device) + steps >= lengths[:, None]
+    ends = x.shape[1] if lengths is None else lengths[:, None]
+    beyond = torch.arange(x.shape[1], device=x.device)[None] + steps >= ends
     beyond = beyond.reshape(beyond.shape + (1,) * (x.dim() - 2))
     return x.roll(-steps, dims=1).masked_fill(beyond, initial)
 

@@ -1,7 +1,9 @@
 """Rules that find what PyTorch, or one of the helpers, has a word for."""
 
+import operator
 import string
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from regrad.export.torch.gates import Users, destination, gate_name
@@ -12,8 +14,10 @@ from regrad.export.torch.terms import (
     is_number,
     ordered,
     other_than,
+    ranked,
     reshaped,
     rewrite,
+    swapped,
     transposed,
     users_of,
     value_of,
@@ -67,6 +71,58 @@ def products(x: Term) -> Term | None:
     )
 
 
+def summed_products(x: Term) -> Term | None:
+    """A sum over a product that repeats both its factors needs no such large array."""
+    if x.op != "reduce_sum" or (product := x.args[0]).op != "multiply" or x.dtype.kind != "f":
+        return None
+    letters = [
+        (axis, string.ascii_lowercase[axis]) for axis, n in enumerate(product.shape) if n != 1
+    ]
+    factors = [ranked(y, product.ndim) for y in product.args if y.dtype == x.dtype]
+    words = ["".join(c for axis, c in letters if y.shape[axis] != 1) for y in factors]
+    if len(words) < 2 or len(letters) in map(len, words) or not all(words):
+        return None
+    kept = [(axis, c) for axis, c in letters if axis not in x["axes"]]
+    found = x.new(
+        "einsum",
+        *(reshaped(y, without_ones(y.shape)) for y in factors),
+        shape=tuple(product.shape[axis] for axis, _ in kept),
+        words=(*words, "".join(c for _, c in kept)),
+    )
+    return reshaped(found, x.shape)
+
+
+def mixtures(x: Term) -> Term | None:
+    """(1 - share) * start + share * end"""
+
+    def is_rest(y: Term) -> bool:
+        return y.op == "subtract" and _is_one(y.args[0])
+
+    for first, second in (x.args, x.args[::-1]) if x.op == "add" else ():
+        if rest := other_than(first, "multiply", is_rest):
+            share, start = rest[0].args[1], rest[1]
+            taken = other_than(second, "multiply", partial(operator.is_, share))
+            if taken and all(y.dtype == x.dtype and y.op != "number" for y in (start, *taken)):
+                return x.new("lerp", start, taken[1], share) if x.dtype.kind == "f" else None
+    return None
+
+
+def channels_last(roots: Sequence[Term]) -> list[Term]:
+    """Images go to the first convolutions in the memory layout that is quickest for them."""
+    later: set[Term] = set()
+    for x in ordered(roots):
+        if x.op == "conv" or not later.isdisjoint(x.args):
+            later.add(x)
+    new: dict[Term, Term] = {}
+    for x in ordered(roots):
+        args = [new[y] for y in x.args]
+        first = x.op == "conv" and x.ndim == 4 and x.args[0] not in later and not x.fixed
+        if first and args[0].op != "transpose" and x.shape[1] > 1:
+            args[0] = args[0].new("channels_last", args[0])
+        new[x] = x.on(*args) if args else x
+    return rewrite([new[x] for x in roots])
+
+
 def lookups(x: Term) -> Term | None:
     """Rows of a weight, for indices that were checked or come from live steps."""
     if x.op != "take" or not _is_stored(table := x.args[0]) or table.ndim < 2:
@@ -84,6 +140,14 @@ def activations(x: Term) -> Term | None:
     if x.op == "where" and x.args[0].op in ("less", "greater") and x.args[0].shape == x.shape:
         signal, edge = x.args[0].args
         low, high = x.args[1:] if x.args[0].op == "less" else x.args[:0:-1]
+        if is_number(edge) and signal in (low, high) and signal.dtype == x.dtype:
+            # CNTK's element_max and element_min
+            if signal is high and value_of(low) == edge["value"]:
+                return x.new("maximum", signal, edge) if edge["value"] else x.new("relu", signal)
+            if signal is low and value_of(high) == edge["value"]:
+                return x.new("minimum", signal, edge)
+        if value_of(edge) == 0 and high is signal and low.op == "elu" and low.args == (signal,):
+            return low
         if value_of(edge) == 0 and (scaled := other_than(low, "multiply", is_number)):
             factor, base = scaled
             if high is signal and base is signal:
@@ -109,6 +173,10 @@ def activations(x: Term) -> Term | None:
         scaled = other_than(x.args[0].args[0], "multiply", is_number)
         if scaled and scaled[0]["value"] == value_of(x.args[1]) and scaled[1].shape == x.shape:
             return x.new("softplus", scaled[1], beta=scaled[0]["value"])
+    if x.op == "floored_log" and (total := x.args[0]).op == "reduce_sum":
+        powers = total.args[0]
+        if powers.op == "exp" and _peak_removed(powers.args[0], total):
+            return total.new("log_sum_exp", *powers.args, **total.attrs)
     if x.op in ("divide", "divide_or_zero", "subtract") and (found := _softmax(x)):
         return found
     pair = other_than(x, "multiply", lambda y: y.op == "softplus" and "beta" in y.attrs)
@@ -122,15 +190,21 @@ def _softmax(x: Term) -> Term | None:
     above, below = x.args
     if below.ndim != x.ndim or above not in below.args:
         return None
-    if x.op == "subtract":
-        found = below.op == "log_sum_exp"
-        return x.new("log_softmax", above, axes=below["axes"]) if found else None
-    if (above.op, below.op) != ("exp", "reduce_sum") or above.args[0].op != "subtract":
+    if (x.op, below.op) == ("subtract", "log_sum_exp"):
+        return x.new("log_softmax", _peak_removed(above, below) or above, axes=below["axes"])
+    if x.op == "subtract" or (above.op, below.op) != ("exp", "reduce_sum"):
         return None
-    scores, peak = above.args[0].args
-    if peak.op != "reduce_max" or peak.args != (scores,) or peak.shape != below.shape:
+    scores = _peak_removed(above.args[0], below)
+    return scores and x.new("softmax", scores, axes=below["axes"])
+
+
+def _peak_removed(x: Term, total: Term) -> Term | None:
+    """The scores, if `x` is those less their maximum over the axes of `total`."""
+    if x.op != "subtract":
         return None
-    return x.new("softmax", scores, axes=below["axes"])
+    scores, peak = x.args
+    found = peak.op == "reduce_max" and peak.args == (scores,) and peak.shape == total.shape
+    return scores if found and peak.ndim == x.ndim else None
 
 
 def biases(x: Term) -> Term | None:
@@ -149,6 +223,11 @@ def biases(x: Term) -> Term | None:
         same = inner.shape[:2] == x.shape[:2] and _runs_along(bias, x, 1)
         if inner.op == "conv" and (same or count(bias.shape) == inner.shape[1] == 1):
             return y.on(inner.on(*inner.args, reshaped(bias, inner.shape[1:2])))
+    if part := other_than(y, "add", lambda z: z.op == "linear" and len(z.args) == 2):
+        layer, rest = part
+        if layer.shape == x.shape and _runs_along(bias, layer, x.ndim - 1):
+            whole = x.on(layer, bias)
+            return y.on(whole, rest) if y.args[0] is layer else y.on(rest, whole)
     if y.op in ("linear", "conv") and len(y.args) == 2:
         axis = 1 if y.op == "conv" else y.ndim - 1
         if _runs_along(bias, y, axis):
@@ -255,8 +334,6 @@ def sequences(x: Term) -> Term | None:
         delays = (x["start"], x["stop"], x["step"]) == (0, 0 - edge.shape[1], 1)
         if delays and len(rest) == 1 and x.args[0]["axis"] == 1 and is_number(edge):
             return x.new("past_value", *rest, steps=edge.shape[1], initial=edge["value"])
-    if x.op == "where" and x.args[1].op == "shift" and is_number(x.args[2]):
-        return _future_value(x)
     return None
 
 
@@ -264,17 +341,29 @@ def _is_length(x: Term) -> bool:
     return x.op == "input" and bool(x["port"].lengths_of)
 
 
-def _future_value(x: Term) -> Term | None:
-    inside, shifted, steps = _bare(x.args[0]), x.args[1], -x.args[1]["offset"]
+def future_values(x: Term) -> Term | None:
+    """While time still comes first."""
+    if x.op != "where" or x.args[1].op != "shift" or x.args[1].shape != x.shape:
+        return None
+    inside, shifted, ending = _bare(x.args[0]), x.args[1], x.args[2]
+    if ending.op == "transpose" and ending.args[0].op == "take_steps":
+        ending = ending.args[0].args[0]
     if inside.op != "less" or value_of(inside.args[1]) != 0 or inside.args[0].op != "subtract":
         return None
-    ahead, lengths = inside.args[0].args
+    (ahead, lengths), steps = inside.args[0].args, -shifted["offset"]
     if ahead.op != "add" or _bare(ahead.args[0]).op != "iota" or value_of(ahead.args[1]) != steps:
         return None
-    if shifted["axis"] != 1 or shifted.shape != x.shape or lengths.shape != (x.shape[0], 1):
+    if shifted["axis"] or lengths.shape != x.shape[1:2] or not is_number(ending):
         return None
-    lengths = reshaped(lengths, x.shape[:1])
-    return x.new("future_value", shifted.args[0], lengths, steps=steps, initial=x.args[2]["value"])
+    data, settings = swapped(shifted.args[0]), {"steps": steps, "initial": ending["value"]}
+    return swapped(x.new("future_value", data, lengths, shape=data.shape, **settings))
+
+
+def prefixes(x: Term) -> Term | None:
+    """The steps up to the longest sequence's end."""
+    if x.op == "take" and x.args[1].op == "count_up":
+        return x.new("prefix", x.args[0], *x.args[1].args, axis=0)
+    return None
 
 
 def unmasked_loops(roots: Sequence[Term]) -> list[Term]:
@@ -340,5 +429,5 @@ def _part_names(whole: Term, parts: Sequence[Term], users: Users) -> tuple[str, 
     return tuple(f"h_{name}" if recalled else name for name in found)
 
 
-EARLY = (stored_numbers, products, lookups, activations, repeats)
-LATE = (activations, embeddings, biases, indices, sequences, single_axes)
+EARLY = (stored_numbers, products, lookups, activations, repeats, future_values, prefixes)
+LATE = (activations, embeddings, biases, summed_products, mixtures, indices, sequences, single_axes)

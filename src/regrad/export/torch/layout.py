@@ -21,7 +21,16 @@ from regrad.export.torch.terms import (
 from regrad.export.torch.tidying import REDUCTIONS, is_elementwise
 
 Order = tuple[int, ...]
-_ALONG_AN_AXIS = {"slice", "flip", "cumulative_sum", "shift", "fit_length", "concatenate", "repeat"}
+_ALONG_AN_AXIS = {
+    "slice",
+    "flip",
+    "cumulative_sum",
+    "shift",
+    "fit_length",
+    "concatenate",
+    "repeat",
+    "prefix",
+}
 
 
 def _goes_by_row(x: Term) -> bool:

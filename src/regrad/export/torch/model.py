@@ -77,12 +77,13 @@ def _simplified(
     roots = rewrite(roots, *rules, *layout.RULES)
     roots = rewrite(roots, *tidying.RULES, *idioms.LATE)
     roots = idioms.with_dense_inputs(idioms.chunks(idioms.unmasked_loops(roots)))
+    roots = idioms.channels_last(roots)
     return inputs, dict(zip(outputs, roots)), roots
 
 
 def _take_none(roots: Sequence[Term]) -> set[Term]:
     """The inputs that only go to helpers that do without lengths."""
-    helped = ("length_mask", "reverse", "last_step", "recurrent")
+    helped = ("length_mask", "reverse", "last_step", "future_value", "recurrent")
     return {
         x
         for x, users in users_of(ordered(roots)).items()

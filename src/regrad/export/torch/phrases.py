@@ -48,7 +48,11 @@ class Phrase:
 
     def _sources(self) -> Iterator[Term]:
         """The values whose sizes can be asked for, the nearest first."""
-        for x in itertools.chain(self.x.args, self._inputs, reversed(self._visible)):
+        near = list(self.x.args)
+        for x in near:  # a layer does best with what it has
+            if len(near) < 8 and x.scope and x.scope == self.x.scope and x.op != "loop":
+                near += (y for y in x.args if not y.fixed and y.op not in ("state", "step"))
+        for x in itertools.chain(near, self._inputs, reversed(self._visible)):
             whole = x.args[0] if x.op == "item" else x
             if (
                 x in self._spelled

@@ -30,12 +30,25 @@ from regrad.export.torch.text import (
 
 Rule = Callable[..., Term | str]
 _RULES: dict[str, Rule] = {}
-_RESIZING = ("count_up", "conv", "pool", "pad", "pad_same", "slice", "concatenate", "fold")
-_MOVES = "reshape transpose broadcast flip full cast slice index reverse".split()
+_RESIZING = (
+    "count_up",
+    "prefix",
+    "conv",
+    "pool",
+    "pad",
+    "pad_same",
+    "slice",
+    "concatenate",
+    "fold",
+)
+_MOVES = "reshape transpose broadcast flip full cast slice index reverse channels_last".split()
 _STRUCTURE = ("input", "state", "step", "loop", "item")
 _FUNCTIONS = (
     {k: f"torch.{k}" for k in "exp expm1 log log1p sqrt rsqrt sin cos tan asin acos atan".split()}
-    | {k: f"torch.{k}" for k in "sinh cosh tanh asinh atanh erf sigmoid sign floor where".split()}
+    | {
+        k: f"torch.{k}"
+        for k in "sinh cosh tanh asinh atanh erf sigmoid sign floor where lerp".split()
+    }
     | {k: k for k in "floored_log floored_sqrt straight_through_sign power_or_zero".split()}
     | {k: k for k in "reverse take_steps take".split()}
     | {"relu": "F.relu", "log_add_exp": "torch.logaddexp", "solve": "torch.linalg.solve"}
@@ -266,6 +279,11 @@ def _cast(p: Phrase, x: Term, a: Term) -> str:
     return f"{p(a)}.{conversion(x.dtype)}()"
 
 
+@speller("channels_last")
+def _channels_last(p: Phrase, x: Term, a: Term) -> str:
+    return f"{p(a)}.to(memory_format=torch.channels_last)"
+
+
 @speller("dense")
 def _dense(p: Phrase, x: Term, a: Term) -> str:
     kind = "" if x.dtype == np.float32 else f", torch.{x.dtype.name}"
@@ -431,6 +449,11 @@ def _slice(p: Phrase, x: Term, a: Term) -> str:
     ends += [str(x["step"])] * (x["step"] != 1)
     spaced = any(isinstance(x[name], Size) for name in ("start", "stop"))
     return _indexed(p, a, x["axis"], (" : " if spaced else ":").join(ends).strip())
+
+
+@speller("prefix")
+def _prefix(p: Phrase, x: Term, a: Term, stop: Term) -> Term:
+    return p.done(_indexed(p, a, x["axis"], f":{p(stop)}"), named_operands=True)
 
 
 @speller("index")
