@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from regrad.export.interface import Blueprint, Exportable, Port, blueprint_of
-from regrad.export.torch import idioms, layout, modes, tidying, windows
+from regrad.export.torch import gates, idioms, layout, modes, products, sequences, tidying, windows
 from regrad.export.torch.blocks import Outliner
 from regrad.export.torch.bodies import Body
 from regrad.export.torch.classes import member_names, module_class
@@ -71,13 +71,14 @@ def _simplified(
 ) -> tuple[dict[str, Term], dict[str, Term], list[Term]]:
     """The inputs, the outputs, and the outputs followed by the statements."""
     inputs, outputs, statements = read(blueprint, recurrences)
-    rules = (*tidying.RULES, *idioms.EARLY, modes.marks, *windows.RULES)
+    early = (*products.EARLY, *idioms.EARLY, *sequences.EARLY, modes.marks, *windows.RULES)
+    rules = (*tidying.RULES, *early)
     roots = rewrite([*outputs.values(), *statements], *rules)
     roots = rewrite(modes.with_updates(roots), *rules, modes.fixed_norms, expansions)
     roots = rewrite(roots, *rules, *layout.RULES)
-    roots = rewrite(roots, *tidying.RULES, *idioms.LATE)
-    roots = idioms.with_dense_inputs(idioms.chunks(idioms.unmasked_loops(roots)))
-    roots = idioms.channels_last(roots)
+    roots = rewrite(roots, *tidying.RULES, *products.LATE, *idioms.LATE, *sequences.LATE)
+    roots = gates.chunks(sequences.unmasked_loops(roots))
+    roots = windows.channels_last(products.with_dense_inputs(roots))
     return inputs, dict(zip(outputs, roots)), roots
 
 

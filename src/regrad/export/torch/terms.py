@@ -194,3 +194,14 @@ def other_than(x: Term, op: str, wanted: Callable[[Term], bool]) -> tuple[Term, 
             if wanted(first):
                 return first, second
     return None
+
+
+def is_one(x: Term) -> bool:
+    return x.op == "number" and x["value"] == 1
+
+
+def bare(x: Term) -> Term:
+    """Before any change of shape or type."""
+    while x.op in ("reshape", "cast"):
+        x = x.args[0]
+    return x

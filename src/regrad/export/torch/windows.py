@@ -4,7 +4,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from regrad.export.sizes import Size
-from regrad.export.torch.terms import Term, count, inverse, refusal, reshaped, transposed
+from regrad.export.torch.terms import (
+    Term,
+    count,
+    inverse,
+    ordered,
+    refusal,
+    reshaped,
+    rewrite,
+    transposed,
+)
 from regrad.ops.convolution import Centred, Trailing
 
 Sizes = Sequence[int]
@@ -153,6 +162,22 @@ def _pool(x: Term, image: Term, window: Sizes, strides: Sizes, padding: Padding)
     inside = _padded(ones, padding, window, strides, 0)
     share = x.new(op, inside, shape=(1, 1, *x.shape[2:]), padding=none, **plain)
     return x.new("divide_or_zero", result, share)
+
+
+def channels_last(roots: Sequence[Term]) -> list[Term]:
+    """Images go to the first convolutions in the memory layout that is quickest for them."""
+    later: set[Term] = set()
+    for x in ordered(roots):
+        if x.op == "conv" or not later.isdisjoint(x.args):
+            later.add(x)
+    new: dict[Term, Term] = {}
+    for x in ordered(roots):
+        args = [new[y] for y in x.args]
+        first = x.op == "conv" and x.ndim == 4 and x.args[0] not in later and not x.fixed
+        if first and args[0].op != "transpose" and x.shape[1] != 1:
+            args[0] = args[0].new("channels_last", args[0])
+        new[x] = x.on(*args) if args else x
+    return rewrite([new[x] for x in roots])
 
 
 RULES = (convolutions, pools)
