@@ -67,6 +67,15 @@ def _is_step(x: Term) -> bool:
     return x.op == "code" and "small" not in x.attrs
 
 
+def _role(x: Term) -> str:
+    """That of the module that it calls."""
+    return x.args[0]["member"].role if x.args and x.args[0].op == "member" else ""
+
+
+def _carries(x: Term) -> bool:
+    return not {"small", "statement"} & x.attrs.keys()
+
+
 def _is_worth_a_class(layer: Sequence[Term], steps: int) -> bool:
     return sum(not x.attrs.get("trivial") for x in layer) >= _SMALLEST and len(layer) < steps - 1
 
@@ -125,7 +134,6 @@ class Outliner:
             inside.update(small)
             pending += small
         terms = sorted(inside, key=self._place.__getitem__)
-        outside = list(dict.fromkeys(y for x in terms for y in x.args if y not in inside))
         statements = [x for x in terms if "statement" in x.attrs]
         results = [
             x
@@ -133,6 +141,9 @@ class Outliner:
             if "small" not in x.attrs
             and (x in self.roots[: self._results] or not inside.issuperset(self._users[x]))
         ]
+        # In an order of their own, which what came before the block has no part in.
+        terms = ordered([*results, *statements], {y for x in terms for y in x.args} - inside)
+        outside = list(dict.fromkeys(y for x in terms for y in x.args if y not in inside))
         inputs = [x for x in outside if x.op != "member"]
         inputs.sort(key=lambda x: x["index"] if x.op == "state" else -1)
         results.sort(
@@ -166,25 +177,31 @@ class Outliner:
         """The steps outside loops, cut wherever one value carries all that was computed."""
         segments, live = [list[Term]()], dict[Term, int]()
         for x in self._order:
-            if x.op in ("member", "input") or "small" in x.attrs or "statement" in x.attrs:
+            if x.op in ("member", "input") or not _carries(x):
                 continue
             if x.dtype.kind != "f" and not any(y in live for y in x.args):
                 continue  # masks and lengths
             segments[-1].append(x)
+            for y in x.args:
+                if y.op == "input" and y.dtype.kind == "f" and y not in live:
+                    live[y] = (
+                        sum(
+                            _carries(z) and z.dtype.kind == "f" and self._place[z] >= self._place[x]
+                            for z in self._users[y]
+                        )
+                        or 1
+                    )
             for y in (y for y in x.args if y in live):
                 live[y] -= 1
                 if not live[y]:
                     del live[y]
-            counted = (
-                y for y in self._users[x] if "small" not in y.attrs and "statement" not in y.attrs
-            )
-            live[x] = sum(1 for _ in counted)
+            live[x] = sum(map(_carries, self._users[x]))
             if len(live) == 1 and "results" not in x.attrs and not x.loops and x.op != "loop":
                 segments.append([])
         return [x for x in segments if x]
 
     def _forks(self) -> list[Block | None]:
-        """Where the paths part and meet again, with the activation that follows."""
+        """Where the paths part and meet again, with the activation or norm that follows."""
         found, segments = [], self._segments()
         for steps, after in zip(segments, [*segments[1:], []]):
             modules = [y for x in steps for y in x.args if y.op == "member"]
@@ -194,7 +211,8 @@ class Outliner:
                 and all(x.op in ("code", "item") and not x.loops for x in steps)
             ):
                 adds = " + " in steps[-1].attrs.get("text", "")
-                steps = steps + after if len(after) == 1 and is_activation(after[0]) else steps
+                ends = len(after) == 1 and (is_activation(after[0]) or _role(after[0]) == "norm")
+                steps = steps + after if ends else steps
                 found.append(
                     self._block(
                         "Residual" if adds else "Block", "", [x for x in steps if x.op == "code"]
@@ -206,7 +224,7 @@ class Outliner:
         """Each convolution or linear layer in a chain, with the steps up to the next."""
         units: list[list[Term]] = [[]]
         for x, *more in self._segments():
-            role = x.args[0]["member"].role if x.args and x.args[0].op == "member" else ""
+            role = _role(x)
             plain = (
                 role in ("norm", "dropout")
                 or is_activation(x)
@@ -217,7 +235,7 @@ class Outliner:
             elif units[-1]:
                 units[-1].append(x)
         large = (x for x in units if sum(y.args[0].op == "member" for y in x) > 1)
-        return [self._block(f"{x[0].args[0]['member'].role.title()}Block", "", x) for x in large]
+        return [self._block(f"{_role(x[0]).title()}Block", "", x) for x in large]
 
     def _callable(self, blocks: Sequence[Block]) -> list[Block]:
         """Without those that would need one of their own results as an input."""

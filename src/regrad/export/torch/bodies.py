@@ -72,7 +72,7 @@ class Body:
         self._space = Namespace([*global_names(), *taken])
         for name in given.values():
             self._space.new(name)
-        self._free: set[str] = set()
+        self._parameters, self._free = set(given.values()), set[str]()
         self._kept: set[Term] = set()  # their names are taken until their loop ends
         self._kept.update(x for x in given if x in self._renews.values())
         self._inline: set[Term] = set()
@@ -272,6 +272,7 @@ class Body:
         hints = (
             "live" if x.dtype.kind == "b" else "t" if x.dtype.kind == "i" else "step" for x in steps
         )
+        self._free -= self._parameters - set(_GENERAL)  # linters mind a loop over a parameter
         names = ", ".join(self._name(x, [hint]) for x, hint in zip(steps, hints))
         self._kept.update(steps)
         self._release(place)

@@ -249,6 +249,14 @@ class InverseStdBatchNorm(nn.Module):
         return F.batch_norm(x, None, None, self.weight, self.bias, True, eps=self.eps)
 
 
+def ctc_loss(scores, labels, starts, lengths, blank):
+    """CNTK gives each frame a label, and marks where one starts. Time comes first."""
+    live = torch.arange(len(scores), device=scores.device)[:, None] < lengths
+    starts = (starts & live).T
+    scores, targets = F.log_softmax(scores, dim=2), labels.T[starts]
+    return F.ctc_loss(scores, targets, lengths, starts.sum(1), blank, reduction="none")
+
+
 def divide(a, b):
     """In CNTK, dividing by zero gives zero."""
     return torch.where(b == 0, 0, a / torch.where(b == 0, 1, b))

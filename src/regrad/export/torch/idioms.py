@@ -3,6 +3,7 @@
 import operator
 from functools import partial
 
+from regrad.export.sizes import Size
 from regrad.export.torch.terms import (
     Term,
     count,
@@ -10,10 +11,12 @@ from regrad.export.torch.terms import (
     is_number,
     is_one,
     other_than,
+    ranked,
     reshaped,
     transposed,
     value_of,
 )
+from regrad.export.torch.weights import is_weight
 
 
 def stored_numbers(x: Term) -> Term | None:
@@ -22,6 +25,32 @@ def stored_numbers(x: Term) -> Term | None:
         return None
     flat = x["cell"].value.ravel()
     return x.new("full", value=flat[0].item()) if flat.size and flat.min() == flat.max() else None
+
+
+def layer_norms(x: Term) -> Term | None:
+    """(x - mean) / sqrt(variance + epsilon) over the last axes, and then a scale and a shift."""
+    if x.op == "divide" and x.args[1].op == "sqrt":
+        centred, padded = x.args[0], other_than(x.args[1].args[0], "add", is_number)
+        if centred.op != "subtract" or not padded:
+            return None
+        (data, mean), variance = centred.args, padded[1]
+        if any(y.op != "reduce_mean" or y.ndim != x.ndim for y in (mean, variance)):
+            return None
+        axes, squares = mean["axes"], variance.args[0]
+        last = axes == variance["axes"] == tuple(range(axes[0], x.ndim))
+        same = mean.args == (data,) and (squares.op, squares.args) == ("multiply", (centred,) * 2)
+        if last and same and not any(isinstance(n, Size) for n in x.shape[axes[0] :]):
+            return x.new("layer_norm", data, over=x.shape[axes[0] :], epsilon=padded[0]["value"])
+    for op, count_before in (("multiply", 1), ("add", 2)):
+        pair = other_than(x, op, lambda y: y.op == "layer_norm")
+        if pair and len((norm := pair[0]).args) == count_before and is_weight(weight := pair[1]):
+            fits = (
+                norm.shape == x.shape
+                and ranked(weight, x.ndim).shape
+                == (1,) * (x.ndim - len(norm["over"])) + norm["over"]
+            )
+            return norm.on(*norm.args, reshaped(weight, norm["over"])) if fits else None
+    return None
 
 
 def mixtures(x: Term) -> Term | None:
@@ -167,4 +196,4 @@ def indices(x: Term) -> Term | None:
 
 
 EARLY = (stored_numbers, activations, repeats)
-LATE = (activations, mixtures, indices, single_axes)
+LATE = (activations, layer_norms, mixtures, indices, single_axes)

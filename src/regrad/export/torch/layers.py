@@ -20,6 +20,7 @@ _SLOTS = {
     "embed": ("weight",),
     "lookup": ("weight",),
     "norm": ("weight", "bias", "running_mean", "running_var"),
+    "layer_norm": ("weight", "bias"),
     "stabilize": ("alpha",),
     "random_zeros": (),
     "recurrent": ("weight_ih_l0", "weight_hh_l0", "bias_ih_l0", "bias_hh_l0"),
@@ -119,7 +120,7 @@ class Layers:
             names = [layer.name for scope in (*inner, x.scope) for layer in scope[::-1][:2]]
         if x.op in ("linear", "conv", "embed", "lookup", "recurrent"):
             names.append(x.label)
-        if x.op not in ("norm", "recurrent"):
+        if x.op not in ("norm", "layer_norm", "recurrent"):
             names += [y.name for y in _cells(weights_of(x))[:1] if y.name not in _USUAL_WEIGHTS]
         return next(filter(None, map(own_name, names)), "")
 
@@ -200,6 +201,13 @@ def _norm(x: Term, weights: Weights) -> Member:
     return Member(kind, "norm", settings=[*settings, Setting("eps", number(x["epsilon"]), "1e-5")])
 
 
+def _layer_norm(x: Term, weights: Weights) -> Member:
+    sizes = str(x["over"][0]) if len(x["over"]) == 1 else sequence(x["over"])
+    settings = [Setting("features", sizes), Setting("eps", number(x["epsilon"]), "1e-5")]
+    settings.append(_bias(weights) if weights else Setting("elementwise_affine", "False", ""))
+    return Member("nn.LayerNorm", "norm", settings=settings)
+
+
 def _recurrent(x: Term, weights: Weights) -> Member:
     sizes = (str(y.shape[1]) for y in x.args[1:3])
     settings = [*map(Setting, ("inputs", "hidden"), sizes), Setting("batch_first", "True", "")]
@@ -215,6 +223,7 @@ _MAKERS: dict[str, Callable[[Term, Weights], Member]] = {
     "embed": _embedding,
     "lookup": _embedding,
     "norm": _norm,
+    "layer_norm": _layer_norm,
     "recurrent": _recurrent,
     "stabilize": lambda x, _: Member(
         "Stabilizer", "stabilizer", settings=[Setting("steepness", number(x["beta"]), "4")]

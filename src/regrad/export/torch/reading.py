@@ -15,7 +15,9 @@ from regrad.export.torch.terms import BOOL, LONG, Term, reshaped, swapped
 from regrad.graph import OPS, Graph, Node, ancestors, argument, expansion
 
 # These composites have no word in PyTorch, and their parts do.
-_EXPANDED = "hardmax densify cosine_similarity batch_norm normalize track_statistics".split()
+_EXPANDED = """hardmax densify cosine_similarity batch_norm normalize track_statistics
+expected_picks""".split()
+_serials = itertools.count(1)  # for loops and draws
 
 
 class Reading(NamedTuple):
@@ -76,7 +78,6 @@ def _at(value: Any, index: int) -> Any:
 class _Reader:
     def __init__(self) -> None:
         self.statements: list[Term] = []
-        self._serials = itertools.count(1)
         self._state: tuple[Term, ...] = ()  # what keeps a draw in the loop that is being read
 
     def body(
@@ -120,15 +121,15 @@ class _Reader:
             case "count_up":  # a loop may need its size, and nothing else of it
                 self.statements.append(x.new("spare", x))
             case "dropout":
-                return x.on(x.args[0], x.args[2], serial=next(self._serials))
+                return x.on(x.args[0], x.args[2], serial=next(_serials))
             case "draw":
-                return x.new("draw", *self._state, kind=x["kind"], serial=next(self._serials))
+                return x.new("draw", *self._state, kind=x["kind"], serial=next(_serials))
             case "choose":
-                return x.on(x.args[1], serial=next(self._serials))
+                return x.on(x.args[1], serial=next(_serials))
         return _plain(x)
 
     def _loop(self, x: Term, step: Step, graph: Graph) -> list[Term]:
-        count, own, loop = x["states"], x["states"] + x["sequences"], next(self._serials)
+        count, own, loop = x["states"], x["states"] + x["sequences"], next(_serials)
         # A delay of one step keeps its state as a queue of one.
         queued = [y.ndim > 1 and y.shape[0] == 1 for y in x.args[:count]]
         firsts = [_head(y) if queue else y for y, queue in zip(x.args, queued)]

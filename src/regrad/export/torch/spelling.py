@@ -79,6 +79,12 @@ class Speller:
             which = layers.modules.get(x) or layers.tensor(x)
             held = self._members.setdefault(which, member(x, which))
             return _call(p, x, held, *layers.needed(x)) if x.args else held
+        if (
+            x.op == "item"
+            and "results" not in (whole := self._spelled[x.args[0]]).attrs
+            and whole.op == "code"
+        ):
+            return p.done(f"{p.place(whole)}[{x['index']}]")
         if x.op in _STRUCTURE:
             args = [self._spelled[y] for y in x.args]
             if x.op == "loop" and x["loop"] not in self._stepped:

@@ -46,6 +46,17 @@ def attending(x):
     return decode(x, source)
 
 
+def standardized(x):
+    x = x - C.reduce_mean(x, 0)
+    return x / C.sqrt(C.reduce_mean(x * x, 0) + 1e-3) * weights(3) + weights(3)
+
+
+def six_heads(x):
+    wide = L.Dense((2, 6))(x)
+    q, k, v, *others = (wide[:, i] for i in range(6))
+    return C.times(C.softmax(C.times(q, C.transpose(k, (1, 0))), 1), v) * sum(others)
+
+
 def unpooled(x):
     return L.MaxUnpooling((2, 2), 2)(L.MaxPooling((2, 2), 2)(x) * 2, x)
 
@@ -71,6 +82,8 @@ SEQUENCES = {
     "along time": (L.Convolution(3, 2, sequential=True, pad=True, reduction_rank=1), "Conv"),
     "tied": (tied, "nn.Parameter(torch.zeros(3, 4))"),
     "softmax": (lambda x: S.reduce_sum(S.softmax(L.Dense(1)(x)) * x), "nn.Linear(3, 1)"),
+    "true layer norm": (standardized, "nn.LayerNorm(3, eps=0.001)"),
+    "heads": (six_heads, "parts[0] @ parts[1].mT"),
     "layer norm": (L.LayerNormalization(), "class LayerNormalization"),
 }
 IMAGES = {

@@ -9,7 +9,7 @@ from regrad.export import torch as porting
 from regrad.graph import OPS, Cell, constant, items
 
 # Only gradients, optimizers and random streams are made of these, but for the first line.
-REFUSED = """ctc_loss edit_distance ndcg_at_1 lambda_rank expected_picks
+REFUSED = """edit_distance ndcg_at_1 lambda_rank
 kernel_slope to_maxima at_maxima sum_pool spread_windows unique merge_rows search_sorted xor
 shift_right substream fresh_stream""".split()
 SKIPPED = (*ops.RANDOM, ops.count_up, ops.either, ops.recurrent)  # tested in models

@@ -1,6 +1,7 @@
 """The text that is written. None of this needs PyTorch."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -130,3 +131,10 @@ def test_depth_is_no_limit(written):
     for _ in range(250):
         x = x + L.Dense(2, C.relu)(x)
     assert classes(written(x)) == ["ResidualBlock", "Model"]
+
+
+def test_the_manual_shows_what_is_written():
+    page = (Path(__file__).parents[4] / "docs" / "pytorch.md").read_text("utf-8")
+    example, shown = (re.search(rf"(?s)```{x}\n(.*?)```", page)[1] for x in ("python", "py"))
+    exec(example, {})
+    assert shown in Path("tagger/model.py").read_text("utf-8")

@@ -28,6 +28,8 @@ def _einsum(p: Phrase, x: Term, a: Term, b: Term) -> Term | str:
     chained = right[1:] and left[-1:] == right[-2] and result == left[:-1] + right[-1]
     if chained and front in ("", left[:-2]):
         return p.done(f"{p(a, PRODUCT)} @ {p(b, SIGN)}", PRODUCT)
+    if front and left[:-2] == front and left[-1] == right[-1] and result == left[:-1] + right[-2]:
+        return p.done(f"{p(a, PRODUCT)} @ {p(b)}.mT", PRODUCT)
     return f'torch.einsum("{left},{right}->{result}", {p.listed([a, b])})'
 
 
@@ -56,6 +58,12 @@ def _norm(p: Phrase, x: Term, a: Term, scale: Term, bias: Term, *statistics: Ter
         problem = "its scale or bias also serves outside this batch normalization"
         raise refusal(x, problem, "Give the layer parameters of its own.")
     return f"F.batch_norm({p.listed([a, *statistics, scale, bias])}, eps={number(x['epsilon'])})"
+
+
+@words_for("layer_norm")
+def _layer_norm(p: Phrase, x: Term, a: Term, *weights: Term) -> str:
+    given = "".join(f", {p(y, ANY)}" for y in weights)
+    return f"F.layer_norm({p(a, ANY)}, {x['over']}{given}, eps={number(x['epsilon'])})"
 
 
 @words_for("pool")

@@ -1,7 +1,7 @@
 """Reductions, and ops driven by indices or along sequences."""
 
 from regrad.export.torch.phrases import Phrase
-from regrad.export.torch.terms import BOOL, Term
+from regrad.export.torch.terms import BOOL, Term, refusal
 from regrad.export.torch.text import (
     ANY,
     one_or_all,
@@ -88,6 +88,13 @@ def _delay(p: Phrase, x: Term, *args: Term) -> str:
 @words_for("put_steps")
 def _put_steps(p: Phrase, x: Term, *args: Term) -> str:
     return f"put_steps({p.listed(args)}, {p.size(x.shape[1])})"
+
+
+@words_for("ctc_loss")
+def _ctc_loss(p: Phrase, x: Term, *args: Term) -> str:
+    if x["delay"] >= 0:
+        raise refusal(x, "PyTorch's has no delay constraint", "Pass delayConstraint=-1.")
+    return f"ctc_loss({p.listed(args)}, blank={x['blank']})"
 
 
 @words_for("true_positions")

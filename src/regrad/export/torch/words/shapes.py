@@ -15,6 +15,8 @@ from regrad.export.torch.text import (
 )
 from regrad.export.torch.words.table import dim, indexed, words_for
 
+_MOST_NAMED = 5  # parts; more are left in their tuple
+
 
 def _changed(old: Shape, new: Shape) -> tuple[int, Shape, Shape]:
     """Where two shapes begin to differ, and the parts that do."""
@@ -111,7 +113,10 @@ def _end(p: Phrase, x: Term, a: Term, *lengths: Term) -> str:
 
 @words_for("chunk")
 def _chunk(p: Phrase, x: Term, a: Term) -> Term:
-    return p.done(f"{p(a)}.chunk({x['results']}, dim={dim(a, x['axis'])})", hints=x["hints"])
+    piece = p.done(f"{p(a)}.chunk({x['results']}, dim={dim(a, x['axis'])})", hints=x["hints"])
+    if x["results"] > _MOST_NAMED:
+        piece.attrs = {"text": piece["text"], "level": piece["level"], "hint": "parts"}
+    return piece
 
 
 @words_for("unstack")
