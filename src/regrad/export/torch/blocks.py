@@ -211,13 +211,11 @@ class Outliner:
                 and all(x.op in ("code", "item") and not x.loops for x in steps)
             ):
                 adds = " + " in steps[-1].attrs.get("text", "")
+                both_ways = any(_role(x).endswith("_backward") for x in steps)
+                kind = "Residual" if adds else "Bidirectional" if both_ways else "Block"
                 ends = len(after) == 1 and (is_activation(after[0]) or _role(after[0]) == "norm")
                 steps = steps + after if ends else steps
-                found.append(
-                    self._block(
-                        "Residual" if adds else "Block", "", [x for x in steps if x.op == "code"]
-                    )
-                )
+                found.append(self._block(kind, "", [x for x in steps if x.op == "code"]))
         return found
 
     def _units(self) -> list[Block | None]:

@@ -21,6 +21,7 @@ from regrad.graph import Cell, Graph, Node, Type, ancestors, constant
 from regrad.runtime import Program
 
 Array = NDArray[Any]
+_WIDE = 256  # numbers in a step. Sequences of more, such as images, are shorter in proportion.
 
 
 class Verdict(NamedTuple):
@@ -49,11 +50,11 @@ def is_random(blueprint: Blueprint) -> bool:
     return any(x.op in ops.RANDOM for x in graph.walk())
 
 
-def _noise(port: Port, sizes: Mapping[str, int], random: np.random.Generator, size: int) -> Array:
+def _noise(port: Port, sizes: Mapping[str, int], random: np.random.Generator, steps: int) -> Array:
     """Values under 1 also serve as indices, and sparse inputs get one-hot vectors."""
     shape = [sizes[n] if isinstance(n, str) else n for n in port.shape]
     if port.lengths_of:
-        return (size - np.arange(shape[0]) * (size // 4)).astype(port.dtype)
+        return (steps - np.arange(shape[0]) * max(steps // 4, 1)).astype(port.dtype)
     if port.sparse:
         words = random.integers(shape[-1], size=[*shape[:-1], 1])
         return (words == np.arange(shape[-1])).astype(port.dtype)
@@ -86,10 +87,23 @@ def _doubled(graph: Graph) -> Graph:
     return Graph([new[x] for x in graph.parameters], [new[x] for x in graph.outputs])
 
 
+def _widest_step(ports: Sequence[Port], sizes: Mapping[str, int]) -> int:
+    steps = (
+        x.shape[2:]
+        for x in ports
+        if x.shape[1:] and str(x.shape[1]).endswith("time") and not x.sparse
+    )
+    return max(
+        (math.prod(sizes[n] if isinstance(n, str) else n for n in x) for x in steps), default=1
+    )
+
+
 def _tried(blueprint: Blueprint, batch: int, size: int, whole: Collection[str]) -> _Trial:
     random, ports = np.random.default_rng(batch), blueprint.inputs
     sizes = {n: size for x in ports for n in x.shape if isinstance(n, str)} | {"batch": batch}
-    inputs = {x.name: _noise(x, sizes, random, size) for x in ports}
+    steps = max(batch, min(size, size * _WIDE // _widest_step(ports, sizes)))
+    sizes |= {label: steps for label in sizes if label.endswith("time")}
+    inputs = {x.name: _noise(x, sizes, random, steps) for x in ports}
     inputs |= {name: np.ones_like(inputs[name]) for name in whole}
     try:
         arguments, named = build_at(blueprint, ports, sizes)

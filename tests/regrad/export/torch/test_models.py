@@ -74,7 +74,10 @@ SEQUENCES = {
     "stabilized": (L.Recurrence(L.GRU(4, enable_self_stabilization=True)), "Stabilizer()"),
     "relu": (L.Recurrence(L.RNNStep(4, activation=C.relu)), 'nonlinearity="relu"'),
     "shared recurrence": (twice(L.Recurrence(L.LSTM(3))), "self.lstm = nn.LSTM"),
-    "cudnn": (lambda x: C.optimized_rnnstack(x, weights(-1, -1), 2, 2, True, "gru"), "nn.GRU(4, 2"),
+    "cudnn": (
+        lambda x: C.optimized_rnnstack(x, weights(-1, -1), 2, 2, True, "gru"),
+        "Bidirectional(4)",
+    ),
     "attention": (attending, "class AttentionModel"),
     "window": (lambda x: C.splice(S.past_value(x), x, S.future_value(x, 1, 2)), "future_value(x,"),
     "slice": (lambda x: S.slice(L.Dense(2)(x), 1, -1), '"output_lengths"'),
@@ -83,7 +86,7 @@ SEQUENCES = {
     "tied": (tied, "nn.Parameter(torch.zeros(3, 4))"),
     "softmax": (lambda x: S.reduce_sum(S.softmax(L.Dense(1)(x)) * x), "nn.Linear(3, 1)"),
     "true layer norm": (standardized, "nn.LayerNorm(3, eps=0.001)"),
-    "heads": (six_heads, "parts[0] @ parts[1].mT"),
+    "heads": (six_heads, "parts[3] + parts[4]"),
     "layer norm": (L.LayerNormalization(), "class LayerNormalization"),
 }
 IMAGES = {
