@@ -204,7 +204,9 @@ class Outliner:
         """Where the paths part and meet again, with the activation or norm that follows."""
         found, segments = [], self._segments()
         for steps, after in zip(segments, [*segments[1:], []]):
-            modules = [y for x in steps for y in x.args if y.op == "member"]
+            uses = Counter(y for x in steps for y in set(x.args) if y.op == "input" or y.depth)
+            parts = any(n > 1 and y.dtype.kind == "f" for y, n in uses.items())
+            modules = parts and any(y.op == "member" for x in steps for y in x.args)
             if (
                 len(steps) > 2
                 and modules

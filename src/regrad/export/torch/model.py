@@ -11,7 +11,7 @@ from regrad.export.torch.classes import member_names, module_class
 from regrad.export.torch.layers import RECURRENCES, Layers
 from regrad.export.torch.reading import expansions, read
 from regrad.export.torch.spelling import Speller
-from regrad.export.torch.terms import Term, ordered, rewrite, users_of
+from regrad.export.torch.terms import Term, ordered, rewrite, users_of, value_of
 from regrad.export.torch.text import Namespace, global_names, identifier, sequence, wrapped
 from regrad.export.torch.weights import Weight
 
@@ -77,6 +77,7 @@ def _simplified(
     roots = rewrite(modes.with_updates(roots), *rules, modes.fixed_norms, expansions)
     roots = rewrite(roots, *rules, *layout.RULES)
     roots = rewrite(roots, *tidying.RULES, *products.LATE, *idioms.LATE, *sequences.LATE)
+    roots = [x for x in roots if x.op != "check" or value_of(x.args[0]) is not True]
     roots = gates.chunks(sequences.unmasked_loops(roots))
     roots = windows.channels_last(products.with_dense_inputs(roots))
     return inputs, dict(zip(outputs, roots)), roots

@@ -151,6 +151,8 @@ def numbers(x: Term) -> Term | None:
     """Leave to broadcasting what it does anyway, and write plain numbers where they can stand."""
     if not is_elementwise(x):
         return None
+    if x.op == "equal" and x.args[0] is x.args[1] and x.args[0].dtype == LONG:
+        return x.new("full", value=True)
     values = list(map(value_of, x.args))
     if x.op in _FOLDED and not any(n is None or isinstance(n, Size) for n in values):
         with np.errstate(all="ignore"):
