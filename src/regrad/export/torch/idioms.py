@@ -29,7 +29,7 @@ def stored_numbers(x: Term) -> Term | None:
 
 def layer_norms(x: Term) -> Term | None:
     """(x - mean) / sqrt(variance + epsilon) over the last axes, and then a scale and a shift."""
-    if x.op == "divide" and x.args[1].op == "sqrt":
+    if (x.op, x.args[1].op if x.args[1:] else "") in (("divide", "sqrt"), ("multiply", "rsqrt")):
         centred, padded = x.args[0], other_than(x.args[1].args[0], "add", is_number)
         if centred.op != "subtract" or not padded:
             return None
@@ -68,16 +68,28 @@ def mixtures(x: Term) -> Term | None:
     return None
 
 
+def clamps(x: Term) -> Term | None:
+    """CNTK's element_max and element_min with a number, and ONNX's, which let NaN pass."""
+    if x.op != "where" or not is_number(x.args[2]):
+        return None
+    flag, signal, edge = x.args
+    if pair := other_than(
+        flag, "logical_or", lambda y: y.args == (signal,) * 2 and y.op == "not_equal"
+    ):
+        flag = pair[1]
+    if flag.op not in ("less", "greater") or flag.args[0] is not signal or signal.shape != x.shape:
+        return None
+    if value_of(flag.args[1]) != edge["value"]:
+        return None
+    if flag.op == "greater" and not edge["value"]:
+        return x.new("relu", signal)
+    return x.new("maximum" if flag.op == "greater" else "minimum", signal, edge)
+
+
 def activations(x: Term) -> Term | None:
     if x.op == "where" and x.args[0].op in ("less", "greater") and x.args[0].shape == x.shape:
         signal, edge = x.args[0].args
         low, high = x.args[1:] if x.args[0].op == "less" else x.args[:0:-1]
-        if is_number(edge) and signal in (low, high) and signal.dtype == x.dtype:
-            # CNTK's element_max and element_min
-            if signal is high and value_of(low) == edge["value"]:
-                return x.new("maximum", signal, edge) if edge["value"] else x.new("relu", signal)
-            if signal is low and value_of(high) == edge["value"]:
-                return x.new("minimum", signal, edge)
         if value_of(edge) == 0 and high is signal and low.op == "elu" and low.args == (signal,):
             return low
         if value_of(edge) == 0 and (scaled := other_than(low, "multiply", is_number)):
@@ -195,5 +207,5 @@ def indices(x: Term) -> Term | None:
     return None
 
 
-EARLY = (stored_numbers, activations, repeats)
+EARLY = (stored_numbers, clamps, activations, repeats)
 LATE = (activations, layer_norms, mixtures, indices, single_axes)

@@ -33,7 +33,7 @@ RECURRENCES = {
     "rnn_relu": "nn.RNN",
 }
 # Names that a library gave, and that say less than the kind of module does.
-_AUTOMATIC = re.compile(r"[a-z-]+-\d+|[A-Z][A-Za-z]+_?\d+|\w+Op|.*[./\[].*|_.*|")
+_AUTOMATIC = re.compile(r"[a-z-]+-\d+|[A-Z][A-Za-z]+_?\d+|\w+Op|.*[./:\[].*|_.*|")
 _CELLS = ("LSTM", "GRU", "RNNStep")
 _CELL_WEIGHTS = {"W": "from_input", "H": "from_state", "H1": "to_candidate", "P": "projection"}
 _USUAL_WEIGHTS = {*"W b E H H1 P alpha scale bias kernel weight weights parameter constant".split()}

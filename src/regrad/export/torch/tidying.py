@@ -141,6 +141,9 @@ def casts(x: Term) -> Term | None:
 def _as_flags(x: Term) -> Term | None:
     if x.dtype == BOOL:
         return x
+    if x.op == "add":
+        either = [y for y in map(_as_flags, x.args) if y]
+        return x.new("logical_or", *either, dtype=BOOL) if either[1:] else None
     inner = _as_flags(x.args[0]) if x.op in ("cast", "reshape", "transpose", "broadcast") else None
     if inner is None or x.op == "cast":
         return inner

@@ -101,6 +101,7 @@ IMAGES = {
     "global": (L.GlobalAveragePooling() >> L.Dense(2), ".mean(dim=(2, 3))"),
     "unpooling": (unpooled, "max_unpool("),
     "mirrored": (lambda x: C.pad(x, [(0, 0), (1, 2), (2, 0)], C.ops.REFLECT_PAD), '"reflect"'),
+    "bounded": (lambda x: C.element_min(C.element_max(x - 0.5, 0), 0.3), "F.relu("),
     "leaky": (lambda x: C.elu(C.leaky_relu(x - 0.5, 0.2), 0.5), "negative_slope=0.2"),
 }
 

@@ -69,6 +69,8 @@ def _operator(p: Phrase, x: Term, a: Term, b: Term) -> Term | str:
     symbol, level = _OPERATORS[x.op]
     if x.op == "multiply" and a is b:
         return f"{p(a)}.square()"
+    if x.op in ("equal", "not_equal") and a is b:
+        return p.done(f"{'~' * (x.op == 'equal')}{p(a)}.isnan()", SIGN)
     if a.dtype == b.dtype == BOOL and symbol in "+*":
         symbol, level = _OPERATORS["logical_or" if symbol == "+" else "logical_and"]
     if a.op == "number" and level == COMPARISON:
