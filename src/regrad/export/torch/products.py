@@ -73,8 +73,11 @@ def lookups(x: Term) -> Term | None:
     places = x.args[1]
     if places.op == "where" and value_of(places.args[2]) == table.shape[0]:
         places = places.on(*places.args[:2], places.args[2].new("number", shape=(), value=0))
-    elif places.op not in ("cast", "argmax", "argmin") and bare(places).op != "input":
-        return None
+    else:
+        wrapped = places.op == "where" and places.args[0].args[:1] == places.args[2:]
+        source = places.args[2] if wrapped else places  # ngraph counts negative ones from the end
+        if source.op not in ("cast", "argmax", "argmin") and bare(source).op != "input":
+            return None
     flat = reshaped(table, (table.shape[0], count(table.shape[1:])))
     return reshaped(x.new("lookup", places, flat, shape=places.shape + flat.shape[1:]), x.shape)
 

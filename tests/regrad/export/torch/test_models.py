@@ -164,6 +164,18 @@ def test_ngraphs_layers(assert_agrees):
     assert "nn.Conv2d(3, 4, 3, padding=1" in assert_agrees(computation)
 
 
+def test_ngraphs_table_and_recurrence(assert_agrees):
+    words, init = (
+        ng.placeholder([ng.make_axis(5, "REC"), ng.make_axis(4, "N")]),
+        neon.GaussianInit(),
+    )
+    table = neon.LookupTable(9, 4, init, update=True)
+    recurrence = neon.Recurrent(3, init, activation=neon.Tanh(), reset_cells=True)
+    computation = ng.transformers.make_transformer().computation(recurrence(table(words)), words)
+    text = assert_agrees(computation)
+    assert all(part in text for part in ("nn.Embedding(9, 4)", "nn.RNN(4, 3"))
+
+
 @pytest.mark.parametrize("embedded", [True, False])
 def test_a_sparse_input_takes_numbers_and_both_kinds_of_tensor(embedded, in_torch, torch):
     words = S.input_variable(6, is_sparse=True, name="words")
