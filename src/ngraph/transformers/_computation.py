@@ -99,7 +99,10 @@ class Computation:
             feeds = {x: nodes[name] for name, x in tensors.items()}
             lowering = Lowering(store, op.values, feeds, sizes[0] if free else None, marking)
             if lowering.draws or any(x.is_input for x in lowering.written):
-                fix = "Export a computation built under `with Layer.inference_mode_on():`."
+                fix = (
+                    "Export a computation built under `with Layer.inference_mode_on():`, "
+                    "whose recurrent layers have `reset_cells=True`."
+                )
                 raise refuse("This computation assigns or draws random numbers.", fix=fix)
             found = {k: x for k, x in zip(results, lowering.outputs) if x is not None}
             return with_checks(found, lowering.checks())

@@ -23,6 +23,7 @@ class Value:
     reshapes: Value | None = None
     repeats: Value | None = None
     zero_unless: Value | None = None
+    step_of: tuple[Value, str] | None = None  # a sequence, and the index of its loop
 
     def __str__(self) -> str:
         return self.name

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -81,7 +82,26 @@ def _plain(x: Value) -> Value:
     return x.repeats or x
 
 
+def _for_all_steps(w: Writer, y: Type, name: str, given: Sequence[Value]) -> Value | None:
+    """Small work that depends on no state is done for a loop's whole sequences, before it."""
+    depth = max(x.depth for x in given)
+    steps = {
+        x: x.step_of for x in given if x.depth == depth and x.step_of and len(x.shape) == y.ndim
+    }
+    if (
+        not steps
+        or _size(y.shape) >= SMALL
+        or any(x.depth == depth and x not in steps for x in given)
+    ):
+        return None
+    sequence, index = next(iter(steps.values()))
+    operands = [steps[x][0] if x in steps else x for x in given]
+    return w.step(_apply(w, y.like((sequence.shape[0], *y.shape)), name, *operands), index, depth)
+
+
 def _apply(w: Writer, y: Type, name: str, *given: Value) -> Value:
+    if found := _for_all_steps(w, y, name, given):
+        return found
     dtype = promoted(x.dtype for x in given) if y.dtype == BOOL else y.dtype
     small, operands = _unrepeated(y, [_cast(w, None, x, dtype=dtype) for x in given])
     if name in _SIGNS:

@@ -124,10 +124,8 @@ class Writer:
         # A state goes round without its leading axes of size 1, which the body would only drop.
         first = [self.reshaped(x, _squeezed(x.shape)) for x in inputs[:states]]
         state = [self.value(x.shape, x.dtype, depth) for x in first]
-        slices = {x: self.value(x.shape[1:], x.dtype, depth) for x in inputs[states:own]}
-        self.blocks.append(
-            [Statement((y,), f"{x}[{index}]", (x,), True) for x, y in slices.items()]
-        )
+        self.blocks.append([])
+        slices = {x: self.step(x, index, depth) for x in inputs[states:own]}
         given = [self.reshaped(x, y.shape) for x, y in zip(state, inputs)]
         results = self.inline(
             body, [*given, *map(slices.__getitem__, inputs[states:own]), *inputs[own:]]
@@ -145,6 +143,15 @@ class Writer:
         assert isinstance(node.type, list)
         found = last + [stacks[y.reshapes or y] for y in results[states:]]
         return [self.reshaped(x, kind.shape) for x, kind in zip(found, node.type)]
+
+    def step(self, sequence: Value, index: str, depth: int) -> Value:
+        """The part of a sequence that the loop at this depth has reached."""
+        text = f"{sequence}[{index}]"
+        if text not in self._made:
+            y = self._made[text] = self.value(sequence.shape[1:], sequence.dtype, depth)
+            y.step_of = sequence, index
+            self.blocks[depth].append(Statement((y,), text, (sequence,), view=True))
+        return self._made[text]
 
     def reshaped(self, x: Value, shape: Shape) -> Value:
         return RULES[reshape](self, Type(shape, x.dtype), x)
