@@ -77,7 +77,9 @@ def test_a_folder_that_is_unusable_or_open_to_others_is_left_alone(folder):
     assert doubled(3) and not list(folder.iterdir())
 
 
-def test_ctrl_c_during_a_step_leaves_the_state_whole():
+def test_ctrl_c_during_a_step_leaves_the_state_whole(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     cell = Cell(np.ones(5))
     program = Program([], [], {cell: ops.add(cell.read(), 1)})
     always_compile(True)
