@@ -13,7 +13,7 @@ from regrad.graph import OPS, Cell, argument, items
 from regrad.runtime import Program
 
 FLOAT = np.dtype(np.float32)
-RANDOM = (ops.draw, ops.dropout, ops.substream, ops.count_up)
+RANDOM = (ops.draw, ops.dropout, ops.choose, ops.substream, ops.count_up)
 
 
 def operands(example):
