@@ -20,7 +20,7 @@ NAMES = ("mlp", "convnet", "lstm")
 COLUMNS = {"step_ms": "Step, ms", "first_step_s": "First step, s"}
 
 
-def ours(name):
+def under_regrad(name):
     """The first step as a script meets it, and the step of a long job."""
     steady = run(sys.executable, name, WORKLOADS.with_name("settled.py"))
     return run(sys.executable, name) | {"step_ms": steady["step_ms"]}
@@ -33,7 +33,7 @@ def run(python, name, *before):
 
 
 def row(original, name, rounds):
-    runs = [[ours(name), run(original, name)] for _ in range(rounds)]
+    runs = [[under_regrad(name), run(original, name)] for _ in range(rounds)]
     losses = [side["loss_last"] for side in runs[0]]
     if not math.isclose(*losses, rel_tol=0.02):
         sys.exit(f"{name}: the two end with the losses {losses}, so they did different work.")
