@@ -104,6 +104,26 @@ def test_a_model_can_be_cut_out_from_under_a_node_that_cannot_be_evaluated():
         model.eval([[2]])
 
 
+@pytest.mark.parametrize(
+    ("own_engine", "stored", "used"), [(False, 1e-9, 1e-5), (False, 1e-3, 1e-3), (True, 1e-9, 1e-9)]
+)
+def test_a_model_that_cudnn_trained_has_cudnns_least_epsilon(own_engine, stored, used):
+    vectors = {"scale": 1.0, "bias": 0.0, "mean": 0.0, "variance": 1e-6, "count": 9.0}
+    fields = {"spatial": False, "time_constant": 100.0, "count": 9}
+    fields |= {"epsilon": stored, "own_engine": own_engine}
+    nodes = [source("x", 1), *(parameter(name, [value]) for name, value in vectors.items())]
+    nodes.append(NetworkNode("BatchNormalization", "y", ["x", *vectors], fields))
+    model = C.load_model(written(*nodes))
+    model.save("again.model")
+    for each in (model, C.load_model("again.model")):
+        assert each.eval([[1]]).item() == pytest.approx((1e-6 + used) ** -0.5)
+
+
+def test_a_small_epsilon_from_python_stays_as_it_does_on_a_cpu():
+    save_as_legacy_model(C.layers.BatchNormalization(epsilon=1e-8)(C.input_variable(1)), "m.dnn")
+    assert C.load_model("m.dnn").eval([[1]]).item() == pytest.approx(1e4)
+
+
 def test_an_unknown_kind_of_node_is_named():
     data = written(source("x", 1), NetworkNode("Negate", "y", ["x"]))
     with pytest.raises(NotImplementedError, match="kind 'Nugget', named 'y'"):

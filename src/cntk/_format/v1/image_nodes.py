@@ -15,6 +15,7 @@ from cntk.ops._build import call
 from cntk.variables import Constant, Variable
 
 _MAX, _AVERAGE = 1, 2
+_LEAST_CUDNN_EPSILON = 1e-5
 
 
 def _extended(given: Sequence[Any], covered: int, outer: Sequence[Any]) -> list[Any]:
@@ -170,6 +171,11 @@ def _batch_normalization(site: Site) -> Variable:
         old, seen = variance, seen * 16
         with np.errstate(all="ignore"):
             variance = Constant(1 / inverse**2 + epsilon, dtype=dtype, name=old.name)
+    cudnn = not fields.get("own_engine", True)
+    if cudnn and site.name == site.node.name:
+        # CNTK clears this flag on a CPU, so cuDNN did run the node, and raised its epsilon.
+        # In a model from Python, whose nodes have two names, the flag may be a mere default.
+        epsilon = max(epsilon, _LEAST_CUDNN_EPSILON)
     if not count:
         count = [Constant(seen, (1,), dtype, name=f"{site.name}.run_sample_count")]
     return site.primitive(
@@ -179,5 +185,5 @@ def _batch_normalization(site: Site) -> Variable:
         normalizationTimeConstant=fields.get("time_constant", 0.0),
         blendTimeConstant=site["blend"],
         epsilon=epsilon,
-        useCuDNNEngine=not fields.get("own_engine", True),
+        useCuDNNEngine=cudnn,
     )
