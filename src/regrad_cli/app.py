@@ -12,6 +12,7 @@ import regrad
 from regrad_cli.doctor import doctor
 from regrad_cli.launch import launch
 from regrad_cli.overwriting import spare
+from regrad_cli.progress import Progress
 
 app = typer.Typer(
     add_completion=False,
@@ -137,6 +138,7 @@ def convert(
     from regrad_cli import conversion, models
 
     trial, form = conversion.Trial(size, tolerance), conversion.Form(lengths, time, opset)
+    progress = Progress()
     if to is not None:
         from regrad_cli import porting
 
@@ -146,9 +148,11 @@ def convert(
             )
         if not lengths or opset is not None:
             raise ValueError("--no-lengths and --opset are for .onnx only.")
-        opened = models.load(model).ending_at(outputs or [], keep_loss)
-        spare(models.files(model), porting.written(out))
-        raise typer.Exit(int(not porting.run(opened, out, time, trial if check else None, as_json)))
+        with progress.stage(f"Loading {model}"):
+            opened = models.load(model).ending_at(outputs or [], keep_loss)
+            spare(models.files(model), porting.written(out))
+        agrees = porting.run(opened, out, time, trial if check else None, as_json, progress)
+        raise typer.Exit(int(not agrees))
     written = conversion.written(out)
     usual = check and form == conversion.Form() and trial == conversion.Trial()
     if out.suffix.lower() != ".onnx" and not usual:
@@ -157,9 +161,10 @@ def convert(
             "--tolerance for .onnx and --to torch."
         )
     whole = out.suffix.lower() not in conversion.WEIGHTS
-    opened = models.load(model, for_data=whole).ending_at(outputs or [], keep_loss)
-    spare(models.files(model), written)
-    if not conversion.run(opened, out, form, trial if check else None, as_json):
+    with progress.stage(f"Loading {model}"):
+        opened = models.load(model, for_data=whole).ending_at(outputs or [], keep_loss)
+        spare(models.files(model), written)
+    if not conversion.run(opened, out, form, trial if check else None, as_json, progress):
         raise typer.Exit(1)
 
 
@@ -205,12 +210,14 @@ def predict(
     """
     from regrad_cli import images, models, prediction, sources, tables
 
-    written = prediction.written(out)
-    opened = models.load(model).ending_at(outputs or [], keep_loss)
+    written, progress = prediction.written(out), Progress()
+    with progress.stage(f"Loading {model}"):
+        opened = models.load(model).ending_at(outputs or [], keep_loss)
     pixels, dialect = images.Pixels(rgb, mean, std), tables.Dialect(header, decimal)
-    source = sources.open_data(data, opened.inputs, fields or [], pixels, dialect)
-    spare(itertools.chain(data, source.files, models.files(model)), written)
-    prediction.run(opened, source, out, batch_size, as_json)
+    with progress.stage(f"Reading {data[0]}"):
+        source = sources.open_data(data, opened.inputs, fields or [], pixels, dialect)
+        spare(itertools.chain(data, source.files, models.files(model)), written)
+    prediction.run(opened, source, out, batch_size, as_json, progress)
 
 
 @app.command()

@@ -10,6 +10,7 @@ from regrad.extras import require_extra
 from regrad.io.arrays import write_npz
 from regrad.io.files import is_stream, write_bytes
 from regrad_cli.models import Model, Slot
+from regrad_cli.progress import Progress
 from regrad_cli.terminal import in_bytes, inert, note, print_json
 
 _CNTK = (".model", ".dnn", ".cmf")
@@ -41,16 +42,20 @@ def written(out: Path) -> list[Path]:
     return [out, Path(f"{out}.data")] if out.suffix.lower() == ".onnx" else [out]
 
 
-def run(model: Model, out: Path, form: Form, trial: Trial | None, as_json: bool) -> bool:
+def run(
+    model: Model, out: Path, form: Form, trial: Trial | None, as_json: bool, progress: Progress
+) -> bool:
     """Returns whether the result passed its check, without which nothing is written."""
     kind = out.suffix.lower()
     result: dict[str, Any] = {"file": str(out), "outputs": [x.name for x in model.outputs]}
     if kind == ".onnx":
-        result |= _write_onnx(model, out, form, trial)
-    elif kind in _CNTK:
-        model.as_function().save(out)
+        result |= _write_onnx(model, out, form, trial, progress)
     else:
-        result["weights"] = _write_weights(model, out)
+        with progress.stage(f"Writing {out}"):
+            if kind in _CNTK:
+                model.as_function().save(out)
+            else:
+                result["weights"] = _write_weights(model, out)
     agrees = result.get("agrees", True)
     if as_json:
         print_json(result if agrees else result | {"file": None})
@@ -77,19 +82,23 @@ def _write_weights(model: Model, out: Path) -> list[str]:
     return list(weights)
 
 
-def _write_onnx(model: Model, out: Path, form: Form, trial: Trial | None) -> dict[str, Any]:
+def _write_onnx(
+    model: Model, out: Path, form: Form, trial: Trial | None, progress: Progress
+) -> dict[str, Any]:
     from regrad.export import blueprint_of, onnx
 
-    blueprint, verdict = blueprint_of(model.blueprint, form.time), {}
-    proto = onnx.translate(blueprint, lengths=form.lengths, opset=form.opset)
+    with progress.stage("Translating to ONNX"):
+        blueprint, verdict = blueprint_of(model.blueprint, form.time), {}
+        proto = onnx.translate(blueprint, lengths=form.lengths, opset=form.opset)
     if trial and any(node.op_type.startswith("Random") for node in proto.graph.node):
         note("The model draws random numbers, so its results are not compared.")
     elif trial:
-        with tempfile.TemporaryDirectory() as folder:
+        with progress.stage("Comparing with onnxruntime"), tempfile.TemporaryDirectory() as folder:
             onnx.write(proto, draft := Path(folder, "draft.onnx"))
             verdict = _compared(model, draft, form, trial)
     if verdict.get("agrees", True):
-        onnx.write(proto, out)
+        with progress.stage(f"Writing {out}"):
+            onnx.write(proto, out)
     return verdict
 
 

@@ -9,6 +9,7 @@ from regrad.export import torch as porting
 from regrad.export.torch import check
 from regrad_cli.conversion import Trial
 from regrad_cli.models import Model
+from regrad_cli.progress import Progress
 from regrad_cli.terminal import inert, note, print_json
 
 
@@ -16,11 +17,14 @@ def written(folder: Path) -> list[Path]:
     return [folder / "model.py", folder / "weights.safetensors"]
 
 
-def run(model: Model, folder: Path, time: bool, trial: Trial | None, as_json: bool) -> bool:
+def run(
+    model: Model, folder: Path, time: bool, trial: Trial | None, as_json: bool, progress: Progress
+) -> bool:
     """Returns whether the result passed its check, without which nothing is written."""
-    blueprint = blueprint_of(model.blueprint, time)
-    module = porting.translate(blueprint)
-    contents = porting.files(module)
+    with progress.stage("Translating to PyTorch"):
+        blueprint = blueprint_of(model.blueprint, time)
+        module = porting.translate(blueprint)
+        contents = porting.files(module)
     porting.require_room(contents, folder)
     result: dict[str, Any] = {"folder": str(folder), "outputs": module.outputs}
     if trial and not importlib.util.find_spec("torch"):
@@ -29,7 +33,8 @@ def run(model: Model, folder: Path, time: bool, trial: Trial | None, as_json: bo
         note("The model draws random numbers, so its results are not compared.")
     elif trial:
         try:
-            found = check.compare(blueprint, module, contents, trial.size, model.whole_inputs())
+            with progress.stage("Comparing outputs and gradients with PyTorch"):
+                found = check.compare(blueprint, module, contents, trial.size, model.whole_inputs())
         except (ValueError, RuntimeError, IndexError) as error:
             raise ValueError(
                 f"The result could not be checked on random data, so it was not written: {error}\n"
@@ -41,7 +46,8 @@ def run(model: Model, folder: Path, time: bool, trial: Trial | None, as_json: bo
             "agrees": found.within(trial.tolerance),
         }
     if agrees := result.get("agrees", True):
-        porting.write(contents, folder)
+        with progress.stage(f"Writing {folder}"):
+            porting.write(contents, folder)
     if as_json:
         print_json(result if agrees else result | {"folder": None})
     else:

@@ -6,16 +6,16 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
 
 from regrad.io.files import is_stream, replacing
 from regrad_cli.models import Model
+from regrad_cli.progress import Progress
 from regrad_cli.sources import Source
 from regrad_cli.terminal import inert, note, print_json, to_json
 
@@ -31,7 +31,14 @@ def written(out: Path | None) -> list[Path]:
     return [out] if out else []
 
 
-def run(model: Model, source: Source, out: Path | None, batch_size: int, as_json: bool) -> None:
+def run(
+    model: Model,
+    source: Source,
+    out: Path | None,
+    batch_size: int,
+    as_json: bool,
+    progress: Progress,
+) -> None:
     files = written(out)
     names = ", ".join(x.name for x in model.outputs)
     if any(x.shape[:1] != ("batch",) for x in model.outputs):
@@ -44,30 +51,29 @@ def run(model: Model, source: Source, out: Path | None, batch_size: int, as_json
         note("The model has a time axis. Each sample is taken as a sequence of one step.")
     count = 0
 
-    def samples() -> Iterator[Sample]:
+    def predicted() -> Generator[Sample, None, None]:
         nonlocal count
-        shown = sys.stderr.isatty() and (out is not None or not sys.stdout.isatty())
-        columns = *Progress.get_default_columns(), MofNCompleteColumn()
-        with Progress(
-            *columns, console=Console(stderr=True), redirect_stdout=False, disable=not shown
-        ) as bar:
-            task = bar.add_task("Predicting", total=source.total)
+        stage = progress.stage("Predicting", source.total)
+        # Rows that appear in a terminal show the progress themselves, and a bar would garble them.
+        visible = not out and not as_json and sys.stdout.isatty()
+        with nullcontext(lambda done: None) if visible else stage as advance:
             for batch in source.batches(batch_size):
                 results = model.run(batch)
                 for values in zip(*results.values(), strict=True):
                     count += 1
                     yield {k: y[0] if k in single else y for k, y in zip(results, values)}
-                bar.update(task, completed=count)
+                advance(count)
 
-    if not out and as_json:
-        return _write_json(samples(), source)
-    if not out:
-        return _write_table(sys.stdout, samples(), source, True in sequences)
-    if files[1:]:
-        _write_array(out, files[1], [y for x in samples() for y in x.values()], True in sequences)
-    else:
-        with replacing(out) as stream:
-            _write_table(codecs.getwriter("utf-8")(stream), samples(), source, True in sequences)
+    with closing(predicted()) as samples:
+        if not out and as_json:
+            return _write_json(samples, source)
+        if not out:
+            return _write_table(sys.stdout, samples, source, True in sequences)
+        if files[1:]:
+            _write_array(out, files[1], [y for x in samples for y in x.values()], True in sequences)
+        else:
+            with replacing(out) as stream:
+                _write_table(codecs.getwriter("utf-8")(stream), samples, source, True in sequences)
     if as_json:
         print_json({"file": str(out), "samples": count})
     else:

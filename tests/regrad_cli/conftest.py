@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from regrad_cli import main
+from regrad_cli import main, progress
 
 
 class Result(NamedTuple):
@@ -15,6 +15,7 @@ class Result(NamedTuple):
 @pytest.fixture
 def regrad(monkeypatch, capsys):
     """Runs the command in this process."""
+    monkeypatch.setattr(progress, "FIRST_LINE", 1e6)  # or a busy machine would add notes
 
     def run(*arguments):
         monkeypatch.setattr(sys, "argv", ["regrad", *map(str, arguments)])
