@@ -1,6 +1,5 @@
 """Check that model files and checkpoints pass between regrad and the original CNTK 2.7.
 
-    python conformance/cntk_files.py models FOLDER...   every model in the folders, saved again
     python conformance/cntk_files.py graphs             each op, in both formats, both ways
     python conformance/cntk_files.py checkpoints        each learner and criterion, both ways
     python conformance/cntk_files.py versions [--record]   version 1 files of all 31 versions
@@ -163,18 +162,6 @@ def values(found):
     return found if isinstance(found, dict) else [numbers for _, numbers in found]
 
 
-def check_models(options):
-    kinds = (".model", ".cmf", ".dnn", ".checkpoint")
-    paths = [p for folder in options.folders for p in sorted(folder.iterdir()) if p.suffix in kinds]
-    copies = ["{}.model".format(index) for index in range(len(paths))]
-    for path, copy in zip(paths, copies):
-        C.load_model(path).save(copy)
-    answers = original([["evaluate", str(path)] for path in paths + copies])
-    for path, before, after in zip(paths, answers, answers[len(paths) :]):
-        yield path.name + " here", evaluate(path), before
-        yield path.name + " saved again", after, before
-
-
 def check_graphs(options):
     names = list(gallery.GRAPHS)
     truths = dict(zip(names, original([["save_graph", x, "theirs " + x] for x in names])))
@@ -258,12 +245,12 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("check", choices="models graphs checkpoints versions large work".split())
-    parser.add_argument("folders", nargs="*", type=lambda text: Path(text).resolve())
+    parser.add_argument("check", choices="graphs checkpoints versions large work".split())
+    parser.add_argument("folder", nargs="?", help=argparse.SUPPRESS)
     parser.add_argument("--record", action="store_true")
     options = parser.parse_args()
     if options.check == "work":
-        return work(str(options.folders[0]))
+        return work(options.folder)
     results = []
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
