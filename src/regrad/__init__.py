@@ -3,4 +3,4 @@
 from regrad._api import load_ipython_extension, to_jax, to_onnx, to_torch, unload_ipython_extension
 
 __all__ = ["to_jax", "to_onnx", "to_torch"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
