@@ -58,8 +58,17 @@ def outputs(model, data=None):
     return [[y.name, flat(values[y]).tolist()] for y in model.outputs]
 
 
-def evaluate(path):
+def loaded(path):
+    """With an input for each placeholder that was saved."""
     model = C.load_model(path)
+    for x in model.placeholders:
+        given = C.input_variable(x.shape, dynamic_axes=x.dynamic_axes, name=x.name)
+        model.replace_placeholders({x: given})
+    return model
+
+
+def evaluate(path):
+    model = loaded(path)
     if C.logging.depth_first_search(
         model, lambda x: getattr(x, "op_name", "") == "OptimizedRNNStack"
     ):

@@ -83,7 +83,7 @@ def save(path, folder):
 
 
 def predict(path, folder):
-    model = C.combine(summary.predictions(C.load_model(path)))
+    model = C.combine(summary.predictions(cntk_files.loaded(str(path))))
     (inputs, outputs), arrays = summary.titles(model), {}
     for x, samples in cntk_files.feed(model).items():
         if x.is_sparse:

@@ -93,7 +93,29 @@ def load(path: Path, for_data: bool = True) -> Model:
         return _EngineModel(blueprint_of(deepnet.load(path, standardize=for_data)))
     if path.suffix.lower() == ".onnx":
         return _CntkModel(cntk.load_model(path, format=cntk.ModelFormat.ONNX), from_onnx=True)
-    return _CntkModel(cntk.load_model(path))
+    return _CntkModel(_with_inputs(cntk.load_model(path)))
+
+
+def _with_inputs(function: cntk.Function) -> cntk.Function:
+    """A network may be saved before it is applied to an input. Its placeholders become inputs."""
+    holes = [x for x in function.placeholders if x.shape != cntk.placeholder().shape]
+    if not holes:
+        return function
+    dtype = next((x.dtype for x in function.parameters), np.float32)
+
+    def applied(assumed: Sequence[cntk.Axis]) -> cntk.Function:
+        unknown = cntk.Axis.unknown_dynamic_axes()
+        axes = {x: assumed if x.dynamic_axes == unknown else x.dynamic_axes for x in holes}
+        inputs = {
+            x: cntk.input_variable(x.shape, dtype, dynamic_axes=axes[x], name=x.name) for x in holes
+        }
+        return function.clone("share", inputs)
+
+    batch = cntk.Axis.default_batch_axis()
+    try:
+        return applied([batch])
+    except ValueError:  # it works along time
+        return applied([batch, cntk.Axis.default_dynamic_axis()])
 
 
 def files(path: Path) -> Iterator[Path]:

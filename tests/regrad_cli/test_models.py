@@ -259,3 +259,17 @@ def test_predict_resizes_images_and_puts_blue_first(regrad):
 def test_a_mistake_gets_a_message_and_a_status(regrad, arguments, status, problem):
     result = regrad(*arguments.split())
     assert result.status == status and problem in result.err and "Traceback" not in result.err
+
+
+@pytest.mark.parametrize("axes", [{}, {"dynamic_axes": [C.Axis.default_batch_axis()]}])
+def test_a_model_that_was_saved_on_a_placeholder_gets_an_input(regrad, axes):
+    C.layers.Dense(2, init=WEIGHTS, name="scores")(C.placeholder(3, **axes)).save("open.model")
+    np.save("data.npy", ROWS)
+    assert regrad("predict", "open.model", "data.npy") == (0, SCORES, "")
+    assert regrad("convert", "open.model", "new.onnx").status == 0
+
+
+def test_a_placeholder_under_a_recurrence_becomes_a_sequence(regrad):
+    C.layers.Fold(C.plus, name="sum")(C.placeholder(1, name="x")).save("open.model")
+    np.savez("data.npz", x=[[[1], [2], [4]]])
+    assert regrad("predict", "open.model", "data.npz").out.split() == ["sum", "7.0"]
