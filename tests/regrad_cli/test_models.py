@@ -273,3 +273,12 @@ def test_a_placeholder_under_a_recurrence_becomes_a_sequence(regrad):
     C.layers.Fold(C.plus, name="sum")(C.placeholder(1, name="x")).save("open.model")
     np.savez("data.npz", x=[[[1], [2], [4]]])
     assert regrad("predict", "open.model", "data.npz").out.split() == ["sum", "7.0"]
+
+
+def test_a_checkpoint_loses_a_metric_made_of_plain_operators(regrad):
+    x, y = C.input_variable(3, name="x"), C.input_variable(2, name="labels")
+    z = C.layers.Dense(2, init=WEIGHTS, name="scores")(x)
+    metric = C.sqrt(C.reduce_mean(C.square(z - y), C.Axis.all_axes()))
+    C.Trainer(z, (C.squared_error(z, y), metric), C.sgd(z.parameters, 0.1)).save_checkpoint("saved")
+    np.save("data.npy", ROWS)
+    assert regrad("predict", "saved", "data.npy")[:2] == (0, SCORES)

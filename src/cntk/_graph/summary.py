@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import html
 import math
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from cntk._base.types import Shape
@@ -95,10 +96,23 @@ def _is_criterion(p: Primitive) -> bool:
     return p.body is not None and any(map(_is_criterion, primitives(p.body)))
 
 
+def _sources(order: Sequence[Primitive], ends: Iterable[Variable]) -> set[Variable]:
+    """The inputs that these variables depend on."""
+    made = {y: p for p in order for y in p.outputs}
+    pending = list(ends)
+    seen = set(pending)
+    for y in pending:
+        new = set(made[y].inputs) - seen if y in made else set()
+        pending += new
+        seen |= new
+    return {x for x in seen if x.is_input}
+
+
 def predictions(function: Function) -> list[Variable]:
     """The outputs that no loss or metric feeds, or else what the losses judge."""
     order = primitives(function._primitive)
     judged: dict[Variable, None] = {}
+    compared: set[Variable] = set()
     scored: set[Variable] = set()
     learned: set[Variable] = set()
     for p in order:
@@ -111,7 +125,13 @@ def predictions(function: Function) -> list[Variable]:
         elif _is_criterion(p):
             scored.update(p.outputs)
             judged.update(dict.fromkeys(x for x in p.inputs if x in learned))
+            compared.update(p.inputs)
     if not scored:
         return list(function.outputs)
+    # A metric made of plain operators shows itself by reading the labels too.
+    scored |= _sources(order, compared) - _sources(order, judged)
+    for p in order:
+        if p.op != "Combine" and any(x in scored for x in p.inputs):
+            scored.update(p.outputs)
     kept = [x for x in function.outputs if x in learned and x not in scored]
     return kept or list(judged) or list(function.outputs)
