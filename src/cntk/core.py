@@ -270,17 +270,17 @@ class Value:
         """
         sample = as_shape(num_classes)
         plain = len(batch) > 0 and np.ndim(batch[0]) == 0
-        rows = [np.ravel(row) for row in ([batch] if plain else batch)]
+        rows = [np.asarray(row).ravel() for row in ([batch] if plain else batch)]
         if not rows or any(row.size and row.dtype.kind not in "iub" for row in rows):
             raise ValueError("one_hot takes lists of integers. Convert with astype(int).")
-        indices = np.concatenate([row.astype(np.int64) for row in rows])
+        indices = np.concatenate(rows, dtype=np.int64, casting="unsafe")
         kept = indices != Value.ONE_HOT_SKIP
         if ((indices < 0) | (indices >= sample[-1]))[kept].any():
             raise ValueError(f"A class index is outside 0 to {sample[-1] - 1}.")
         each = math.prod(sample[:-1])
         if any(len(row) % each for row in rows):
             raise ValueError(f"Each sample of shape {sample} takes {each} indices.")
-        ones = np.ones(kept.sum(), np.promote_types(as_dtype(dtype), np.float32))
+        ones = np.ones(np.count_nonzero(kept), np.promote_types(as_dtype(dtype), np.float32))
         steps = sparse.Pending(
             ones, indices[kept].astype(np.int32), np.append(0, kept.cumsum()), sample[-1]
         )
@@ -466,6 +466,16 @@ def _item(data: Any, dtype: Any) -> tuple[Any, Shape]:
     return array, array.shape
 
 
+def _items(data: Sequence[Any], dtype: Any) -> list[tuple[Any, Shape]]:
+    """Most lists hold arrays of the right type alone, or CSR matrices alone."""
+    first = data[0]
+    if set(map(type, data)) == {type(first)}:
+        dense = type(first) is np.ndarray and {x.dtype for x in data} == {np.dtype(dtype)}
+        if dense or (sparse.issparse(first) and first.format == "csr"):
+            return [(x, x.shape) for x in data]
+    return [_item(x, dtype) for x in data]
+
+
 def as_value(variable: Variable, data: Any, starts: Sequence[bool] | None = None) -> Value:
     """Wrap what a user feeds, without copying where that can be avoided."""
     if hasattr(data, "end_of_sweep"):
@@ -485,11 +495,30 @@ def as_value(variable: Variable, data: Any, starts: Sequence[bool] | None = None
         raise ValueError(f"The list fed to {variable} has {len(data)} entries. It needs {wanted}.")
     if variable.shape and type(data[0]) in (int, float):
         return Value(NDArrayView._of(*_item(data, variable.dtype)))
-    return _from_list(variable, [_item(item, variable.dtype) for item in data], starts)
+    return _from_list(variable, _items(data, variable.dtype), starts)
 
 
 def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) -> Value:
-    splits = {shape: split_shape(variable, shape) for _, shape in items}
+    arrays, shapes = zip(*items)
+    sample, lengths = _sequence_lengths(variable, shapes)
+    if all(isinstance(x, np.ndarray) for x in arrays):
+        rank = len(sample) + 1
+        parts = [x if x.ndim == rank else x.reshape(-1, *sample) for x in arrays]
+        return Value._of_sequences(np.concatenate(parts), lengths, sample, starts, variable.dtype)
+    rows = [
+        sparse.csr_matrix(x.reshape(-1, sample[-1])) if isinstance(x, np.ndarray) else x
+        for x in arrays
+    ]
+    dtype = np.promote_types(variable.dtype, np.float32)
+    return Value._of_sequences(_stacked(rows, sample[-1]), lengths, sample, starts, dtype)
+
+
+def _sequence_lengths(variable: Variable, shapes: Sequence[Shape]) -> tuple[Shape, list[int]]:
+    """The shape of a sample, and how many of them each item of a list holds."""
+    sample = variable.shape
+    if all(shape and shape[1:] == sample for shape in set(shapes)):
+        return sample, [shape[0] for shape in shapes]
+    splits = {shape: split_shape(variable, shape) for shape in dict.fromkeys(shapes)}
     samples = {sample for _, sample in splits.values()}
     if len(samples) > 1:
         raise ValueError(
@@ -498,20 +527,18 @@ def _from_list(variable: Variable, items: list[tuple[Any, Shape]], starts: Any) 
         )
     for shape, (lead, _) in splits.items():
         if math.prod(lead[:-1]) > 1:
-            raise misfit(variable, (len(items), *shape))
-    sample, lengths = samples.pop(), [math.prod(splits[shape][0]) for _, shape in items]
-    if any(not isinstance(array, np.ndarray) for array, _ in items):
-        rows = [
-            sparse.csr_matrix(x.reshape(-1, sample[-1])) if isinstance(x, np.ndarray) else x
-            for x, _ in items
-        ]
-        counts = np.concatenate([[0], *(np.diff(x.indptr) for x in rows)])
-        data, indices = (np.concatenate([getattr(x, k) for x in rows]) for k in ("data", "indices"))
-        steps = sparse.csr_matrix((data, indices, counts.cumsum()), (len(counts) - 1, sample[-1]))
-        dtype = np.promote_types(variable.dtype, np.float32)
-        return Value._of_sequences(steps, lengths, sample, starts, dtype)
-    steps = np.concatenate([array.reshape(-1, *sample) for array, _ in items])
-    return Value._of_sequences(steps, lengths, sample, starts, variable.dtype)
+            raise misfit(variable, (len(shapes), *shape))
+    return samples.pop(), [math.prod(splits[shape][0]) for shape in shapes]
+
+
+def _stacked(matrices: Sequence[Any], width: int) -> sparse.Pending:
+    """CSR matrices, one under another."""
+    values = np.concatenate([x.data for x in matrices])
+    columns = np.concatenate([x.indices for x in matrices])
+    before = np.array([0, *itertools.accumulate([len(x.data) for x in matrices])])
+    bounds = [x.indptr[:-1] for x in matrices]
+    offsets = before.repeat([*map(len, bounds), 1])
+    return sparse.Pending(values, columns, np.concatenate([*bounds, [0]]) + offsets, width)
 
 
 def asarray(value: Any, dtype: Any = None) -> Any:

@@ -48,6 +48,9 @@ def bind(variable: Variable, data: Any, starts: Sequence[bool] | None = None) ->
     plain = type(data) is np.ndarray and data.dtype.kind != "O" and data.ndim and len(data)
     if plain and len(axes) == 1 and data.shape[1:] == shape and starts is None:
         return Minibatch(np.asarray(data, dtype))
+    if len(axes) == len(shape) == 1 and starts is None and is_csr(data, shape[0]):
+        values, indices = padded_rows(data, dtype)
+        return Minibatch(values, None, None, indices, shape[0])
     if isinstance(data, tuple) and len(data) == 2 and _are_flags(data[1]):
         data, starts = data
     value = as_value(variable, data, starts)
@@ -78,19 +81,25 @@ def bind(variable: Variable, data: Any, starts: Sequence[bool] | None = None) ->
     flags = value._starts if rank == 2 else None
     if not view.is_sparse or sample[-1:] != view._shape[-1:]:
         return Minibatch(np.asarray(view._dense(), dtype).reshape(lead + sample), lengths, flags)
-    values, indices = _padded_rows(view._array, dtype)
+    values, indices = padded_rows(view._array, dtype)
     final = (*lead, *sample[:-1], values.shape[-1])
     return Minibatch(values.reshape(final), lengths, flags, indices.reshape(final), sample[-1])
 
 
+def is_csr(data: Any, width: int) -> bool:
+    """Whether it is a CSR matrix with one or more rows of that width."""
+    shape: Any = data.shape if sparse.issparse(data) and data.format == "csr" else ()
+    return bool(shape[1:] == (width,) and shape[0])
+
+
 def _are_flags(data: Any) -> bool:
-    listed = isinstance(data, list | tuple | np.ndarray) and np.ndim(data[:1]) == 1
-    return listed and len(data) > 0 and all(isinstance(x, bool | np.bool_) for x in data)
+    listed = isinstance(data, (list, tuple)) or (isinstance(data, np.ndarray) and data.ndim == 1)
+    return listed and len(data) > 0 and all(isinstance(x, (bool, np.bool_)) for x in data)
 
 
-def _padded_rows(matrix: Any, dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+def padded_rows(matrix: Any, dtype: Any) -> tuple[NDArray[Any], NDArray[Any]]:
     counts = matrix.indptr[1:] - matrix.indptr[:-1]
-    most = int(counts.max(initial=1))
+    most = max(int(counts[counts.argmax()]), 1) if len(counts) else 1
     width = 1 << (most - 1).bit_length()  # few widths, so few compilations
     if width * len(counts) == len(matrix.data):
         values, indices = matrix.data.astype(dtype), matrix.indices.astype(np.int32)
@@ -124,14 +133,14 @@ def bind_all(
     if set(map(type, given)) != {Variable}:
         given = {_argument(arguments, key): data for key, data in given.items()}
     try:
-        data = [given[variable] for variable in needed]
+        data = list(map(given.__getitem__, needed))
     except KeyError:
         missing = ", ".join(f"{x} (made at {x._source})" for x in needed if x not in given)
         raise ValueError(f"No data was given for {missing}. Add it to the dictionary.") from None
+    if starts is None:
+        return dict(zip(needed, map(bind, needed, data)))
     return {
         variable: bind(variable, item, starts if variable.has_sequence_axis() else None)
-        if starts is not None
-        else bind(variable, item)
         for variable, item in zip(needed, data)
     }
 

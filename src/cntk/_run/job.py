@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from cntk._graph.primitive import Primitive
 from cntk._lower.context import Pass
 from cntk._run.feeds import Minibatch
+from cntk._run.repeat import Repeat
 from cntk.variables import Variable
 from regrad.graph import Cell, Node
 from regrad.runtime import Update
@@ -54,6 +55,7 @@ class Job(NamedTuple):
     learners: tuple[Updater, ...] = ()
     tracks: bool = True  # moves running statistics, and keeps what a later minibatch needs
     assigns: bool = True
+    modes: tuple[bool, ...] = ()  # whether each learner averages, on which its update depends
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Results:
     counts: list[int] = field(default_factory=list)
     gradients: dict[Variable, Minibatch | Rows] = field(default_factory=dict)
     tails: dict[Primitive, Array] = field(default_factory=dict)
+    repeat: Repeat | None = None
 
 
 class Call(NamedTuple):

@@ -20,6 +20,7 @@ from cntk._lower.indices import held
 from cntk._run import host
 from cntk._run.feeds import Minibatch, bind_all
 from cntk._run.job import Job, Results, Rows
+from cntk._run.repeat import Shortcut, circumstances
 from cntk._run.segment import Segment
 from cntk.variables import Stored, Variable
 from regrad.runtime import Programs
@@ -61,6 +62,21 @@ class Executor:
         self.history: dict[Primitive, Any] = {}
         self._plans: Programs[Plan] = Programs()
         self._arguments: list[Variable] = []
+        self.last: Shortcut | None = None  # to the root's one output
+
+    def evaluate(self, wanted: tuple[Variable, ...], given: Any) -> dict[Variable, Minibatch]:
+        before = circumstances()
+        plan, feeds = self.prepare(wanted, given)
+        results = plan.run(Job(wanted), feeds)
+        if not self.checked and len(wanted) == 1 and [*wanted] == [*self.root.outputs]:
+            self.last = self.shortcut(results, before)
+        return results.values
+
+    def shortcut(self, results: Results, then: tuple[Any, ...]) -> Shortcut | None:
+        return results.repeat and Shortcut(results.repeat, then, self._arguments, self.new_pass)
+
+    def new_pass(self) -> Pass:
+        return Pass(next(_tokens), {}, self.history)
 
     def flat(self, wanted: tuple[Variable, ...]) -> FlatGraph:
         infer_graph([self.root])
@@ -130,20 +146,18 @@ class Plan:
         """Do a job, whose variables may be those of blocks. The results use the same variables."""
         flat = self._jobs.get(job, lambda: self._resolved(job))
         if self.whole:
-            results = self.whole.run(flat, feeds, self._new_pass(), settings=settings)
+            results = self.whole.run(flat, feeds, self._executor.new_pass(), settings=settings)
             self._remember(results)
         else:
             results = self._run_in_stages(flat, feeds)
-        results.values = {x: results.values[y] for x, y in zip(job.outputs, flat.outputs)}
+        if job.outputs != flat.outputs:
+            results.values = {x: results.values[y] for x, y in zip(job.outputs, flat.outputs)}
         return results
 
     def _resolved(self, job: Job) -> Job:
         names = ("outputs", "totals", "counts", "roots")
         fields: Any = {name: tuple(map(self.graph.resolve, getattr(job, name))) for name in names}
         return job._replace(**fields)
-
-    def _new_pass(self) -> Pass:
-        return Pass(next(_tokens), {}, self._executor.history)
 
     def _remember(self, results: Results) -> None:
         if results.tails:
@@ -167,7 +181,7 @@ class Plan:
         retain: bool,
     ) -> Tape:
         """Run every stage. If `retain`, assignments wait for the backward pass."""
-        tape = Tape(self, self._new_pass(), dict(feeds))
+        tape = Tape(self, self._executor.new_pass(), dict(feeds))
         staged = self.whole is None
         for stage in self.stages:
             if stage.segment.units:

@@ -17,17 +17,16 @@ from cntk._lower.packing import Maps, Packing, index_maps
 from cntk._lower.tensor import INDEX, STATIC, Layout, Tensor, sequence_layout, swap_first
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results, Rows
+from cntk._run.repeat import Feed, Repeat
 from cntk.variables import Stored, Variable
 from regrad import ops
 from regrad.graph import Cell, Node, Shape, Sizes, argument, blame, source_of
-from regrad.runtime import Program, Update
+from regrad.runtime import Program, Runner, Update
 
 Reader = Callable[[Call, list[Array], Results], None]
 
 
 def _padded(array: Array, shape: Shape, fill: int) -> Array:
-    if array.shape == shape:
-        return array
     result = np.full(shape, fill, array.dtype) if fill else np.zeros(shape, array.dtype)
     common = tuple(slice(min(a, b)) for a, b in zip(array.shape, shape))
     result[common] = array[common]
@@ -98,11 +97,28 @@ class Prepared:
                 self._return(variable, context.tensor(variable).like(gradient), "gradients")
         self.program = Program(self._arguments, self._results, updates, context.checks, sizes)
         self.shapes = sizes.function(source_of(tuple(x.shape for x in self._arguments)))
+        self._inputs, self._extras = inputs, [supply for _, supply in context.extras]
+        _, choice, kinds, _ = signature
+        self._repeatable = (
+            not (kinds or job.seeded or any(padded for _, padded in choice))
+            and all(len(x.dynamic_axes) < 2 for x in job.outputs)
+            and len(self._results) == len(job.outputs) + len(job.totals)
+        )
         del self._arguments, self._results
 
+    def repeat(self, run: Runner, call: Call) -> Repeat | None:
+        """The short way, if no feed is padded and the results are just outputs and totals."""
+        if not self._repeatable:
+            return None
+        pairs = zip(self._inputs, call.feeds)
+        feeds = [Feed(x, feed.array.shape, x.dtype, feed.size) for x, feed in pairs]
+        return Repeat(run, feeds, self._extras)
+
     def arrays(self, call: Call, shapes: Sequence[Shape]) -> list[Array]:
-        pairs = zip(self._suppliers, shapes)
-        return [_padded(supply(call), shape, fill) for (supply, fill), shape in pairs]
+        return [
+            x if (x := supply(call)).shape == shape else _padded(x, shape, fill)
+            for (supply, fill), shape in zip(self._suppliers, shapes)
+        ]
 
     def results(self, call: Call, arrays: list[Array]) -> Results:
         results = Results()
@@ -242,7 +258,7 @@ class Prepared:
                     lengths = arrays[derived][live]
                 else:
                     _, lengths, starts, *_ = call.sequences[group]
-                live = live, slice(max(np.max(lengths), 1))  # type: ignore[arg-type]
+                live = live, slice(max(*lengths.tolist(), 1))  # type: ignore[union-attr]
             indices = arrays[places[1]][live] if size else None
             getattr(into, kind)[variable] = Minibatch(
                 arrays[places[0]][live], lengths, starts, indices, size

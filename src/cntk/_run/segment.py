@@ -11,8 +11,6 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from cntk._graph.op_table import Sees
 from cntk._lower.context import Pass
 from cntk._lower.flatten import FlatGraph, Unit, members
@@ -22,9 +20,18 @@ from cntk._run.buckets import Buckets, Widths
 from cntk._run.feeds import Minibatch
 from cntk._run.job import Array, Call, Job, Results
 from cntk._run.prepared import Prepared
+from cntk._run.repeat import Repeat
 from cntk.variables import Stored, Variable
 from regrad.graph import Shape, Sizes
-from regrad.runtime import Estimate, Ledger, OpenPrograms, Programs, compilations, must_compile
+from regrad.runtime import (
+    Estimate,
+    Ledger,
+    OpenPrograms,
+    Programs,
+    Runner,
+    compilations,
+    must_compile,
+)
 
 
 class _Form(NamedTuple):
@@ -36,12 +43,13 @@ class _Form(NamedTuple):
 
 
 class _Fitted(NamedTuple):
-    """A program at one call's sizes. `values` are those of its open sizes."""
+    """A program at one call's sizes. One that runs directly has an `estimate`."""
 
     prepared: Prepared
-    values: Sequence[int]
+    run: Runner
     shapes: Sequence[Shape]
-    estimate: Estimate | None
+    estimate: Estimate | None = None
+    repeat: Repeat | None = None
 
 
 class Segment:
@@ -68,17 +76,26 @@ class Segment:
         seeds: Sequence[Minibatch] = (),
         settings: Sequence[Array] = (),
     ) -> Results:
-        feeds = [values[x].dense() if job.wrt and x in job.wrt else values[x] for x in self.inputs]
+        feeds = [
+            feed if (feed := values[x]).indices is None or x not in job.wrt else feed.dense()
+            for x in self.inputs
+        ]
         call = Call(feeds, [], [], seeds, settings, now)
-        started, before = time.perf_counter(), compilations()
-        prepared, open_sizes, shapes, estimate = self._choose(job, call)
-        program, arrays = prepared.program, prepared.arrays(call, shapes)
-        first = not program.tier
-        found = program.directly(open_sizes, arrays) if estimate else program.compiled(arrays)
         if timing.recording or timing.tracing:
-            cause = "repeated calls" if estimate else "its first call"
-            seconds, cause = time.perf_counter() - started, cause * (compilations() != before)
-            timing.note(self._describe(job, shapes, estimate), seconds, program.tier, first, cause)
+            return self._timed(job, call)
+        prepared, run, shapes, _, repeat = self._choose(job, call)
+        results = prepared.results(call, run(prepared.arrays(call, shapes)))
+        results.repeat = repeat
+        return results
+
+    def _timed(self, job: Job, call: Call) -> Results:
+        started, before = time.perf_counter(), compilations()
+        prepared, run, shapes, estimate, _ = self._choose(job, call)
+        program = prepared.program
+        first, found = not program.tier, run(prepared.arrays(call, shapes))
+        cause = "repeated calls" if estimate else "its first call"
+        seconds, cause = time.perf_counter() - started, cause * (compilations() != before)
+        timing.note(self._describe(job, shapes, estimate), seconds, program.tier, first, cause)
         return prepared.results(call, found)
 
     def _choose(self, job: Job, call: Call) -> _Fitted:
@@ -93,15 +110,22 @@ class Segment:
         def build() -> _Fitted:
             prepared = Prepared(self.graph, self.units, self.inputs, *key, call, Sizes(()))
             prepared.program.start()
-            return _Fitted(prepared, (), prepared.shapes(), None)
+            run = prepared.program.compiled
+            return _Fitted(prepared, run, prepared.shapes(), None, prepared.repeat(run, call))
 
         def padded() -> _Fitted:
             return self._padded.get(key, build)
 
         if not (direct and direct.estimate):
             return padded()
-        switched = self._ledgers.get(key, Ledger).switched(direct.estimate, padded)
-        return padded() if switched else direct
+        ledger = self._ledgers.get(key, Ledger)
+        if ledger.switched(direct.estimate, padded):
+            return padded()
+        if not direct.repeat:
+            return direct
+        # Sizes that are still padded must be counted by the buckets, to become exact in time.
+        repeat = direct.repeat._replace(account=(ledger, direct.estimate))
+        return direct._replace(repeat=repeat if self._buckets.known(sizes) else None)
 
     def _fit(self, job: Job, form: _Form, sizes: Shape, call: Call) -> _Fitted:
         """Free sizes are open too, and so is the number of a sparse vector's entries."""
@@ -126,8 +150,11 @@ class Segment:
             return prepared
 
         prepared = self._open.get((job, *feeds, form.kinds, form.ragged), values, build)
-        estimate = prepared.program.estimate(values) if prepared.program.direct else None
-        return _Fitted(prepared, values, prepared.shapes(*values), estimate)
+        program, shapes = prepared.program, prepared.shapes(*values)
+        if not program.direct:
+            return _Fitted(prepared, program.compiled, shapes)
+        run = program.at(values)
+        return _Fitted(prepared, run, shapes, program.estimate(values), prepared.repeat(run, call))
 
     def _describe(self, job: Job, shapes: Sequence[Shape], estimate: Estimate | None) -> str:
         kind = "training step" if job.learners else "gradient" if job.wrt else "evaluation"
@@ -152,7 +179,7 @@ class Segment:
             lengths, carried = feed.lengths.tolist(), feed.starts is not None
             sizes.append(max(*lengths, 1))
             ragged.append(min(lengths) < sizes[-1])
-            continues = carried and not np.all(feed.starts)
+            continues = feed.starts is not None and not all(feed.starts.tolist())
             kinds.append((batches.index(len(feed.array)), carried, continues))
         return _Form(tuple(described), tuple(kinds), tuple(ragged)), tuple(sizes)
 
@@ -179,7 +206,7 @@ class Segment:
 
 def _group(sequences: list[Minibatch], feed: Minibatch) -> int:
     for index, other in enumerate(sequences):
-        if np.array_equal(other.lengths, feed.lengths):  # type: ignore[arg-type]
+        if other.lengths.tolist() == feed.lengths.tolist():  # type: ignore[union-attr]
             if other.starts is None:
                 sequences[index] = feed
             return index

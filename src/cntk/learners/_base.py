@@ -103,12 +103,14 @@ class Learner:
         """Tell these writers whenever a scheduled setting changes."""
         self._writers += [writer for writer in progressWriters if writer not in self._writers]
 
-    def _report(self, what: str, schedule: Schedule) -> None:
+    def _report(self, what: str, schedule: Schedule) -> float:
+        """The current value. The writers are told if it is new."""
         value = float(self._current(schedule))
         if self._reported.get(what) != value:
             self._reported[what] = value
             for writer in self._writers:
                 writer.write(f"{what} per {_unit(schedule.minibatch_size)}", value)
+        return value
 
     def update(
         self,

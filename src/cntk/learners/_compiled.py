@@ -95,8 +95,7 @@ class CompiledLearner(Learner):
 
     def _has_stopped(self) -> bool:
         """A rate of zero ends the learning: no state changes, and no samples are counted."""
-        self._report("Learning rate", self._learning_rate_schedule)
-        return not self.learning_rate()
+        return not self._report("Learning rate", self._learning_rate_schedule)
 
     def _settings(self, samples: int) -> NDArray[Any]:
         schedule, options = self._learning_rate_schedule, self._options
@@ -108,7 +107,7 @@ class CompiledLearner(Learner):
         if self._minibatch_size == IGNORE:
             rate, scale, weight = rate * samples, 1 / samples, 1
         common = [scale, options.clipping * weight, options.l2 * weight, rate * options.l1 * weight]
-        noise = [self._current(self._noise), self._seed % 2**32, self._minibatches * 2**32]
+        noise = [self._current(self._noise), self._seed % 2**32, self._minibatches * 2.0**32]
         return np.array(common + noise + self._rule_settings(rate, samples), np.float64)
 
     def _advance(self, samples: int, sweep_end: bool) -> None:
@@ -153,7 +152,8 @@ class CompiledLearner(Learner):
         return any(self._noise.values)
 
     def _conditioned(self, g: Node, settings: list[Node]) -> Node:
-        g = ops.multiply(g, settings[0])
+        if self.is_compatible_mode():
+            g = ops.multiply(g, settings[0])
         if math.isinf(self._options.clipping):
             return g
         return (optim.clip_elements if self._options.truncates else optim.clip_norm)(g, settings[1])
@@ -190,7 +190,8 @@ class CompiledLearner(Learner):
             indices, rows = items(ops.merge_rows(indices, rows, size=size))
         g = self._conditioned(rows, settings)
         if not self._slots:  # plain descent is linear, so repeated rows need no merging
-            change = items(self._rule(constant(0, dtype), g, [], settings[_COMMON:]))[0]
+            zero, one = constant(0, dtype), constant(1, dtype)
+            change = g * items(self._rule(zero, one, [], settings[_COMMON:]))[0]
             return {parameter._cell: RowUpdate(indices, cast(change, parameter.dtype), add=True)}
         cells = [parameter._cell, *self._cells(parameter)]
         w, *state = (cast(ops.take(cell.read(), indices), dtype) for cell in cells)
@@ -227,7 +228,7 @@ class CompiledLearner(Learner):
         listed = [gradients[x] for x in self._parameters]
         parts = [_arrays(x, g) for x, g in zip(self._parameters, listed)]
         kinds = tuple(g if isinstance(g, Cell) else getattr(g, "sparse", None) for g in listed)
-        key = kinds, tuple(part[0].shape for part in parts if part)
+        key = kinds, self.is_compatible_mode(), tuple(part[0].shape for part in parts if part)
 
         def build() -> Program:
             nodes = [[argument(x.shape, x.dtype) for x in part] for part in parts]

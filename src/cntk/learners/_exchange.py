@@ -48,6 +48,9 @@ class Exchange:
     def _has_stopped(self) -> bool:
         return False
 
+    def is_compatible_mode(self) -> bool:
+        return False
+
     def _settings(self, samples: int) -> NDArray[Any]:
         return np.zeros(1)
 

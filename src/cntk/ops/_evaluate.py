@@ -43,8 +43,7 @@ def evaluate(
     executor: Executor, given: Any, outputs: dict[Any, Variable], as_numpy: bool
 ) -> dict[Any, Any]:
     wanted = tuple(outputs.values())
-    plan, feeds = executor.prepare(wanted, given)
-    values = plan.run(Job(wanted), feeds).values
+    values = executor.evaluate(wanted, given)
     if executor.checked:
         for x in wanted:
             _check(x, values[x])

@@ -47,8 +47,12 @@ class RunningMixin:
         >>> (x * 10).eval({x: [[1, 2]]}).tolist()
         [[10.0, 20.0]]
         """
-        wanted = _evaluate.keyed(self.outputs if outputs is None else outputs)
-        return _evaluate.unwrapped(_evaluate.evaluate(self._run(), arguments, wanted, as_numpy))
+        executor = self._executor or self._run()
+        last = executor.last if outputs is None and as_numpy else None
+        if last and (arrays := last.bind(arguments)) is not None:
+            return last.run(arrays)[0]
+        wanted = {x: x for x in self.outputs} if outputs is None else _evaluate.keyed(outputs)
+        return _evaluate.unwrapped(_evaluate.evaluate(executor, arguments, wanted, as_numpy))
 
     def forward(
         self,

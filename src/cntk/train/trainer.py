@@ -12,6 +12,7 @@ from cntk._run.feeds import Minibatch, refuse_nan, to_user
 from cntk._run.job import Job, Results
 from cntk._run.measure import counted_variable, fed_count
 from cntk._run.plan import Executor, Plan
+from cntk._run.repeat import Shortcut, circumstances
 from cntk.axis import ALL
 from cntk.eval.evaluator import Evaluator, as_function, is_empty
 from cntk.learners._base import Learner
@@ -79,6 +80,7 @@ class Trainer(Evaluator):
         self._executor = Executor(self._combined._primitive)
         self._counts: tuple[Variable, ...] = ()
         self._last: Sums | None = None
+        self._shortcut: tuple[Shortcut, int, tuple[bool, ...]] | None = None
         self._team = team_of(given, self._combined, self._writers)
 
     def _combine(self) -> Function:
@@ -131,6 +133,8 @@ class Trainer(Evaluator):
         has run out, changes nothing. Minibatches from a source tell the end of a sweep themselves.
         With distributed learners, a worker without data still takes the step of the others.
         """
+        if not outputs and self._again(arguments, bool(is_sweep_end)):
+            return True
         shown = keyed(outputs) if outputs else {}
         if is_sweep_end is None:
             data = arguments.values() if isinstance(arguments, dict) else [arguments]
@@ -149,13 +153,34 @@ class Trainer(Evaluator):
             self._last = None
         elif team and step.samples:
             team.end_alone(step, is_sweep_end)
+        self._record(step)
+        return (updated, values) if outputs else updated
+
+    def _again(self, arguments: Any, sweep_end: bool) -> bool:
+        """Take the step as the last one was taken, if that is possible."""
+        if not self._shortcut:
+            return False
+        shortcut, samples, modes = self._shortcut
+        if (arrays := shortcut.bind(arguments)) is None:
+            return False
+        settings = []
+        for learner, mode in zip(self._learners, modes):
+            if learner._has_stopped() or learner.is_compatible_mode() != mode:
+                return False
+            settings.append(learner._settings(samples))
+        totals = shortcut.run(arrays, settings)
+        for learner in self._learners:
+            learner._advance(samples, sweep_end)
+        self._record(Sums(totals[0].item(), samples, totals[1].item() if totals[1:] else 0.0))
+        return True
+
+    def _record(self, step: Sums) -> None:
         if step.samples:
             self._last = step
             for writer in self._writers:
                 writer.update_training(step.samples, step.loss, step.metric)
         if state.checked:
             refuse_nan(self._criteria[0], step.loss)
-        return (updated, values) if outputs else updated
 
     def _run(
         self, learners: Learners, arguments: Any, shown: Mapping[Any, Variable], sweep_end: bool
@@ -175,19 +200,26 @@ class Trainer(Evaluator):
         return run(learners, plan, outputs, feeds, sweep_end)
 
     def _job(self, outputs: Variables, wrt: Variables, counts: Variables, fused: Learners) -> Job:
-        return Job(outputs, True, self._criteria, counts, self._criteria[:1], False, wrt, fused)
+        criteria, modes = self._criteria, tuple([x.is_compatible_mode() for x in fused])
+        return Job(outputs, True, criteria, counts, criteria[:1], False, wrt, fused, modes=modes)
 
     def _fused(
         self, given: Learners, plan: Plan, outputs: Variables, feeds: Feeds, sweep_end: bool
     ) -> tuple[Results, bool]:
         counts: list[Any] = [fed_count(plan, x, feeds) for x in self._counts]
-        if None in counts:  # the settings depend on the count, so a small program finds it first
+        fed, before = None not in counts, circumstances()
+        if not fed:  # the settings depend on the count, so a small program finds it first
             counts = plan.run(Job(counts=self._counts, tracks=False, assigns=False), feeds).counts
         learners, wrt = tuple([x for x in given if not x._has_stopped()]), self._parameters
         settings = [learner._settings(_positive(counts[0])) for learner in learners]
         if len(learners) < len(given):
             wrt = tuple(x for learner in learners for x in learner._parameters)
-        results = plan.run(self._job(outputs, wrt, (), learners), feeds, settings)
+        job = self._job(outputs, wrt, (), learners)
+        results = plan.run(job, feeds, settings)
+        usual = fed and not (outputs or self._team) and learners == self._learners
+        if usual and plan.is_current():
+            shortcut = self._executor.shortcut(results, before)
+            self._shortcut = shortcut and (shortcut, counts[0], job.modes)
         results.counts = counts
         for learner in learners:
             learner._advance(counts[0], sweep_end)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from regrad.graph import Shape, source_of
+from regrad.graph import Shape, is_open, source_of
 
 
 @dataclass(slots=True, eq=False)
@@ -22,7 +22,9 @@ class Value:
     depth: int = 0  # the loops around it
     reshapes: Value | None = None
     repeats: Value | None = None
+    negates: Value | None = None
     zero_unless: Value | None = None
+    part_of: tuple[Value, dict[str, int]] | None = None  # an array, and how it was sliced
     step_of: tuple[Value, str] | None = None  # a sequence, and the index of its loop
 
     def __str__(self) -> str:
@@ -62,6 +64,13 @@ class Loop:
 
 
 Block = list[Statement | Loop]
+
+
+def if_under(size: int, limit: int, small: str, large: str) -> str:
+    """Source that chooses between two expressions, in each call if the size is open."""
+    if is_open(size):
+        return f"{small} if {source_of(size)} < {limit} else {large}"
+    return small if size < limit else large
 
 
 def pruned(block: Block, needed: set[Value]) -> Block:

@@ -4,7 +4,8 @@ Work is a list of (sizes, seconds, saved seconds), where both times are for each
 sizes. The figures are constants from a two-core machine, so every run makes the same choices.
 """
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from regrad.direct.code import Block, Loop
@@ -14,8 +15,10 @@ Work = tuple[tuple[Shape, float, float], ...]
 
 _STATEMENT, _VIEW, _THUNK = 1e-6, 0.25e-6, 0.15e-6
 _ELEMENT, _MULTIPLY_ADD = 0.3e-9, 1.5e-11
-_DISPATCH, _PRODUCT = 70e-6, 5e-6  # what XLA needs more to start a program, and a product
+# What XLA needs more to start a program, for each array that it is given, and for a product.
+_DISPATCH, _ARGUMENT, _PRODUCT = 90e-6, 1.5e-6, 5e-6
 _COMPILING, _PER_STATEMENT, _PER_WINDOWED, _PER_LOOP = 0.3, 0.002, 0.04, 0.5
+_PER_JOINED = 0.01  # an array whose update has no statements of its own
 _WINDOWED = (), 60e-6, 40e-6
 CALLS: Work = (((), 1.5e-6, 1.5e-6),)
 CALLBACK: Work = (((), 50e-6, -200e-6),)
@@ -50,9 +53,24 @@ def on_images(
     return _WINDOWED, products, *fused((*places, *kernel[1:]))
 
 
-def estimate(block: Block) -> tuple[str, float]:
+def largest(block: Block) -> str:
+    """Source for the most elements or multiplications of any one statement."""
+
+    def sizes(block: Block) -> Iterator[str]:
+        for step in block:
+            if isinstance(step, Loop):
+                yield from sizes(step.body)
+            else:
+                yield from (source_of(math.prod(x)) for x, _, _ in step.work)
+
+    found = set(sizes(block))
+    fixed = max(map(int, filter(str.isdecimal, found)), default=0)
+    return f"max(0, {fixed}, {', '.join(sorted(x for x in found if not x.isdecimal()))})"
+
+
+def estimate(block: Block, arguments: int, joined: int) -> tuple[str, float]:
     """Source for (seconds, saved seconds) from the open sizes, and the seconds to compile."""
-    sums: dict[Shape, list[float]] = {(): [0.0, -_DISPATCH]}
+    sums: dict[Shape, list[float]] = {(): [0.0, -_DISPATCH - arguments * _ARGUMENT]}
 
     def add(block: Block, repeats: Shape) -> float:
         compiling, base = 0.0, sums.setdefault(repeats, [0.0, 0.0])
@@ -73,7 +91,7 @@ def estimate(block: Block) -> tuple[str, float]:
                 entry[1] += saved
         return compiling
 
-    compiling = _COMPILING + add(block, ())
+    compiling = _COMPILING + joined * _PER_JOINED + add(block, ())
     counts = ["".join(f" * ({source_of(n)})" for n in sizes) for sizes in sums]
     both = (", ".join(f"{x[i]!r}{n}" for x, n in zip(sums.values(), counts)) for i in (0, 1))
     return ", ".join(f"sum([{terms}])" for terms in both), compiling

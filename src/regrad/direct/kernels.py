@@ -16,8 +16,8 @@ Array = NDArray[Any]
 Axes = tuple[int, ...]
 
 SMALL = 2048  # elements, under which a call costs more than its work
-_LONG_ROW, _MOST_TERMS = 512, 4096
-_WORDS = {2: np.int16, 4: np.int32, 8: np.int64}
+_LONG_ROW, MOST_TERMS, _CACHED = 512, 4096, 2**16
+_WORDS = {n: np.dtype(f"i{n}") for n in (2, 4, 8)}
 
 
 def repeated(x: Array, shape: Shape) -> Array:
@@ -32,13 +32,21 @@ def repeated(x: Array, shape: Shape) -> Array:
     return result
 
 
+def end_to_end(*parts: Array) -> Array:
+    """The elements of arrays of one type. Joining bytes takes a third of NumPy's time."""
+    try:
+        return np.frombuffer(bytearray().join(parts), parts[0].dtype)  # type: ignore[arg-type]
+    except TypeError:  # one of them does not lie in rows
+        return np.concatenate(parts, None)
+
+
 def kept(flag: Array, x: Array, zero: Array) -> Array:
     """`where(flag, x, 0)`. A product of the bits has no branch to mispredict."""
     if x.size < SMALL or x.itemsize == 1:
         return np.where(flag, x, zero)
     words = _WORDS[x.itemsize]
-    # NumPy would convert a flag anew for each element that it is repeated for.
-    factor = flag if flag.size == x.size else flag.astype(words)
+    # NumPy would convert the flag in pieces, and anew for each element that it is repeated for.
+    factor = flag if flag.size == x.size > _CACHED else flag.astype(words)
     return np.multiply(x.view(words), factor).view(x.dtype)
 
 
@@ -86,7 +94,7 @@ def total(x: Array, axes: Axes, shape: Shape) -> Array:
             y = _down_columns(y.reshape(-1, size, after))
         else:
             y = y.reshape(-1, size)
-            y = np.add.reduce(y, 1) if size >= _LONG_ROW else y.dot(_ones(y.dtype)[:size])
+            y = np.add.reduce(y, 1) if size >= _LONG_ROW else y.dot(ones(y.dtype)[:size])
     return y.reshape(left).transpose(back).reshape(shape)
 
 
@@ -107,19 +115,19 @@ def _summing(shape: Shape, strides: Shape, axes: Axes) -> tuple[list[Any], ...]:
 
 
 @functools.cache
-def _ones(dtype: np.dtype[Any]) -> Array:
-    return np.ones(_MOST_TERMS, dtype)
+def ones(dtype: np.dtype[Any]) -> Array:
+    return np.ones(MOST_TERMS, dtype)
 
 
 def _down_columns(x: Array) -> Array:
     rows = x.shape[1]
-    if rows <= _MOST_TERMS:
-        return np.matmul(_ones(x.dtype)[:rows], x)
+    if rows <= MOST_TERMS:
+        return np.matmul(ones(x.dtype)[:rows], x)
     return _down_columns(x[:, : rows // 2]) + _down_columns(x[:, rows // 2 :])
 
 
 def _outside(indices: Array, size: int) -> Array:
-    return (indices >= size) | (indices.astype(np.int64) < -size)
+    return (indices >= size) | (indices < -size)
 
 
 def take(table: Array, indices: Array) -> Array:
@@ -137,28 +145,29 @@ def take(table: Array, indices: Array) -> Array:
 def write_rows(table: Array, indices: Array, rows: Array, add: bool) -> Array:
     """The exception: it changes the table."""
     shape = indices.shape + table.shape[1:]
-    rows = (rows if rows.shape == shape else repeated(rows, shape)).reshape(
-        -1, *shape[indices.ndim :]
-    )
+    rows = rows if rows.shape == shape else repeated(rows, shape)
     indices, size = indices.ravel(), len(table)
-    if len(indices) and (indices.max() >= size or indices.min() < 0):
+    if not rows.size:
+        return table
+    rows = rows.reshape(len(indices), *table.shape[1:])
+    order = indices.argsort(kind="stable") if add and table.ndim > 1 else None
+    low, high = (indices.argmin(), indices.argmax()) if order is None else (order[0], order[-1])
+    if indices[high] >= size or indices[low] < 0:
         (inside,) = (~_outside(indices, size)).nonzero()
-        indices, rows = indices.take(inside) % max(size, 1), rows.take(inside, 0)
+        return write_rows(table, indices.take(inside) % max(size, 1), rows.take(inside, 0), add)
     if not add:
         table[indices] = rows
-    elif table.ndim == 1 or rows.size < 64:
+    elif order is None or rows.size < 64:
         np.add.at(table, indices, rows)
-    elif len(indices) < 64 and len(set(indices.tolist())) == len(indices):
-        table[indices] += rows
-    else:  # `add.at` is slow on rows, so it only gets those whose index is repeated
-        order, width = indices.argsort(kind="stable"), rows[0].size
-        rising = indices.take(order)
-        later = np.concatenate(([False], rising[1:] == rising[:-1]))
-        first, again = order[~later], order[later]
-        table[indices.take(first)] += rows.take(first, 0)
-        if len(again):
-            places = indices[again, None].astype(np.intp) * width + np.arange(width)
-            np.add.at(table.reshape(-1), places.ravel(), rows.take(again, 0).ravel())
+    else:  # Of equal indices, the last is assigned. `add.at`, which is slow, adds the others.
+        rising, sums = indices.take(order), table.take(indices, 0)
+        sums += rows
+        table[indices] = sums
+        (lost,) = (rising[1:] == rising[:-1]).nonzero()
+        if len(lost):
+            width = rows.size // len(rows)
+            places = np.add.outer(rising.take(lost) * np.intp(width), np.arange(width))
+            np.add.at(table.reshape(-1), places.ravel(), rows.take(order.take(lost), 0).ravel())
     return table
 
 

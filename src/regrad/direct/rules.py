@@ -10,11 +10,23 @@ import numpy as np
 
 from regrad import ops
 from regrad.direct import cost
-from regrad.direct.code import Value
+from regrad.direct.code import Value, if_under
 from regrad.direct.kernels import SMALL
+from regrad.direct.reductions import extreme_of, sum_of
 from regrad.direct.threads import LARGE
 from regrad.direct.writer import RULES, Writer, rule
-from regrad.graph import OPS, Op, Shape, Type, broadcast_shapes, hint, identical, is_open
+from regrad.graph import (
+    OPS,
+    Op,
+    Shape,
+    Type,
+    argument,
+    broadcast_shapes,
+    expansion,
+    hint,
+    identical,
+    is_open,
+)
 from regrad.graph import source_of as text
 from regrad.ops.elementwise import BOOL, promoted
 
@@ -82,6 +94,15 @@ def _plain(x: Value) -> Value:
     return x.repeats or x
 
 
+def _ranked(w: Writer, x: Value, shape: Shape) -> Value:
+    """Where no element is repeated, as in a batch of one, equal ranks halve the cost of a call."""
+    missing = len(shape) - len(x.shape)
+    if not (x.shape and missing and _size(x.shape) == _size(shape) < SMALL):
+        return x
+    kind = Type((1,) * missing + x.shape, x.dtype)
+    return w.let(kind, f"{x}[{', '.join(['None'] * missing)}]", x, view=True)
+
+
 def _for_all_steps(w: Writer, y: Type, name: str, given: Sequence[Value]) -> Value | None:
     """Small work that depends on no state is done for a loop's whole sequences, before it."""
     depth = max(x.depth for x in given)
@@ -99,17 +120,35 @@ def _for_all_steps(w: Writer, y: Type, name: str, given: Sequence[Value]) -> Val
     return w.step(_apply(w, y.like((sequence.shape[0], *y.shape)), name, *operands), index, depth)
 
 
+def _simpler(w: Writer, y: Type, name: str, operands: list[Value]) -> Value | None:
+    """Gradients start from 1 and are full of signs. These forms give the same bits."""
+    for x, other in (operands, operands[::-1]) if name in ("multiply", "add") else ():
+        if name == "add" and x.negates:
+            return _apply(w, y, "subtract", other, x.negates)
+        if name == "multiply" and x.fixed and _size(x.shape) == 1 and y.dtype.kind == "f":
+            if w.scope[x.name] == 1:
+                return other
+            if w.scope[x.name] == -1:
+                return _apply(w, y, "negative", other)
+    return None
+
+
 def _apply(w: Writer, y: Type, name: str, *given: Value) -> Value:
     if found := _for_all_steps(w, y, name, given):
         return found
     dtype = promoted(x.dtype for x in given) if y.dtype == BOOL else y.dtype
     small, operands = _unrepeated(y, [_cast(w, None, x, dtype=dtype) for x in given])
+    if found := _simpler(w, small, name, operands):
+        return _broadcast(w, y, found)
+    operands = [_ranked(w, x, small.shape) for x in operands]
     if name in _SIGNS:
         source = f" {_SIGNS[name]} ".join(map(str, operands))
     else:
         source = f"np_{name}({', '.join(map(str, operands))})"
     work = cost.fused(small.shape, 3 if name in _SLOW else 1)
     found = w.let(small, source, *operands, ufunc=f"np_{name}", work=work)
+    if name == "negative":
+        found.negates = operands[0]
     return found if small is y else _broadcast(w, y, found)
 
 
@@ -141,7 +180,16 @@ def _where(w: Writer, y: Type, flag: Value, *choices: Value) -> Value:
         return _broadcast(w, y, first)
     function = "np_where" if _size(small.shape) < SMALL else "kept" if zero else "chosen"
     work = *cost.CALLS, *cost.fused(small.shape, 2 if zero else 4)
-    found = w.let(small, f"{function}({flag}, {first}, {last})", flag, *typed, work=work)
+    source = f"{function}({flag}, {first}, {last})"
+    at_hand = first.depth < flag.depth or identical(first.shape, small.shape)
+    if flag.depth and at_hand and _size(flag.shape) < _size(small.shape):
+        # A loop's mask is true throughout until the shortest sequence ends.
+        whole = w.let(Type((), BOOL), f"0 not in {flag}.tobytes()", flag, view=True)
+        full = _broadcast(w, small, first)
+        source = f"{full} if {whole} else {source}"
+        found = w.let(small, source, flag, *typed, whole, full, view=True, work=work)
+    else:
+        found = w.let(small, source, flag, *typed, work=work)
     found.zero_unless = flag if zero else None
     return _broadcast(w, y, found)
 
@@ -204,11 +252,21 @@ def _cut(x: Value, axis: int, *bounds: Any) -> str:
 def _slice(
     w: Writer, y: Type, x: Value, *, axis: int, start: int, stop: int, step: int = 1
 ) -> Value:
-    return (
-        x
-        if identical(x.shape, y.shape)
-        else w.let(y, _cut(x, axis, start, stop, step), x, view=True)
-    )
+    if identical(x.shape, y.shape):
+        return x
+    found = w.let(y, _cut(x, axis, start, stop, step), x, view=True)
+    if not (found.fixed or is_open(x.shape[axis])):
+        found.part_of = x, {"axis": axis, "start": start, "stop": stop, "step": step}
+    return found
+
+
+@rule(ops.sigmoid)
+def _sigmoid(w: Writer, y: Type, x: Value) -> Value:
+    """The gates of a small recurrent cell are slices of one array, and are computed together."""
+    if x.part_of and _size(x.part_of[0].shape) <= min(4 * _size(x.shape), 2 * SMALL):
+        whole, cut = x.part_of
+        return _slice(w, y, _sigmoid(w, y.like(whole.shape), whole), **cut)
+    return w.inline(expansion(ops.sigmoid(argument(x.shape, x.dtype))), [x])[0]
 
 
 @rule(ops.flip)
@@ -256,10 +314,11 @@ def _reduction(op: Op, ufunc: str) -> None:
         if y.dtype == np.float16 and ufunc == "add":
             wide = Type(y.shape, _SINGLE)
             return _cast(w, None, reduce(w, wide, x, axes=axes, keepdims=keepdims), dtype=y.dtype)
-        if x.large and y.dtype.kind == "f" and ufunc == "add":
-            source = f"total({x}, {axes}, {text(y.shape)})"
-        else:
-            source = f"np_{ufunc}.reduce({x}, {axes}, {_type(y.dtype)}, None, {bool(keepdims)})"
+        source = f"np_{ufunc}.reduce({x}, {axes}, {_type(y.dtype)}, None, {bool(keepdims)})"
+        if y.dtype.kind == "f" and ufunc == "add":
+            source = sum_of(w, y, x, axes, source)
+        elif ufunc in ("maximum", "minimum"):
+            source = extreme_of(y, x, axes, ufunc, source)
         return w.let(y, source, x, work=(*cost.CALLS, *cost.fused(x.shape)))
 
 
@@ -304,10 +363,7 @@ def _contract(
     else:
         # `dot` is the quicker to call.
         size, source = rows * inner * columns, f"product({a}, {b})"
-        if not batch and is_open(size):
-            source = f"{a}.dot({b}) if {text(size)} < {LARGE} else {source}"
-        elif not batch and size < LARGE:
-            source = f"{a}.dot({b})"
+        source = source if batch else if_under(size, LARGE, f"{a}.dot({b})", source)
         found = w.let(kind, source, a, b, work=cost.product((*kind.shape, inner)))
     return _cast(w, None, _reshape(w, Type(y.shape, dtype), found), dtype=y.dtype)
 

@@ -13,19 +13,22 @@ from typing import Any
 _Environment = ctypes.c_uint32 * 8  # the C library's fenv_t, which ends with the register MXCSR
 _FLUSH = 0x8040
 _KNOWN = sys.platform == "linux" and platform.machine() == "x86_64"
-_library: Any = _KNOWN and ctypes.PyDLL(None)
+_FLUSHING = _Environment()
+if _KNOWN:
+    _library = ctypes.PyDLL(None)
+    _get, _set = _library.fegetenv, _library.fesetenv
+    _get.restype = _set.restype = None
+    _get(_FLUSHING)
+    _FLUSHING[7] |= _FLUSH
 
 
 def flushing(function: Callable[..., Any], *arguments: Any) -> Any:
-    if not _library:
+    if not _KNOWN:
         return function(*arguments)
-    state = _Environment()
-    _library.fegetenv(state)
-    before = state[7]
+    before = _Environment()
+    _get(before)
     try:
-        state[7] = before | _FLUSH
-        _library.fesetenv(state)
+        _set(_FLUSHING)
         return function(*arguments)
     finally:
-        state[7] = before
-        _library.fesetenv(state)
+        _set(before)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-LARGE = 2**25  # multiplications
+TINY, LARGE = 450_000, 2**25  # multiplications. OpenBLAS itself gives a tiny product one thread
 _SET_ON_IMPORT = "KMP_DUPLICATE_LIB_OK"  # by threadpoolctl; the process is not ours to change
 
 _limited: ContextVar[Sequence[tuple[Any, int]]] = ContextVar("limited", default=())

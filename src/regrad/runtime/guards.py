@@ -3,11 +3,11 @@
 import os
 import signal
 import sys
-import threading
 from typing import Any
 
 # The public functions wrap these to convert enums, which takes a tenth of a small step.
 _signals: Any = sys.modules.get("_signal", signal)
+_INTERRUPT = int(signal.SIGINT)
 _started = False
 _inherited = False
 
@@ -40,17 +40,18 @@ class Uninterrupted:
 
     def __enter__(self) -> None:
         self._pending: Any = None
-        self._handler: Any = None
-        if threading.current_thread() is threading.main_thread():
-            self._handler = _signals.getsignal(signal.SIGINT)
+        self._handler: Any = _signals.getsignal(_INTERRUPT)
         if callable(self._handler):
-            _signals.signal(signal.SIGINT, self._note)
+            try:
+                _signals.signal(_INTERRUPT, self._note)
+            except ValueError:  # only the main thread is interrupted
+                self._handler = None
 
     def _note(self, *arguments: Any) -> None:
         self._pending = arguments
 
     def __exit__(self, *_: object) -> None:
         if callable(self._handler):
-            _signals.signal(signal.SIGINT, self._handler)
+            _signals.signal(_INTERRUPT, self._handler)
             if self._pending:
                 self._handler(*self._pending)

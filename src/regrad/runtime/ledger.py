@@ -34,15 +34,23 @@ class Ledger:
     def __init__(self) -> None:
         self._left: float | None = None  # seconds of direct calls until the switch
 
+    def waits(self, call: Estimate) -> bool:
+        """Whether compiling would still not have paid with this call."""
+        price = call.compiling + _LOADING * (not _loaded)
+        return self._left is None and self.lost + call.saved < price
+
+    def enter(self, call: Estimate) -> None:
+        self.lost += call.saved
+
     def switched(self, call: Estimate, start_compiling: Callable[[], object]) -> bool:
         """Whether this call is to run compiled. If not, it is entered as a direct one."""
         global _loaded
         if not can_compile() or not (call.gains or self._left):
             return False
+        if self.waits(call):
+            self.enter(call)
+            return False
         if self._left is None:
-            self.lost += call.saved
-            if self.lost < call.compiling + _LOADING * (not _loaded):
-                return False
             start_compiling()
             self._left, _loaded = _IN_THREAD * call.compiling, True
         self._left -= call.seconds

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,17 +12,18 @@ from numpy.typing import NDArray
 
 from regrad import ops
 from regrad.direct.executor import Direct, can_run
-from regrad.direct.kernels import write_rows
 from regrad.graph import STATE_LOCK, Cell, Graph, Node, Sizes, ancestors
 from regrad.runtime import devices, guards
 from regrad.runtime.ledger import Estimate, Ledger
 from regrad.runtime.limits import require_within_limits
 from regrad.runtime.programs import Programs
+from regrad.runtime.state import State, Write
 
 if TYPE_CHECKING:
     from regrad.xla.executable import Executable
 
 Arrays = Sequence[NDArray[Any]]
+Runner = Callable[[Arrays], list[NDArray[Any]]]
 _always_compiling = False
 _compilations = 0
 # Equal graphs share their code, so a rebuilt or cloned model does not compile again.
@@ -88,8 +89,7 @@ class Program:
     ) -> None:
         results = [*outputs, *(ops.all_hold(check.holds) for check in checks)]
         self._outputs, self._checks = len(outputs), [(x.error, x.message) for x in checks]
-        # For each written cell: where its update is among the results, and if by rows, how.
-        self._writes: list[tuple[Cell, int, bool | None]] = []
+        self._writes: list[Write] = []
         for cell, update in (updates or {}).items():
             if isinstance(update, RowUpdate):
                 self._writes.append((cell, len(results), update.add))
@@ -120,18 +120,26 @@ class Program:
         """Run on arrays of exactly the arguments' types. The results belong to the caller."""
         if must_compile() or not self.direct or self._ledger.switched(self._estimate, self.start):
             return self.compiled(arrays)
-        return self.directly((), arrays)
+        return self._at_fixed_sizes(arrays)
+
+    @functools.cached_property
+    def _at_fixed_sizes(self) -> Runner:
+        return self.at(())
 
     @functools.cached_property
     def direct(self) -> Direct | None:
+        whole = {at: place for place, (_, at, add) in enumerate(self._writes) if add is None}
+        replaced = {} if self._hosts else whole
+
         def write() -> Direct | None:
-            return Direct(self.graph, self._sizes, self._numbers) if can_run(self.graph) else None
+            graph = self.graph
+            return Direct(graph, self._sizes, self._numbers, replaced) if can_run(graph) else None
 
         if self._sizes.names:
             return write()
         # A script that builds a graph in every step seldom changes more than some numbers in it.
         self._numbers = {x: x.attributes["value"] for x in self.graph.nodes if _is_number(x)}
-        return _functions.get(self.graph.outline(self._numbers), write)
+        return _functions.get((self.graph.outline(self._numbers), *replaced.items()), write)
 
     @functools.cached_property
     def _estimate(self) -> Estimate:
@@ -143,23 +151,39 @@ class Program:
         return Estimate(seconds, saved, self.direct.compiling)
 
     def directly(self, sizes: Sequence[int], arrays: Arrays) -> list[NDArray[Any]]:
+        return self.at(sizes)(arrays)
+
+    def at(self, sizes: Sequence[int]) -> Runner:
+        """`directly`, for many calls at the same sizes."""
         assert self.direct
+        if self._hosts:
+            return functools.partial(self._with_callbacks, sizes)
+        return functools.partial(self._alone, self._state, self.direct.at(sizes))
+
+    @functools.cached_property
+    def _state(self) -> State:
+        assert self.direct
+        return State(self._cells, self._writes, self.direct.vectors)
+
+    def _alone(self, state: State, run: Callable[..., Any], arrays: Arrays) -> list[NDArray[Any]]:
         self.tier = "NumPy"
         # The views of the state must be gone before another thread gives its buffers away.
-        with self._turn() if self._hosts else STATE_LOCK:
-            state = [cell.value if self._hosts else np.asarray(cell.buffer) for cell in self._cells]
-            results = self.direct(
-                sizes, [*state, *arrays, *self._numbers.values()], bool(self._hosts)
-            )
-            del state
-            outputs = self._checked(results)
+        with STATE_LOCK:
+            results = run(*state.read(), *arrays, *self._numbers.values())
+            outputs = self._checked(results) if self._checks else results[: self._outputs]
             if self._writes:
-                with STATE_LOCK, guards.Uninterrupted():
-                    for cell, at, add in self._writes:
-                        if add is None:
-                            cell.buffer, cell.device = results[at], None
-                        else:
-                            write_rows(cell.writable(), results[at], results[at + 1], add)
+                state.write(results)
+        return outputs
+
+    def _with_callbacks(self, sizes: Sequence[int], arrays: Arrays) -> list[NDArray[Any]]:
+        assert self.direct
+        self.tier = "NumPy"
+        with self._turn():
+            given = [*(x.value for x in self._cells), *arrays, *self._numbers.values()]
+            results = self.direct.with_callbacks(sizes, given)
+            outputs = self._checked(results)
+            with STATE_LOCK:
+                self._state.write(results)
         return outputs
 
     def compiled(self, arrays: Arrays) -> list[NDArray[Any]]:
@@ -226,7 +250,7 @@ class Program:
             return stack.pop_all()
 
     def _checked(self, results: list[NDArray[Any]]) -> list[NDArray[Any]]:
-        for (error, message), holds in zip(self._checks, results[self._outputs :]):
-            if not holds:
+        for at, (error, message) in enumerate(self._checks, self._outputs):
+            if not results[at]:
                 raise error(message)
         return results[: self._outputs]

@@ -22,6 +22,19 @@ def recurrence(x, w, stream, reverse):
     return ops.scan(step, [first], [x, steps], reverse=reverse)[1][0]
 
 
+def gated(x, w):
+    """A cell whose gates are slices, on sequences that end at different steps."""
+
+    def step(state, slices):
+        both = ops.contract(state[0], ops.concatenate(w, -w, axis=1), count=1)
+        a, b = (ops.slice_axis(both, axis=1, start=i, stop=i + WIDTH) for i in (0, WIDTH))
+        live = ops.expand_dims(ops.iota(size=x.shape[1]) + 1 >= slices[1], axes=(1,))
+        h = ops.where(live, ops.sigmoid(a) * slices[0] - ops.sigmoid(b), state[0])
+        return [h], [ops.where(live, h, 0) * 2 + ops.where(live, 1.0, h)]
+
+    return ops.scan(step, [ops.reduce_mean(x, axes=(0,))], [x, ops.iota(size=x.shape[0])])[1][0]
+
+
 def attention(x, y):
     keys = ops.transpose(y, order=(1, 0, 2))
     scores = ops.contract(keys, ops.transpose(x, order=(1, 2, 0)), count=1, batch=1)
@@ -63,6 +76,8 @@ LAYERS = [
     lambda x, y, w, s: attention(x, y),
     lambda x, y, w, s: convolution(x, w),
     lambda x, y, w, s: normalised(x, w),
+    lambda x, y, w, s: gated(x, w),
+    lambda x, y, w, s: gated(x * -1 + y * 1, w),
 ]
 
 
