@@ -9,6 +9,13 @@ def pytest_addoption(parser):
     parser.addoption("--compiled", action="store_true", help="run every call through XLA")
 
 
+def pytest_configure(config):
+    if config.getoption("--compiled"):  # small programs reach the native kernels too
+        from regrad.xla.native import choice
+
+        choice._LEAST_WORK = choice._LEAST_IN_ALL = choice._LEAST_SUMMED = choice._NARROWEST = 1
+
+
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -28,6 +28,7 @@ def doctor(
     The exit status is 1 if there is a problem.
     """
     from regrad.xla import cache
+    from regrad.xla.native import library
 
     devices, trouble = _devices()
     report: dict[str, Any] = {
@@ -35,6 +36,7 @@ def doctor(
         "system": platform.platform(),
         "devices": devices,
         "cache": cache.describe(),
+        "kernels": library.describe(),
         "problems": trouble + _rivals(),
     }
     if as_json:

@@ -1,4 +1,4 @@
-"""Differentiating the graph itself, for the direct executor. XLA's programs leave that to JAX.
+"""Differentiating the graph itself, for the direct executor and for XLA on one CPU.
 
 What an op passes back is a small graph of its own, made once for each signature and used through
 a "call" node. It may compute forward values again, since the executor merges equal steps.
@@ -26,6 +26,19 @@ from regrad.ops.linear import right_slope
 from regrad.passes.slices import join_slices
 
 Slopes = dict[Node, Any]  # a node with several results has a list, with None for zero
+
+
+def can_differentiate(graph: Graph) -> bool:
+    """A few rare primitives, and the second-order solvers, have gradients in JAX alone."""
+    nodes = list(graph.walk())
+    return not any(x.op == "grad" for x in nodes) or not any(map(_lacks_slope, nodes))
+
+
+def _lacks_slope(node: Node) -> bool:
+    if not isinstance(node.op, Op):
+        return node.op == "transform"
+    passes_floats = _is_float(node) and any(map(_is_float, node.inputs))
+    return passes_floats and not (node.op.composite or node.op.pullback)
 
 
 def without_gradients(outputs: Sequence[Node]) -> list[Node]:

@@ -8,14 +8,11 @@ import functools
 import hashlib
 import json
 import os
-import platform
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import jax
-import jaxlib
 import numpy as np
 from jax.experimental import serialize_executable
 
@@ -23,25 +20,11 @@ from regrad import ops
 from regrad.graph import Graph, Type
 from regrad.io import caches
 from regrad.io.files import replacing
+from regrad.xla import machine, tuning
+from regrad.xla.native import library
 from regrad.xla.settings import numerics
 
 _SUFFIX = ".executable"
-
-
-@functools.cache
-def _machine() -> str:
-    """What an executable depends on besides its graph."""
-    from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[import-not-found]
-
-    features = sorted(name for name, present in __cpu_features__.items() if present)
-    # XLA splits its kernels between the cores that the process may use.
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    versions = jax.__version__, jaxlib.__version__, sys.version_info[:2]
-    engine = hashlib.sha256()
-    for file in sorted(Path(__file__).parents[1].rglob("*.py")):
-        engine.update(file.read_bytes())
-    flags = os.environ.get("XLA_FLAGS")
-    return repr((versions, engine.hexdigest(), platform.machine(), features, cores, flags))
 
 
 def entry(graph: Graph, donated: int, device: jax.Device) -> Path | None:
@@ -50,7 +33,9 @@ def entry(graph: Graph, donated: int, device: jax.Device) -> Path | None:
     if folder is None:
         return None
     target = device.id, device.device_kind, device.client.platform_version, jax.process_count()
-    key = _machine(), target, jax.default_matmul_precision.value, donated, graph.digest
+    native = device.platform == "cpu" and tuning.has_native_kernels(graph)
+    host = machine.fingerprint(), machine.cores(), os.environ.get("XLA_FLAGS"), native
+    key = host, target, jax.default_matmul_precision.value, donated, graph.digest
     return folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
 
 
@@ -101,7 +86,7 @@ def _entries(folder: Path) -> list[tuple[float, int, str]]:
     found = []
     for file in os.scandir(folder):
         with contextlib.suppress(FileNotFoundError):
-            if file.name.endswith(_SUFFIX):
+            if file.name.endswith((_SUFFIX, library.SUFFIX)):
                 found.append((file.stat().st_mtime, file.stat().st_size, file.path))
     return found
 

@@ -10,9 +10,7 @@ from jax.extend.core import jaxpr_as_fun
 
 from regrad import ops
 from regrad.graph import Graph, Node, Type
-from regrad.passes.layout import keep_channels_last
-from regrad.passes.slices import join_slices
-from regrad.xla import sharding
+from regrad.xla import sharding, tuning
 from regrad.xla.convolutions import on_fast_paths
 from regrad.xla.settings import numerics
 from regrad.xla.trace import trace
@@ -45,6 +43,7 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     }
     return {
         _LIBRARY_FUSIONS: ",".join(f"LIBRARY_FUSION_TYPE_{k}" for k, on in kinds.items() if on),
+        "xla_cpu_prefer_vector_width": 512,
         # This pass would remove the barriers by which ops keep a value from being fused away.
         "xla_disable_hlo_passes": "cse_barrier_expander",
         # This finds more updates that can be done in place, in a time that grows quadratically.
@@ -56,7 +55,7 @@ def lower(
     graph: Graph, donated: int, device: jax.Device, spread: Any
 ) -> tuple[Any, list[Type], dict[str, Any]]:
     """The lowered program, the workspace that follows its arguments, and its options."""
-    tuned = Graph(graph.parameters, join_slices(keep_channels_last(graph.outputs)))
+    tuned = tuning.tuned(graph, device.platform == "cpu" and spread is None)
     place = spread or jax.sharding.make_single_device_sharding(device)
     count, workspace = len(graph.parameters), list[Any]()
 

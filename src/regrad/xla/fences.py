@@ -18,7 +18,16 @@ from regrad.graph import Node
 
 # No rewrite starts from the first, or looks into the second.
 _SAFE = (ops.relu, ops.tanh, ops.floor, ops.stop_gradient, ops.label, ops.where)
-_OPAQUE = ("constant", ops.contract, ops.convolve, ops.convolve_transposed, ops.tanh)
+_OPAQUE = (
+    "constant",
+    "argument",
+    "native",
+    "stored",
+    ops.contract,
+    ops.convolve,
+    ops.convolve_transposed,
+    ops.tanh,
+)
 
 
 def _hidden(x: Array) -> Array:
@@ -33,11 +42,16 @@ batching.defvectorized(_fence)
 mlir.register_lowering(_fence, mlir.lower_fun(_hidden, multiple_results=False))
 
 
+def _at_risk(node: Node, x: Node) -> bool:
+    while x.op in (ops.reshape, ops.broadcast):
+        x = x.inputs[0]
+    if node.op is ops.multiply and x.op in (ops.add, ops.subtract):
+        return False  # nothing multiplies out a bracket
+    return x.dtype.kind == "f" and x.op not in _OPAQUE
+
+
 def fenced(node: Node, operands: Sequence[Any]) -> Sequence[Any]:
     """The operands to apply a node's op to."""
     if not getattr(node.op, "elementwise", False) or node.op in _SAFE:
         return operands
-    return [
-        _fence.bind(value) if x.dtype.kind == "f" and x.op not in _OPAQUE else value
-        for x, value in zip(node.inputs, operands)
-    ]
+    return [_fence.bind(y) if _at_risk(node, x) else y for x, y in zip(node.inputs, operands)]

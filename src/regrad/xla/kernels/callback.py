@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regrad import ops
 from regrad.graph import Type
-from regrad.ops.callback import Arrays, Host
+from regrad.ops.callback import Arrays, Host, callback_slopes
 from regrad.xla.kernels.table import kernel
 
 
@@ -42,20 +42,22 @@ def _call(
     return tuple(lax.bitcast_convert_type(x, t.dtype) for x, t in zip(results, types))
 
 
+@kernel(callback_slopes)
+def _slopes(*both: Array, host: Host, count: int) -> tuple[Array, ...]:
+    types = [Type(x.shape, x.dtype) for x in both[:count] if jnp.issubdtype(x.dtype, jnp.floating)]
+    return _call(host, lambda given: host.backward(given[:count], given[count:]), both, types)
+
+
 @kernel(ops.callback)
 def callback(*inputs: Array, host: Host, types: tuple[Type, ...]) -> tuple[Array, ...]:
     floats = [jnp.issubdtype(x.dtype, jnp.floating) for x in inputs]
-    slopes = [Type(x.shape, x.dtype) for x, flag in zip(inputs, floats) if flag]
 
     @jax.custom_vjp
     def call(*arrays: Array) -> Any:
         return _call(host, host.forward, arrays, list(types))
 
     def backward(arrays: tuple[Array, ...], cotangents: tuple[Array, ...]) -> Any:
-        def pull(both: Arrays) -> Arrays:
-            return host.backward(both[: len(floats)], both[len(floats) :])
-
-        found = iter(_call(host, pull, (*arrays, *cotangents), slopes))
+        found = iter(_slopes(*arrays, *cotangents, host=host, count=len(arrays)))
         return tuple(next(found) if flag else None for flag in floats)
 
     call.defvjp(lambda *arrays: (call(*arrays), arrays), backward)

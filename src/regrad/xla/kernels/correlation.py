@@ -9,6 +9,7 @@ Images are (batch, *space, in) and kernels are (*space, in, out).
 
 import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -57,7 +58,9 @@ def correlate(x: Array, kernel: Array, geometry: Geometry, groups: int = 1) -> A
     return _native(x, kernel, geometry, groups)
 
 
-def spread(x: Array, kernel: Array, geometry: Geometry) -> Array:
+def spread(
+    x: Array, kernel: Array, geometry: Geometry, correlate: Callable[..., Array] = correlate
+) -> Array:
     """Add a copy of the kernel, scaled by each input, every `strides` outputs. Padding crops.
 
     Outputs that are equal modulo the stride form a phase, which sees only its own share of the

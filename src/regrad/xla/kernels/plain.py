@@ -100,11 +100,17 @@ def _pad(x: Array, *, widths: Any, mode: str = "constant", value: float = 0) -> 
     return jnp.pad(x, widths, mode)
 
 
+def added_along(x: Array, values: Array, indices: Array, axis: int) -> Array:
+    places = list(jnp.indices(indices.shape, indices.dtype, True))
+    places[axis] = indices
+    return x.at[tuple(places)].add(values, mode="drop")
+
+
 @kernel(OPS["add_along"])
 def _add_along(values: Array, indices: Array, *, axis: int, size: int) -> Array:
-    places, shape = list(jnp.indices(indices.shape, indices.dtype, True)), list(values.shape)
-    places[axis], shape[axis] = indices, size
-    return jnp.zeros(shape, values.dtype).at[tuple(places)].add(values, mode="drop")
+    shape = list(values.shape)
+    shape[axis] = size
+    return added_along(jnp.zeros(shape, values.dtype), values, indices, axis)
 
 
 @kernel(OPS["unique"])
