@@ -2,7 +2,7 @@
 
     python benchmarks/compare.py [NAME ...] [--rounds 3] [--torch PYTHON]
 
-Each figure is the median over the rounds. With no names, the table in docs/speed.md and the chart
+Each figure is the median over the rounds. With no names, the tables in docs/speed.md and the chart
 are rewritten. Run it on an otherwise idle Linux x86-64 machine. It needs matplotlib, and an
 interpreter that has the CPU build of torch: importing the CUDA build takes 350 MB more.
 """
@@ -24,6 +24,7 @@ DOCS = HERE.parent / "docs"
 ENGINES = ("regrad", "CNTK", "PyTorch")
 KEYS = ("step_ms", "first_step_s", "total_s", "peak_rss_mb")
 OUTLIER = "capsule"  # CNTK is so slow at it that it would carry the mean
+ARITHMETIC = "mlp convnet resnet20 resnet20_eval transformer unet language_model".split()
 
 
 def run(python, script, *arguments, **variables):
@@ -86,6 +87,16 @@ def tables(results):
     return table([*titles, "CNTK / regrad", "PyTorch / regrad"], steps)
 
 
+def shares(results, torch):
+    """How much of the machine's matrix rate the workloads that are bound by arithmetic reach."""
+    found = run(torch, "arithmetic.py", *(name for name in ARITHMETIC if name in results))
+    rows = []
+    for name, count in found["operations"].items():
+        rates = [count / results[name][who]["step_ms"] * 1e3 for who in ENGINES]
+        rows.append([name, count / 1e9, *(f"{x / found['rate']:.0%}" for x in rates)])
+    return table([f"Share of {found['rate'] / 1e9:.0f} GFLOPS", "GFLOP in a step", *ENGINES], rows)
+
+
 def draw(results, path):
     import matplotlib.pyplot as plt
 
@@ -114,7 +125,7 @@ def main():
     if unknown := set(args.names) - set(STEPS):
         parser.error(f"there is no workload {min(unknown)}")
     results = {name: measure(name, args.rounds, args.torch) for name in args.names or STEPS}
-    text = tables(results)
+    text = tables(results) + "\n" + shares(results, args.torch)
     print(text)
     if not args.names:
         page = DOCS / "speed.md"
