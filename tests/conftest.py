@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from cntk._base import state
+from regrad.io import text
 from regrad.runtime import always_compile, ledger
 
 
@@ -20,6 +21,7 @@ def pytest_configure(config):
 def _in_an_empty_folder(tmp_path, tmp_path_factory, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("REGRAD_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setattr(text, "CODE_PAGE", "cp1252")  # On Windows it depends on the language.
 
 
 @pytest.fixture(autouse=True)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import os
 import warnings
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -66,6 +63,7 @@ from cntk.ops.functions import Function as Function
 from cntk.train.trainer import Trainer as Trainer
 from cntk.variables import Constant as Constant
 from cntk.variables import Variable as Variable
+from regrad import machine
 from regrad.io.files import replacing
 from regrad.runtime import always_compile
 
@@ -175,24 +173,21 @@ def should_force_deterministic_algorithms() -> bool:
 def set_max_num_cpu_threads(count: int) -> None:
     """Keep the process, and those it starts, to this many cores. A negative count spares some.
 
-    The thread pools cannot be resized, so this sets the affinity, which only Linux allows.
+    The thread pools cannot be resized, so this sets the affinity, which macOS does not allow.
     """
-    if not hasattr(os, "sched_setaffinity"):
-        warnings.warn("The number of threads can be limited on Linux only.", stacklevel=2)
+    if not machine.CAN_CHOOSE_CORES:
+        warnings.warn(
+            "The number of threads can be limited on Linux and Windows only.", stacklevel=2
+        )
     elif count:
         cores = _all_cores()
         # Begin where the scheduler has put this process, so that several do not pick alike.
-        here = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[36])
+        here = machine.current_core()
         chosen = sorted(cores, key=lambda core: (core < here, core))
-        chosen = chosen[: max(1, count if count > 0 else len(cores) + count)]
-        for thread in os.listdir("/proc/self/task"):
-            with contextlib.suppress(ProcessLookupError):  # it has ended
-                os.sched_setaffinity(int(thread), chosen)
+        machine.keep_to(chosen[: max(1, count if count > 0 else len(cores) + count)])
 
 
-@functools.cache
-def _all_cores() -> set[int]:
-    return os.sched_getaffinity(0)
+_all_cores = functools.cache(machine.cores)
 
 
 def _hint(*setting: Any) -> None:

@@ -32,7 +32,8 @@ def gpu(device_id: int) -> DeviceDescriptor:
     count = len(runtime.accelerators())
     if not 0 <= device_id < count:
         raise ValueError(
-            f"There is no GPU {device_id}: JAX sees {count}. Use C.cpu(), or install regrad[cuda]."
+            f"There is no GPU {device_id}: JAX sees {count}. "
+            "Use C.cpu(), or install regrad[cuda], which needs Linux or WSL 2."
         )
     return DeviceDescriptor(DeviceKind.GPU, device_id)
 

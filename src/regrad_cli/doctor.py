@@ -8,6 +8,7 @@ import typer
 from typer import Option
 
 import regrad
+from regrad import machine
 from regrad_cli.run.era import OUR_NAMES
 from regrad_cli.terminal import inert, print_json
 
@@ -64,7 +65,6 @@ def _versions() -> dict[str, str]:
 
 def _devices() -> tuple[list[str], list[str]]:
     """A line for each device, and the problems."""
-    import os
     import shutil
 
     from regrad.runtime import devices
@@ -73,14 +73,17 @@ def _devices() -> tuple[list[str], list[str]]:
         default, gpus = devices.current_device(), devices.accelerators()
     except RuntimeError as error:
         return [], [f"JAX cannot start: {error}"]
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    cores = len(machine.cores())
     lines = [
         f"GPU {index}: {gpu.device_kind}" + " (default)" * (gpu == default)
         for index, gpu in enumerate(gpus)
     ]
     lines.append(f"CPU: {cores} cores" + " (default)" * (default not in gpus))
     if not gpus and shutil.which("nvidia-smi"):
-        lines.append("There is an NVIDIA driver, but JAX sees no GPU. Is regrad[cuda] installed?")
+        lines.append(
+            "There is an NVIDIA driver, but JAX sees no GPU. "
+            "That needs regrad[cuda], and Linux or WSL 2."
+        )
     return lines, []
 
 

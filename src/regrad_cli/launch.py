@@ -13,6 +13,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+from regrad.machine import CAN_CHOOSE_CORES, cores, keep_to
 from regrad_cli.terminal import note
 
 _GRACE = 10  # seconds in which the others can stop by themselves, and say why
@@ -67,10 +68,10 @@ def launch(
     running: dict[int, Worker] = {}
     before = signal.signal(signal.SIGTERM, _terminated)
     try:
-        for local, cores in enumerate(_shares(workers) if bind else [None] * workers):
+        for local, share in enumerate(_shares(workers) if bind else [None] * workers):
             rank = machine * workers + local
             place = {"REGRAD_RANK": str(rank), "REGRAD_LOCAL_RANK": str(local)}
-            running[rank] = _start(command, common | place, cores, reads=rank == 0)
+            running[rank] = _start(command, common | place, share, reads=rank == 0)
         status = _watch(running)
     except KeyboardInterrupt:
         _wait(list(running.values()))  # Ctrl-C has reached them too, and they may be saving
@@ -88,23 +89,23 @@ def _terminated(number: int, frame: Any) -> None:
 
 def _shares(workers: int) -> Sequence[list[int] | None]:
     """Equal shares, because every step waits for the slowest. XLA starts a thread for each core."""
-    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    each = len(cores) // workers
-    return [cores[index * each : (index + 1) * each] or None for index in range(workers)]
+    every = cores() if CAN_CHOOSE_CORES else []
+    each = len(every) // workers
+    return [every[index * each : (index + 1) * each] or None for index in range(workers)]
 
 
 def _start(
-    command: list[str], environment: Mapping[str, str], cores: list[int] | None, reads: bool
+    command: list[str], environment: Mapping[str, str], share: list[int] | None, reads: bool
 ) -> Worker:
-    allowed = os.sched_getaffinity(0) if cores else None
+    allowed = cores()
     try:
-        if cores:
-            os.sched_setaffinity(0, cores)  # for the worker to inherit
+        if share:
+            keep_to(share)  # for the worker to inherit
         stdin = None if reads else subprocess.DEVNULL
         return subprocess.Popen([sys.executable, *command], env=environment, stdin=stdin)
     finally:
-        if allowed:
-            os.sched_setaffinity(0, allowed)
+        if share:
+            keep_to(allowed)
 
 
 def _watch(workers: Mapping[int, Worker]) -> int:

@@ -2,11 +2,13 @@
 
 import functools
 import os
+import sys
 
 import numpy as np
 import pytest
 
 import cntk as C
+from regrad import machine
 
 PER_SAMPLE = C.learning_parameter_schedule_per_sample
 
@@ -138,15 +140,17 @@ def test_a_layer_may_have_options_of_its_own():
         assert C.get_default_override(None, activations=C.default_override_or(1)) == 3
 
 
-@pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="only Linux can")
+@pytest.mark.skipif(not machine.CAN_CHOOSE_CORES, reason="macOS lets no process choose its cores")
 def test_the_number_of_threads_limits_the_cores_of_every_thread():
-    cores = len(os.sched_getaffinity(0))
+    cores = len(machine.cores())
     try:
         C.cntk_py.set_max_num_cpu_threads(1)
-        used = set().union(*(os.sched_getaffinity(int(x)) for x in os.listdir("/proc/self/task")))
+        used = set(machine.cores())
+        if sys.platform == "linux":  # where each thread has its own
+            used.update(*(os.sched_getaffinity(int(x)) for x in os.listdir("/proc/self/task")))
     finally:
         C.cntk_py.set_max_num_cpu_threads(cores)
-    assert (len(used), len(os.sched_getaffinity(0))) == (1, cores)
+    assert (len(used), len(machine.cores())) == (1, cores)
 
 
 def normalized(blend, count, mean=(0, 0), time=5000):

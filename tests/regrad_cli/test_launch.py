@@ -1,27 +1,27 @@
 import json
-import os
 from pathlib import Path
 
 import pytest
 
+from regrad import machine
 from regrad_cli import launch
 
 REPORT = """
 import json, os, sys
+from regrad import machine
 place = [os.environ["REGRAD_" + name] for name in ("RANK", "WORLD_SIZE", "LOCAL_RANK")]
-cores = list(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-json.dump([place, sys.argv[1:], cores], open("rank" + place[0], "w"))
+json.dump([place, sys.argv[1:], machine.cores()], open("rank" + place[0], "w"))
 """
 
 
 def test_each_worker_gets_its_rank_its_cores_and_the_arguments(regrad):
     Path("train.py").write_text(REPORT)
     machines = "--machines", 2, "--machine", 1, "--coordinator", "127.0.0.1:7500"
-    assert regrad("launch", "-n", 2, *machines, "train.py", "-n", 5, "--help").status == 0
+    assert regrad("launch", "-n", 2, *machines, "train.py", "-n", 5, "--help", "*").status == 0
     first, second = (json.loads(Path(f"rank{rank}").read_text()) for rank in (2, 3))
     assert (first[0], second[0]) == (["2", "4", "0"], ["3", "4", "1"])
-    assert first[1] == second[1] == ["-n", "5", "--help"]
-    if hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) > 1:
+    assert first[1] == second[1] == ["-n", "5", "--help", "*"]
+    if machine.CAN_CHOOSE_CORES and len(machine.cores()) > 1:
         assert set(first[2]).isdisjoint(second[2])
 
 

@@ -113,7 +113,7 @@ def test_a_conversion_that_fails_its_check_spares_the_old_file(regrad):
     assert (status, json.loads(out)["file"], Path("m.onnx").read_text()) == (1, None, "earlier")
 
 
-@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="Windows has no pipes in folders")
 @pytest.mark.parametrize(
     ("command", "name", "read"),
     [

@@ -27,7 +27,7 @@ from cntk.io._chunks import (
     check_stream_options,
 )
 from cntk.io._streams import StreamInformation
-from cntk.io._text import TextFile, beside, listed
+from cntk.io._text import TextFile, beside, if_garbled, listed
 from regrad.io.images import Pixels, decode
 
 MAX_IMAGE_BYTES = 256 << 20
@@ -225,7 +225,8 @@ class _Images:
                 self.settings.warn(f"{entry.where}: the JPEG file's end is missing, and is grey.")
                 return pixels
         except _UNREADABLE as error:
-            raise BadSequence(f"{entry.where}: cannot read the image: {error}.") from None
+            hint = if_garbled(entry.cell) * isinstance(error, FileNotFoundError | KeyError)
+            raise BadSequence(f"{entry.where}: cannot read the image: {error}.{hint}") from None
 
     def prepared(self, entry: Entry, seed: Sequence[int], view: int) -> Pixels:
         # By key, so that an image and its mask in another deserializer are cropped alike.

@@ -17,9 +17,19 @@ MAX_LIST_LINE = 64 << 10
 _READ_AT_ONCE = 64 << 20
 
 
+def if_garbled(path: Any) -> str:
+    """A list in another machine's code page, or in the console's, is read without an error."""
+    return " If the name comes from a list and looks garbled, save the list as UTF-8." * (
+        not str(path).isascii()
+    )
+
+
 def existing(path: Any) -> str:
     if not os.path.isfile(path):
-        raise RuntimeError(f"There is no file {label(path)}. The working folder is {os.getcwd()}.")
+        raise RuntimeError(
+            f"There is no file {label(path)}. The working folder is {os.getcwd()}."
+            + if_garbled(path)
+        )
     return os.path.abspath(path)
 
 

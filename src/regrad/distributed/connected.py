@@ -23,6 +23,7 @@ from regrad.distributed import quantization
 from regrad.distributed.collectives import Function, Ring, gathered, summed
 from regrad.distributed.connection import connect
 from regrad.distributed.group import Group, Table
+from regrad.distributed.hub import Hub
 from regrad.graph import STATE_LOCK, Cell
 from regrad.runtime.devices import current_device
 from regrad.runtime.launchers import Place
@@ -39,9 +40,15 @@ class Connected(Group):
         self.rank, self.size = place.rank, place.size
         self._closed = ""  # why there can be no more exchanges
         self._lost = False
-        connect(place)
+        self._hosts: Ring | Hub
+        self._devices: Ring | Hub
+        hub = connect(place)
         atexit.register(self._at_exit, os.getpid())
-        self._form_rings()
+        if hub:
+            self._hosts = self._devices = hub
+            self.hosts *= self.size
+        else:
+            self._form_rings()
 
     def _form_rings(self) -> None:
         """Host data goes between CPUs. State stays on the ranks' own devices, if NCCL allows."""
@@ -98,7 +105,9 @@ class Connected(Group):
         )
         raise RuntimeError(self._closed)
 
-    def _run(self, ring: Ring, function: Function, vectors: Sequence[Any], **settings: Any) -> Any:
+    def _run(
+        self, ring: Ring | Hub, function: Function, vectors: Sequence[Any], **settings: Any
+    ) -> Any:
         if self._closed:
             raise RuntimeError(self._closed)
         try:
@@ -109,7 +118,7 @@ class Connected(Group):
                 f"Rank {self.rank} has lost contact with the others: one of them has died, or the "
                 "network has failed. Start the job again, from its last checkpoint."
             )
-            if isinstance(error, jax.errors.JaxRuntimeError | ValueError):
+            if isinstance(error, jax.errors.JaxRuntimeError | ValueError | ConnectionError):
                 raise RuntimeError(self._closed) from error
             raise
 

@@ -1,4 +1,4 @@
-"""Connecting the processes of a job with `jax.distributed`."""
+"""Connecting the processes of a job with `jax.distributed`, or on Windows to rank 0."""
 
 import contextlib
 import functools
@@ -6,6 +6,7 @@ import hashlib
 import ipaddress
 import os
 import socket
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -15,6 +16,7 @@ from typing import TypeVar
 import jax
 import jax.extend.backend
 
+from regrad.distributed.hub import Hub, Line
 from regrad.io.files import replacing
 from regrad.runtime.devices import forget_devices
 from regrad.runtime.launchers import Place
@@ -23,13 +25,23 @@ T = TypeVar("T")
 
 _LOOPBACK = "127.0.0.1"
 _SILENCE = 30  # seconds without a heartbeat after which a process counts as dead
+_HAS_COLLECTIVES = sys.platform != "win32"
+_ONE_MACHINE = (
+    "On Windows, all workers of a job must be on one machine. Start them with "
+    "`regrad launch -n 2 train.py`, without a coordinator, or use Linux for several machines."
+)
 
 
-def connect(place: Place) -> None:
-    """Return once every process has connected. JAX's devices are then those of the whole job."""
+def connect(place: Place) -> Hub | None:
+    """Return once every process has connected.
+
+    Unless there is a hub, JAX's devices are then those of the whole job.
+    """
+    start = _start if _HAS_COLLECTIVES else _start_hub
+    if not (_HAS_COLLECTIVES or place.one_machine):
+        raise NotImplementedError(_ONE_MACHINE)
     if given := os.environ.get("REGRAD_COORDINATOR"):
-        _start(place, *_parsed(given, place))
-        return
+        return start(place, *_parsed(given, place))
     if not place.one_machine:
         raise ValueError(
             "This job spans several machines, so its processes need an address to meet at. Set "
@@ -38,13 +50,12 @@ def connect(place: Place) -> None:
         )
     note = _note(place)
     if place.rank:
-        _start(place, _LOOPBACK, int(_await(note.read_text, f"on this machine (in {note})")))
-        return
+        return start(place, _LOOPBACK, int(_await(note.read_text, f"on this machine (in {note})")))
     port = _free_port(_LOOPBACK, 0)
     with replacing(note) as stream:
         stream.write(str(port).encode())
     try:
-        _start(place, _LOOPBACK, port)
+        return start(place, _LOOPBACK, port)
     finally:
         note.unlink()
 
@@ -69,12 +80,15 @@ def _parsed(given: str, place: Place) -> tuple[str, int]:
 
 def _note(place: Place) -> Path:
     """The file in which rank 0 tells its port to the others on its machine."""
+    name = hashlib.sha256(f"{socket.gethostname()} {place.job}".encode()).hexdigest()[:32]
+    if sys.platform == "win32":  # Each user has a temporary folder of their own.
+        return Path(tempfile.gettempdir(), f"regrad-{name}")
     folder = Path(tempfile.gettempdir(), f"regrad-{os.getuid()}")
     folder.mkdir(0o700, exist_ok=True)
     found = folder.lstat()
     if found.st_uid != os.getuid() or found.st_mode & 0o077:
         raise PermissionError(f"{folder} is not private to you. Remove it, or set TMPDIR.")
-    return folder / hashlib.sha256(f"{socket.gethostname()} {place.job}".encode()).hexdigest()[:32]
+    return folder / name
 
 
 def _patience() -> int:
@@ -102,17 +116,19 @@ def _family(host: str) -> socket.AddressFamily:
     return socket.AF_INET6 if ":" in host else socket.AF_INET
 
 
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=_family(host))
+    except OSError as error:
+        raise OSError(
+            f"Rank 0 cannot listen on {host}, port {port}: {error.strerror}. "
+            "REGRAD_COORDINATOR must be an address of its machine, with a free port."
+        ) from None
+
+
 def _free_port(host: str, port: int) -> int:
     """Try the address first, because XLA crashes if it cannot listen."""
-    with socket.socket(_family(host)) as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-        try:
-            probe.bind((host, port))
-        except OSError as error:
-            raise OSError(
-                f"Rank 0 cannot listen on {host}, port {port}: {error.strerror}. "
-                "REGRAD_COORDINATOR must be an address of its machine, with a free port."
-            ) from None
+    with _listening(host, port) as probe:
         return int(probe.getsockname()[1])
 
 
@@ -131,6 +147,35 @@ def _directly() -> Iterator[None]:
         yield
     finally:
         os.environ.update(hidden)
+
+
+def _start_hub(place: Place, host: str, port: int) -> Hub:
+    if not ipaddress.ip_address(host).is_loopback:
+        raise NotImplementedError(_ONE_MACHINE)
+
+    def call() -> Line:
+        line = Line(socket.create_connection((host, port), timeout=5))
+        line.send([place.rank])
+        line.receive()  # What has answered may have been `_free_port`.
+        return line
+
+    if place.rank:
+        return Hub([_await(call, f"at {host}:{port}")], place.rank)
+    lines: dict[int, Line] = {}
+    with _listening(host, port) as server:
+        server.settimeout(_patience() or 1)
+        while missing := sorted({*range(1, place.size)} - {*lines}):
+            try:
+                line = Line(server.accept()[0])
+            except TimeoutError:
+                raise TimeoutError(
+                    f"Rank {missing[0]} did not appear within {_patience()} s. Look at its "
+                    "output, or raise REGRAD_START_TIMEOUT."
+                ) from None
+            with contextlib.suppress(OSError):
+                lines[int(line.receive()[0])] = line
+                line.send([])
+    return Hub([lines[rank] for rank in range(1, place.size)], 0)
 
 
 def _start(place: Place, host: str, port: int) -> None:

@@ -7,13 +7,18 @@ import re
 import shutil
 import sys
 import tempfile
+import time
 import zlib
 from collections.abc import Iterator
 from typing import IO, Any
 
 from regrad.io import _drafts
 
+if sys.platform == "win32":
+    from regrad.io._windows import copy_access_list
+
 _FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+_IN_USE = 32  # Windows' ERROR_SHARING_VIOLATION
 _STANDARD = {"/dev/stdout": 1, "/dev/stderr": 2}
 
 
@@ -56,6 +61,13 @@ def writable(path: Any) -> os.stat_result | None:
             return os.fstat(probe.fileno())
     except FileNotFoundError:
         return None
+    except PermissionError as error:
+        if sys.platform == "win32" and os.access(path, os.W_OK):  # It is not marked read-only.
+            error.strerror = (
+                "Another program has the file open, or you may not change it. "
+                "Close it there, or save under another name"
+            )
+        raise
 
 
 def move(source: str, path: str) -> None:
@@ -98,7 +110,10 @@ def _into_file(name: str, durable: bool, like: Any) -> Iterator[IO[bytes]]:
     if os.path.isdir(target) or not os.path.basename(name):
         raise OSError(errno.EISDIR, "This is a folder. Name a file")
     if (old := writable(target)) is None:
-        os.makedirs(folder, exist_ok=True)
+        try:
+            os.makedirs(folder, exist_ok=True)
+        except FileExistsError:  # Only here does Windows tell that a part of the path is a file.
+            raise OSError(errno.ENOTDIR, os.strerror(errno.ENOTDIR)) from None
     inherits = old is None and like is not None and os.path.isfile(like)
     try:
         handle, draft = _drafts.create(folder, 0o600 if old or inherits else 0o666)
@@ -138,7 +153,9 @@ def _made_like(target: str, old: os.stat_result, draft: str) -> bool:
     """Give the draft the target's owner, group, mode and access list, if that is allowed."""
     try:
         new = os.stat(draft)
-        if sys.platform != "win32" and (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
+        if sys.platform == "win32":
+            copy_access_list(os.fsdecode(target), draft)
+        elif (new.st_uid, new.st_gid) != (old.st_uid, old.st_gid):
             os.chown(draft, old.st_uid, old.st_gid)
         if sys.platform == "linux":
             with contextlib.suppress(OSError):  # What the folder hands down may admit more people.
@@ -150,9 +167,21 @@ def _made_like(target: str, old: os.stat_result, draft: str) -> bool:
     return True
 
 
+def _rename(draft: str, target: str) -> None:
+    """On Windows, virus scanners and indexers hold a new file for a moment."""
+    for pause in (0.01, 0.05, 0.2, 0.5, 1):
+        try:
+            return os.replace(draft, target)
+        except OSError as error:
+            if getattr(error, "winerror", None) != _IN_USE:
+                raise
+        time.sleep(pause)
+    os.replace(draft, target)
+
+
 def _renamed(draft: str, target: str) -> bool:
     try:
-        os.replace(draft, target)
+        _rename(draft, target)
     except OSError as error:
         # A file that is mounted by itself, as in a container, or that is open under Windows.
         held = error.errno in (errno.EBUSY, errno.EACCES) and os.path.isfile(target)
@@ -168,7 +197,7 @@ def _overwrite(target: str, draft: str) -> None:
     spare = os.path.join(os.path.dirname(draft), label)
     with open(os.open(target, os.O_WRONLY | getattr(os, "O_BINARY", 0)), "wb") as file:
         _reserve(file.fileno(), os.path.getsize(draft))
-        os.replace(draft, spare)
+        _rename(draft, spare)
         try:
             with open(spare, "rb") as source:
                 shutil.copyfileobj(source, file)

@@ -1,13 +1,19 @@
-"""Text files as editors and spreadsheets save them: UTF-8, UTF-16 or Windows-1252."""
+"""Text files as editors and spreadsheets save them: UTF-8, UTF-16 or a Windows code page."""
 
 import io
+import locale
 import os
+import sys
 from typing import Any
 
 # Protobuf's own limit, which serves for plain text too.
 MOST_BYTES = 2**31 - 1
 _HEAD = 1 << 20
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
+# Windows saves text in the machine's own code page. Western Europe's stands in where there is none.
+CODE_PAGE = locale.getencoding() if sys.platform == "win32" else "cp1252"
+if CODE_PAGE in ("cp65001", "utf-8"):
+    CODE_PAGE = "cp1252"
 
 
 class NotText(ValueError):
@@ -19,7 +25,11 @@ def encoding_of(data: bytes) -> str | None:
     import chardet
 
     found = chardet.detect(
-        data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False
+        data,
+        include_encodings=(*_UNICODE, CODE_PAGE),
+        no_match_encoding=CODE_PAGE,
+        max_bytes=len(data) + 1,
+        compat_names=False,
     )["encoding"]
     return "utf-8" if found == "ascii" else found
 

@@ -16,11 +16,11 @@ import jax
 import numpy as np
 from jax.experimental import serialize_executable
 
-from regrad import ops
+from regrad import machine, ops
 from regrad.graph import Graph, Type
 from regrad.io import caches
 from regrad.io.files import replacing
-from regrad.xla import machine, tuning
+from regrad.xla import target, tuning
 from regrad.xla.native import library
 from regrad.xla.settings import numerics
 
@@ -32,10 +32,10 @@ def entry(graph: Graph, donated: int, device: jax.Device) -> Path | None:
     folder = caches.folder()
     if folder is None:
         return None
-    target = device.id, device.device_kind, device.client.platform_version, jax.process_count()
+    place = device.id, device.device_kind, device.client.platform_version, jax.process_count()
     native = device.platform == "cpu" and tuning.has_native_kernels(graph)
-    host = machine.fingerprint(), machine.cores(), os.environ.get("XLA_FLAGS"), native
-    key = host, target, jax.default_matmul_precision.value, donated, graph.digest
+    host = target.fingerprint(), len(machine.cores()), os.environ.get("XLA_FLAGS"), native
+    key = host, place, jax.default_matmul_precision.value, donated, graph.digest
     return folder / (hashlib.sha256(repr(key).encode()).hexdigest() + _SUFFIX)
 
 

@@ -143,19 +143,15 @@ def test_a_user_function_is_never_imported(monkeypatch):
 
 def test_a_killed_save_leaves_the_earlier_file_whole():
     program = """if True:
-        import os, cntk as C
+        import os, sys, cntk as C
         model = C.layers.Dense(2)(C.input_variable(2))
         saves = {"2": C.Function.save, "1": C.debugging.save_as_legacy_model}
         os.fsync = lambda _: os._exit(9)
-        for path, save in saves.items():
-            if not os.fork():
-                save(model, path)
-                os._exit(0)
-            print(os.waitstatus_to_exitcode(os.wait()[1]))
+        saves[sys.argv[1]](model, sys.argv[1])
     """
     for path in "12":
         Path(path).write_bytes(b"earlier")
-    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"9", b"9"]
+        assert subprocess.run([sys.executable, "-c", program, path]).returncode == 9
     assert Path("1").read_bytes() == Path("2").read_bytes() == b"earlier"
 
 

@@ -134,6 +134,6 @@ def test_external_weights_must_lie_in_the_models_folder(tmp_path, location):
         (tmp_path / "models" / "link").symlink_to(tmp_path / "outside")
         (tmp_path / "models" / "folder").symlink_to(tmp_path, target_is_directory=True)
     except OSError:
-        pytest.skip("This account cannot make links.")
+        pytest.skip("Windows needs a privilege for symbolic links, and Wine has none")
     with pytest.raises(ValueError, match=r"m\.onnx' keeps 'W' in .* in its own folder"):
         C.load_model("models/m.onnx", format=C.ModelFormat.ONNX)

@@ -106,7 +106,7 @@ def in_a_child(function):
         child.join()
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows has no fork")
 @pytest.mark.filterwarnings("ignore:.*fork")
 @pytest.mark.parametrize("read_ends", [True, False])
 def test_a_child_forked_in_mid_read_gets_data_or_an_error(monkeypatch, read_ends):

@@ -42,7 +42,7 @@ def test_the_same_weights_may_be_saved_over_the_checkpoints_model(trainer):
     assert trainer.restore_from_checkpoint("late") == {"name": "late"}
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions and links")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no POSIX modes")
 def test_both_files_keep_their_modes_and_links(trainer):
     os.chmod("late", 0o600)
     os.chmod("late.ckp", 0o640)

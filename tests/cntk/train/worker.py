@@ -1,8 +1,8 @@
 """What each rank runs in test_distributed.py. Run alone, a scenario is its own reference."""
 
+import faulthandler
 import os
 import pickle
-import signal
 import sys
 
 import numpy as np
@@ -236,7 +236,7 @@ def killed():
     try:
         resumable("blocks", "parts", stop)
     except InterruptedError:
-        resumable("gradients", "parts", lambda: RANK and os.kill(os.getpid(), signal.SIGKILL))
+        resumable("gradients", "parts", lambda: RANK and os.kill(os.getpid(), 9))
 
 
 def resumed():
@@ -263,7 +263,7 @@ def failing():
 
 
 if __name__ == "__main__":
-    signal.alarm(400)  # so that a deadlock fails the test
+    faulthandler.dump_traceback_later(900, exit=True)  # so that a deadlock fails the test
     results = {}
     for name in sys.argv[1:]:
         results[name] = globals()[name]()

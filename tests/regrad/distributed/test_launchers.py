@@ -1,4 +1,5 @@
 import socket
+import sys
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_a_bad_rank_is_refused(rank, message):
         ("127.0.0.1:7500", "the other machines reach"),
     ],
 )
+@pytest.mark.skipif(sys.platform == "win32", reason="XLA has no collectives for Windows")
 def test_several_machines_need_a_coordinator_that_they_can_reach(coordinator, message, monkeypatch):
     monkeypatch.setenv("REGRAD_COORDINATOR", coordinator)
     with pytest.raises(ValueError, match=message):

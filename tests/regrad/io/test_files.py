@@ -1,3 +1,4 @@
+import contextlib
 import errno
 import os
 import stat
@@ -10,7 +11,9 @@ import pytest
 from regrad.io import _drafts, files
 from regrad.io.files import replacing, write_bytes
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="POSIX permissions and links")
+WINDOWS = sys.platform == "win32"
+with_modes = pytest.mark.skipif(WINDOWS, reason="Windows has no POSIX modes and owners")
+on_windows = pytest.mark.skipif(not WINDOWS, reason="only Windows lets a reader lock writers out")
 
 
 @pytest.fixture
@@ -22,7 +25,7 @@ def old(tmp_path):
 @pytest.fixture
 def ordinary_user(old, monkeypatch):
     """Root may write anything, so it acts as nobody, from inside the folder."""
-    if os.geteuid():
+    if WINDOWS or os.geteuid():
         yield
         return
     monkeypatch.chdir(old.parent)
@@ -42,6 +45,7 @@ def names(path):
     return sorted(os.listdir(path.parent))
 
 
+@with_modes
 @pytest.mark.parametrize("bits", [0o600, 0o640, 0o755])
 def test_the_file_and_its_draft_keep_the_mode(old, bits):
     old.chmod(bits)
@@ -52,6 +56,7 @@ def test_the_file_and_its_draft_keep_the_mode(old, bits):
     assert (mode(old), old.read_bytes(), names(old)) == (bits, b"new", ["model"])
 
 
+@with_modes
 def test_a_new_file_beside_a_private_one_is_private(old):
     old.chmod(0o600)
     with replacing(beside := old.with_name("beside"), like=old) as stream:
@@ -60,11 +65,13 @@ def test_a_new_file_beside_a_private_one_is_private(old):
 
 
 def test_a_new_file_follows_the_umask_and_gets_its_folders(old):
-    write_bytes(new := old.parent / "a" / "b" / ("n" * 255), b"new")
+    longest = 250 - len(str(old.parent)) if WINDOWS else 255  # There, a whole path has a limit.
+    write_bytes(new := old.parent / "a" / "b" / ("n" * longest), b"new")
     assert mode(new) == mode(old)
 
 
-@pytest.mark.skipif(sys.platform == "win32" or os.geteuid() != 0, reason="gives a file away")
+@with_modes
+@pytest.mark.skipif(not WINDOWS and os.geteuid() != 0, reason="gives a file away")
 def test_owner_and_group_stay(old):
     os.chown(old, 1234, 5678)
     write_bytes(old, b"new")
@@ -74,7 +81,10 @@ def test_owner_and_group_stay(old):
 @pytest.mark.parametrize("link", [os.symlink, os.link])
 @pytest.mark.parametrize("data", [b"new", b"new, and longer than before"])
 def test_links_stay(old, link, data):
-    link(old, other := old.with_name("other"))
+    with contextlib.suppress(OSError):
+        link(old, old.with_name("other"))
+    if not (other := old.with_name("other")).exists():
+        pytest.skip("Windows needs a privilege for symbolic links, and Wine has none")
     write_bytes(other, data)
     assert old.samefile(other) and old.read_bytes() == data and names(old) == ["model", "other"]
 
@@ -121,6 +131,7 @@ def test_a_file_that_cannot_be_renamed_over_is_written_in_place(old, monkeypatch
     assert old.read_bytes() == b"new" and names(old) == ["model"]
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows has no pipes in folders")
 def test_a_pipe_stays_a_pipe_and_its_writer_may_seek(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
     heard = []
@@ -134,6 +145,7 @@ def test_a_pipe_stays_a_pipe_and_its_writer_may_seek(tmp_path):
     assert heard == [b"new"] and pipe.is_fifo()
 
 
+@pytest.mark.skipif(WINDOWS, reason="Windows has no /dev/fd")
 def test_a_descriptor_keeps_what_else_is_written_to_it(old):
     with open(old, "wb", buffering=0) as stream:
         stream.write(b"before, ")
@@ -142,14 +154,58 @@ def test_a_descriptor_keeps_what_else_is_written_to_it(old):
     assert old.read_bytes() == b"before, new, after"
 
 
+def test_a_file_that_is_being_read_can_be_saved(old):
+    with open(old, "rb"):
+        write_bytes(old, b"new")
+    assert old.read_bytes() == b"new" and names(old) == ["model"]
+
+
+def hold(path):
+    """Open it as a spreadsheet does: others may read it, and no more."""
+    import _winapi
+
+    handle = _winapi.CreateFile(str(path), _winapi.GENERIC_READ, 1, 0, _winapi.OPEN_EXISTING, 0, 0)
+    return lambda: _winapi.CloseHandle(handle)
+
+
+@on_windows
+def test_a_file_that_another_program_locks_is_left_whole_with_advice(old):
+    release = hold(old)
+    with pytest.raises(PermissionError, match=r"Close it there, or save under another.*model"):
+        write_bytes(old, b"new")
+    release()
+    assert old.read_bytes() == b"old contents" and names(old) == ["model"]
+
+
+@on_windows
+def test_a_save_waits_for_a_scanner_to_let_go_of_its_draft(old, monkeypatch):
+    def scanned(source, target, replace=os.replace):
+        release = hold(source)
+        monkeypatch.setattr(files.time, "sleep", lambda _: release())
+        monkeypatch.setattr(os, "replace", replace)
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", scanned)
+    write_bytes(new := old.with_name("new"), b"new")
+    assert new.read_bytes() == b"new" and names(old) == ["model", "new"]
+
+
+def test_the_null_device_takes_anything(tmp_path):
+    write_bytes(os.devnull, b"new")
+    assert not os.listdir(tmp_path)
+
+
 def test_a_read_only_file_is_refused(old, ordinary_user, monkeypatch):
-    path = old.name if os.getuid() == 0 else old
+    path = old.name if WINDOWS or os.getuid() == 0 else old
     os.chmod(path, 0o444)
+    with contextlib.suppress(PermissionError), open(path, "ab"):
+        pytest.skip("Wine lets root write to a read-only file")
     with pytest.raises(PermissionError, match="model"):
         write_bytes(path, b"new")
     assert os.path.getsize(path) == len(b"old contents")
 
 
+@with_modes
 def test_a_closed_folder_takes_no_new_file_but_its_files_can_be_saved(old, ordinary_user):
     folder = "." if os.getuid() == 0 else old.parent
     os.chmod(folder, 0o555)
@@ -172,6 +228,8 @@ def test_the_next_save_removes_a_killed_writers_draft_but_no_live_ones(old):
     code += "with replacing(sys.argv[1]): os.kill(os.getpid(), 9)"
     subprocess.run([sys.executable, "-c", code, old])
     assert len(names(old)) == 2
+    if WINDOWS:  # which leaves a closed draft some seconds in which to be renamed
+        os.utime(old.with_name(names(old)[0]), (0, 0))
     with replacing(old) as first:
         first.write(b"first")
         write_bytes(old, b"second")

@@ -25,7 +25,7 @@ def test_a_graph_past_the_deepest_is_refused(monkeypatch):
         Program([x], [y])(np.float32(0))
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_DATA")
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces RLIMIT_DATA")
 @pytest.mark.parametrize("compiled", [False, True])
 def test_a_step_without_memory_raises_and_keeps_the_state(compiled):
     import resource

@@ -67,7 +67,7 @@ def test_the_oldest_entries_go_when_the_cache_is_full(folder, monkeypatch):
     assert (folder / "1.executable").exists() and not (folder / "2.executable").exists()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX permissions")
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no POSIX modes")
 def test_a_folder_that_is_unusable_or_open_to_others_is_left_alone(folder):
     folder.write_text("a file is in the way")
     assert doubled(3)
@@ -100,7 +100,9 @@ def test_ctrl_c_during_a_step_leaves_the_state_whole(request):
     assert cell.value.tolist() == [4] * 5
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs fork")
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="Windows has no fork, and on macOS it is unsafe"
+)
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_process_runs_directly_and_names_spawn_for_the_compiler():
     assert doubled(3)

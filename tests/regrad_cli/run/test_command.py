@@ -58,7 +58,7 @@ def test_options_override_and_an_edit_is_seen(write, start):
 @pytest.mark.parametrize("method", ["spawn", "forkserver"])
 def test_workers_have_the_same_surroundings(write, start, method):
     if method == "forkserver" and sys.platform == "win32":
-        pytest.skip("Windows has none")
+        pytest.skip("Windows has no fork")
     main = f"""
         import multiprocessing
         from tools.batches import count

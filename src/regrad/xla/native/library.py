@@ -18,9 +18,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from regrad import machine
 from regrad.io import caches
 from regrad.io.files import replacing
-from regrad.xla import machine
+from regrad.xla import target
 
 SUFFIX = ".kernels"
 _SOURCE = Path(__file__).with_name("c") / "library.c"
@@ -58,7 +59,7 @@ def _loaded() -> Sizes | str:
     compiler = os.environ.get("REGRAD_CC") or "cc"
     if compiler == "none":
         return "REGRAD_CC is none"
-    if sys.platform != "linux" or not machine.has("AVX2", "FMA3"):
+    if sys.platform != "linux" or not target.has("AVX2", "FMA3"):
         return "they need Linux and a processor with AVX2"
     try:
         with tempfile.TemporaryDirectory() as temporary:
@@ -75,9 +76,9 @@ def _loaded() -> Sizes | str:
 
 def _built(compiler: list[str], temporary: Path) -> Path:
     """The library, from the cache if that has it whole. Its hash follows its last byte."""
-    target = "skylake-avx512" if machine.has("AVX512_SKX") else "haswell"
-    command = [*compiler, *_FLAGS, f"-march={target}"]
-    name = hashlib.sha256(repr((machine.fingerprint(), command)).encode()).hexdigest() + SUFFIX
+    family = "skylake-avx512" if target.has("AVX512_SKX") else "haswell"
+    command = [*compiler, *_FLAGS, f"-march={family}"]
+    name = hashlib.sha256(repr((target.fingerprint(), command)).encode()).hexdigest() + SUFFIX
     kept, fresh = (caches.folder() or temporary) / name, temporary / "kernels.so"
     with contextlib.suppress(OSError):
         data = kept.read_bytes()
@@ -100,7 +101,7 @@ def blocks(count: int, each: int) -> int:
 
 def tasks_for(work: int) -> int:
     """A few for each core, so that one that starts late or is shared holds little up."""
-    cores = machine.cores()
+    cores = len(machine.cores())
     return max(min(work // _SMALLEST_TASK, cores), min(work // (8 * _SMALLEST_TASK), 4 * cores), 1)
 
 

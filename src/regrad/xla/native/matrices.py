@@ -4,7 +4,7 @@ import math
 
 from jax import Array
 
-from regrad.xla import machine
+from regrad import machine
 from regrad.xla.native import library
 from regrad.xla.native.library import blocks, tasks_for
 
@@ -19,7 +19,7 @@ def _block(rows: int, columns: int, wanted: int) -> tuple[int, int]:
     panel = library.sizes().panel
     panels, across, down = blocks(columns, panel), blocks(columns, _WIDEST_BLOCK), 1
     while across * down < wanted:
-        few = across * down < machine.cores()
+        few = across * down < len(machine.cores())
         if rows // down >= 2 * _LOW_BLOCK:
             down *= 2
         elif across < panels and (few or columns // across >= _WIDEST_BLOCK):

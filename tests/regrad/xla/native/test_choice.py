@@ -9,7 +9,7 @@ import pytest
 from regrad import ops
 from regrad.graph import argument
 from regrad.runtime import Program
-from regrad.xla import machine, tuning
+from regrad.xla import target, tuning
 from regrad.xla.native import choice, library
 from regrad.xla.native.calls import NATIVE
 from regrad.xla.native.loops import LOOP
@@ -183,12 +183,12 @@ def test_products_in_a_loop():
     assert [x.attributes["reverse"] for x in graph.nodes if x.op == LOOP] == [False, True]
 
 
-@pytest.mark.skipif(not machine.has("AVX512_SKX"), reason="the other tests have used AVX2")
+@pytest.mark.skipif(not target.has("AVX512_SKX"), reason="the other tests have used AVX2")
 def test_the_same_with_avx2():
     script = (
         "import sys, pytest\n"
-        "from regrad.xla import machine\n"
-        "machine.has = lambda *names: 'AVX512_SKX' not in names\n"
+        "from regrad.xla import target\n"
+        "target.has = lambda *names: 'AVX512_SKX' not in names\n"
         "status = pytest.main([sys.argv[1], '-q', '-p', 'no:cacheprovider'])\n"
         "from regrad.xla.native import library\n"
         "sys.exit(status or library.sizes().lanes != 8)"

@@ -2,7 +2,6 @@
 
 import functools
 import hashlib
-import os
 import platform
 import sys
 from pathlib import Path
@@ -14,11 +13,6 @@ from numpy._core._multiarray_umath import __cpu_features__  # type: ignore[impor
 
 def has(*features: str) -> bool:
     return all(__cpu_features__.get(name) for name in features)
-
-
-def cores() -> int:
-    """Those that the process may use. Kernels are split between them."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @functools.cache
