@@ -219,7 +219,7 @@ class Trainer(Evaluator):
         usual = fed and not (outputs or self._team) and learners == self._learners
         if usual and plan.is_current():
             shortcut = self._executor.shortcut(results, before)
-            self._shortcut = shortcut and (shortcut, counts[0], job.modes)
+            self._shortcut = (shortcut, counts[0], job.modes) if shortcut else None
         results.counts = counts
         for learner in learners:
             learner._advance(counts[0], sweep_end)
