@@ -3,11 +3,10 @@
     python benchmarks/arithmetic.py [NAME ...]
 
 PyTorch counts the operations in the products and convolutions of its own version of the workload.
-The rate is the median for square matrices of 2,048 rows, under NumPy or PyTorch if that is faster.
+The rate is for square matrices of 2,048 rows: the best that NumPy, PyTorch or regrad reaches.
 """
 
 import json
-import statistics
 import sys
 import timeit
 
@@ -16,6 +15,10 @@ import torch
 import torch_workloads
 import workloads
 from torch.utils.flop_counter import FlopCounterMode
+
+from regrad import ops
+from regrad.graph import Cell
+from regrad.runtime import Program, always_compile
 
 SIZE = 2048
 
@@ -28,13 +31,21 @@ def operations(name):
     return counter.get_total_flops()
 
 
-def rate(library, x):
-    result = x * 0
-    times = timeit.repeat(lambda: library.matmul(x, x, out=result), number=1, repeat=15)
-    return 2 * SIZE**3 / statistics.median(times)
+def products(x):
+    """A call of each library that multiplies into memory that it already has."""
+    result, tensor = x * 0, torch.from_numpy(x)
+    yield lambda: np.matmul(x, x, out=result)
+    yield lambda: torch.matmul(tensor, tensor, out=torch.from_numpy(result))
+    always_compile(True)
+    operand, target = Cell(x).read(), Cell(result)
+    yield Program([], [], {target: ops.contract(operand, operand, count=1)})
+
+
+def rate(product):
+    return 2 * SIZE**3 / min(timeit.repeat(product, number=5, repeat=6)) * 5
 
 
 if __name__ == "__main__":
     x = np.random.default_rng(0).standard_normal((SIZE, SIZE), np.float32)
-    best = max(rate(torch, torch.from_numpy(x)), rate(np, x))
+    best = max(map(rate, products(x)))
     print(json.dumps({"rate": best, "operations": {x: operations(x) for x in sys.argv[1:]}}))

@@ -35,7 +35,7 @@ def moved(shape: Shape, passes: float = 1) -> Work:
 
 
 def product(sizes: Shape) -> Work:
-    return ((), 0.0, -_PRODUCT), (sizes, _MULTIPLY_ADD, 0.0), *fused(sizes[:-1])
+    return ((), 0.0, -_PRODUCT), (sizes, _MULTIPLY_ADD, 0.3 * _MULTIPLY_ADD), *fused(sizes[:-1])
 
 
 def on_images(
@@ -49,7 +49,7 @@ def on_images(
         "kernel_slope": (operands[1], result),
     }[name]
     places = output[:-1] if attributes.get("channels_last") else (output[0], *output[2:])
-    products = (*places, *kernel), 1.5 * _MULTIPLY_ADD, 0.4 * _MULTIPLY_ADD
+    products = (*places, *kernel), 1.5 * _MULTIPLY_ADD, _MULTIPLY_ADD
     return _WINDOWED, products, *fused((*places, *kernel[1:]))
 
 
