@@ -65,7 +65,7 @@ def test_mistake_is_located(edit, file, old, new, line, words):
     with pytest.raises((ValueError, OSError)) as caught:
         trainer.main(FILES)
     assert line is None or str(caught.value).startswith(f"{file}:{line}: ")
-    assert all(word in str(caught.value) for word in words)
+    assert all(word in str(caught.value).replace(os.sep, "/") for word in words)
     assert not Path("out").exists()
 
 

@@ -140,7 +140,8 @@ def feed_forward(settings, parts, **options):
 
 
 def written(folder):
-    return {path: np.load(path) for path in sorted(glob.glob(folder + "/validation/*.npy"))}
+    paths = sorted(glob.glob(folder + "/validation/*.npy"))
+    return {path.replace("\\", "/"): np.load(path) for path in paths}
 
 
 def case_branches_of_every_unit_with_shuffled_batches():
