@@ -21,6 +21,7 @@ export WINEPATH="Z:$home/python;Z:$home/python/Scripts;Z:$home/python/Library/bi
 # XLA crashes. The debugger is off, because a process that crashed would wait in it for ever.
 native=ucrtbase,msvcp140,msvcp140_1,msvcp140_2,vcruntime140,vcruntime140_1,concrt140
 export WINEDLLOVERRIDES="mscoree,mshtml,winedbg.exe,winemenubuilder.exe=;$native=n,b"
+export KMP_AFFINITY=disabled  # PyTorch's OpenMP would ask for a function that Wine 8 lacks.
 unset DISPLAY
 
 fail() { echo "wine.sh: $*" >&2; exit 1; }
