@@ -54,7 +54,13 @@ MISTAKES = [
     (TRAIN, "batchsize: 20", "batchsize: 200", 4, ["batchsize:", "only 120 examples"]),
     (TRAIN, "eval_after: 12", "eval_after: 0", 6, ["eval_after: it must be positive"]),
     (TRAIN, "data.pbtxt", "none.pbtxt", 5, ["data_proto: there is no file none.pbtxt"]),
-    (DATA, "train_x.npy", "x*.npy", 4, ['"train_x" > file_pattern: no file matches data/x*.npy']),
+    (
+        DATA,
+        "train_x.npy",
+        "x*.npy",
+        4,
+        [f'"train_x" > file_pattern: no file matches data{os.sep}x*.npy'],
+    ),
     (DATA, "dimensions: 16", "dimensions: 15", 4, ["(120, 16)", "rows of 15"]),
 ]
 
@@ -65,7 +71,7 @@ def test_mistake_is_located(edit, file, old, new, line, words):
     with pytest.raises((ValueError, OSError)) as caught:
         trainer.main(FILES)
     assert line is None or str(caught.value).startswith(f"{file}:{line}: ")
-    assert all(word in str(caught.value).replace(os.sep, "/") for word in words)
+    assert all(word in str(caught.value) for word in words)
     assert not Path("out").exists()
 
 
