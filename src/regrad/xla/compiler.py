@@ -43,7 +43,8 @@ def _options(graph: Graph, device: jax.Device) -> dict[str, Any]:
     }
     return {
         _LIBRARY_FUSIONS: ",".join(f"LIBRARY_FUSION_TYPE_{k}" for k, on in kinds.items() if on),
-        "xla_cpu_prefer_vector_width": 512,
+        # Vectors of 512 bits would be a little faster, but XLA gets `atan` wrong in them.
+        "xla_cpu_prefer_vector_width": 256,
         # This pass would remove the barriers by which ops keep a value from being fused away.
         "xla_disable_hlo_passes": "cse_barrier_expander",
         # This finds more updates that can be done in place, in a time that grows quadratically.

@@ -71,3 +71,21 @@ def test_ops_keep_single_precision():
             ]
             outputs = items(op(*(argument(*kind) for kind in kinds), **example.attributes))
             assert op is ops.cast or all(y.dtype != np.float64 for y in outputs), op
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_executors_agree_on_arrays_that_fill_the_widest_vectors(dtype):
+    """XLA has other code for long arrays than for the examples."""
+    inputs, arrays, outputs, names = [], [], [], []
+    for op in OPS.values():
+        for example in op.examples[: op.elementwise]:
+            given = [np.resize(x, 1003) for x in operands(example)]
+            given = [x.astype(dtype) if x.dtype.kind == "f" else x for x in given]
+            nodes = [argument(x.shape, x.dtype) for x in given]
+            found = items(op(*nodes, **example.attributes))
+            inputs, arrays, outputs = inputs + nodes, arrays + given, outputs + found
+            names += [op.name] * len(found)
+    program = Program(inputs, outputs)
+    assert "atan" in names
+    for name, got, direct in zip(names, program.compiled(arrays), program.directly((), arrays)):
+        np.testing.assert_allclose(got, direct, rtol=1e-5, atol=1e-6, err_msg=name)
