@@ -16,7 +16,7 @@ from regrad.io.files import replacing
 # A message that protobuf cannot hold is written without its arrays' values, which then follow it.
 MESSAGE_LIMIT = 2**31 - 1
 _SPLIT = b"ktnc"
-_STARTS = b"\x08\x01", _SPLIT, network.MAGIC
+_STARTS = b"\x08\x01", b"\x08\x02", _SPLIT, network.MAGIC  # a dictionary has either version
 _MODEL_KEYS = {"version", "type", "root", "uid", "name", "inputs", "primitive_functions", "state"}
 _LEARNERS = "a trainer's state. The model lies beside it, under the same name without .ckp"
 # What people take for a model, by its first bytes and then by its text.

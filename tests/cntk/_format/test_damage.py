@@ -136,6 +136,12 @@ def test_another_kind_of_file_is_called_what_it_is(kind):
     assert kind in said and "damaged" not in said
 
 
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_sound_file_is_never_taken_for_text(version):
+    values = {"notes": "Most of this file is words. " * 3000}
+    assert files.read_dictionary(bytes([8, version]) + files.serialized(values)[2:]) == values
+
+
 def test_a_matrix_that_claims_gigabytes(little_memory):
     data = (FIXTURES / "dense.dnn").read_bytes()
     claim = data.replace(struct.pack("<iQQ", 0, 2, 2), struct.pack("<iQQ", 0, 2**15, 2**15))
