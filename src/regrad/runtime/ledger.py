@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from regrad.runtime.guards import can_compile
 
-_LOADING = 1.3  # seconds to import JAX and start its compiler
+_LOADING = 2.8  # seconds to import JAX, start its compiler and build the native kernels
 _IN_THREAD = 0.4  # the share of a compilation that runs beside the direct calls
 _LEAST_GAIN = 0.1  # of a call's time
 
