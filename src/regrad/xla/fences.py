@@ -5,6 +5,7 @@ a product before rounding it. So each operand of arithmetic passes a fence, whic
 made. So does its gradient. Unlike a barrier, a fence does not stop fusion.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -42,12 +43,33 @@ batching.defvectorized(_fence)
 mlir.register_lowering(_fence, mlir.lower_fun(_hidden, multiple_results=False))
 
 
-def _at_risk(node: Node, x: Node) -> bool:
+def _size(x: Node) -> int:
+    return math.prod(x.shape)
+
+
+def _origin(x: Node) -> Node:
     while x.op in (ops.reshape, ops.broadcast):
         x = x.inputs[0]
+    return x
+
+
+def _is_opaque(x: Node) -> bool:
+    if x.op is ops.reduce_sum:  # unless it is of one term, or of equal ones
+        return _size(_origin(x.inputs[0])) == _size(x.inputs[0]) > _size(x)
+    return x.op in _OPAQUE
+
+
+def _at_risk(node: Node, x: Node) -> bool:
+    x = _origin(x)
     if node.op is ops.multiply and x.op in (ops.add, ops.subtract):
         return False  # nothing multiplies out a bracket
-    return x.dtype.kind == "f" and x.op not in _OPAQUE
+    if node.op in (ops.add, ops.subtract) and x.op is ops.divide:
+        return False  # nor regroups a quotient in a sum
+    if node.op is x.op is ops.multiply:  # only constant and broadcast factors are regrouped
+        whole = (y for y in map(_origin, node.inputs) if _size(y) == _size(node))
+        if any(y.op != "constant" and _is_opaque(y) for y in whole):
+            return False
+    return x.dtype.kind == "f" and not _is_opaque(x)
 
 
 def fenced(node: Node, operands: Sequence[Any]) -> Sequence[Any]:

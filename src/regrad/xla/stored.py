@@ -30,12 +30,13 @@ _ABSORBING = ops.concatenate, ops.transpose, ops.pad, ops.reduce_sum, ops.reduce
 def with_stored_values(outputs: Sequence[Node]) -> list[Node]:
     """An equivalent graph. It must be flat."""
     order, results = ancestors(outputs), set(outputs)
-    dear, stored = _dear_to_repeat(order), set[Node]()
+    spread = _broadcast_values(order)
+    dear, stored = _dear_to_repeat(order, spread), set[Node]()
     loops: dict[Node, set[Node]] = defaultdict(set)  # some of those that need each value
     wanted_whole = set[Node]()
     for node in reversed(order):
         computed = getattr(node.op, "elementwise", False) and _size(node) >= _LARGE
-        repeated = node in dear and len(loops[node]) > 1
+        repeated = node in dear and (len(loops[node]) > 1 or node in spread)
         if computed and node not in results and (repeated or node in wanted_whole):
             stored.add(node)
         ends = node in stored or node in results or not _fuses(node)
@@ -62,8 +63,17 @@ def _size(node: Node) -> int:
     return max(math.prod(x.shape) for x in (node.type if isinstance(node.type, list) else [node]))
 
 
-def _dear_to_repeat(order: Sequence[Node]) -> set[Node]:
-    """The values with several users that take more than one large array, or many steps."""
+def _broadcast_values(order: Sequence[Node]) -> set[Node]:
+    """Those whose elements one loop would compute several times."""
+    found = set[Node]()
+    for node in filter(_fuses, reversed(order)):
+        passes_on = node.op is ops.reshape and node in found
+        found.update(x for x in node.inputs if passes_on or _size(x) < _size(node))
+    return found
+
+
+def _dear_to_repeat(order: Sequence[Node], spread: set[Node]) -> set[Node]:
+    """The values with several uses that take more than one large array, or many steps."""
     users = Counter(x for node in order for x in set(node.inputs))
     reads, steps, found = dict[Node, set[Node]](), dict[Node, int](), set[Node]()
     for node in order:
@@ -74,6 +84,7 @@ def _dear_to_repeat(order: Sequence[Node]) -> set[Node]:
         reads[node] = set([*large.union(*(reads[x] for x in inner))][:2])
         own = 0 if node.op in _VIEWS else _CHEAP + 1 if node.op in _DEAR else 1
         steps[node] = min(own + sum(steps[x] for x in inner), _CHEAP + 1)
-        if own and users[node] > 1 and (len(reads[node]) > 1 or steps[node] > _CHEAP):
+        shared = users[node] > 1 or node in spread
+        if own and shared and (len(reads[node]) > 1 or steps[node] > _CHEAP):
             found.add(node)
     return found

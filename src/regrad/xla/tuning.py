@@ -1,5 +1,6 @@
 """The form of a graph that XLA runs fastest."""
 
+from regrad import ops
 from regrad.graph import OPS, Graph, blame
 from regrad.passes.flatten import flattened
 from regrad.passes.gradients import can_differentiate, without_gradients
@@ -15,10 +16,16 @@ def has_native_kernels(graph: Graph) -> bool:
     return choice.is_heavy(graph) and can_differentiate(graph) and library.is_loaded()
 
 
+def _convolves(graph: Graph) -> bool:
+    return any(x.op is ops.convolve for x in graph.walk())
+
+
 def tuned(graph: Graph, on_one_cpu: bool) -> Graph:
     """There the engine takes the gradients, so that the passes after it see the whole step."""
     outputs = join_slices(keep_channels_last(graph.outputs))
-    if not (on_one_cpu and can_differentiate(graph)):
+    # XLA's own convolutions are quicker in the forms that JAX gives their gradients.
+    suits = has_native_kernels(graph) if _convolves(graph) and on_one_cpu else on_one_cpu
+    if not (suits and can_differentiate(graph)):
         return Graph(graph.parameters, outputs)
     # No error is expected from here on, so new nodes need not look for the user's line.
     with blame(next((x.source for x in outputs if x.source), None)):

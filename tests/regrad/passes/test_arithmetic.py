@@ -58,9 +58,12 @@ def test_random_expressions_are_exact_in_both_tiers(dtype):
     choice, values = random.Random(0), np.array([*NUMBERS, 82, 41 * 49, 10, -np.inf], dtype)
     arrays = [*np.meshgrid(values, values), values[:, None], values[4]]
     inputs = [argument(x.shape, dtype) for x in arrays]
+    terms, leaves = np.stack(arrays[:2]), list(zip(inputs, arrays))
+    summed = argument(terms.shape, dtype)
     with np.errstate(all="ignore"):
-        cases = [expression(choice, list(zip(inputs, arrays)), 4) for _ in range(40)]
-    for results in both_tiers(inputs, [node for node, _, _ in cases], *arrays):
+        leaves.append((ops.reduce_sum(summed, axes=(0,)), terms.sum(0)))
+        cases = [expression(choice, leaves, 4) for _ in range(40)]
+    for results in both_tiers([*inputs, summed], [node for node, _, _ in cases], *arrays, terms):
         for found, (_, wanted, clear) in zip(results, cases):
             np.testing.assert_array_equal(np.where(clear, found, 0), np.where(clear, wanted, 0))
 
